@@ -1,0 +1,47 @@
+"""Exact clustering, distances and power-law graphs on vectorised kernels.
+
+Every public name is imported on first use, so ``import fastclust`` loads neither NumPy nor numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from fastclust import powerlaw as powerlaw
+    from fastclust import reference as reference
+    from fastclust.cluster.kmeans import kmeans as kmeans
+    from fastclust.cluster.seeding import kmeans_plusplus as kmeans_plusplus
+    from fastclust.distance.assignment import assign as assign
+    from fastclust.distance.diameters import cluster_diameters as cluster_diameters
+    from fastclust.distance.diameters import diameter as diameter
+    from fastclust.distance.pairwise import pairwise_distances as pairwise_distances
+    from fastclust.estimators.kmeans import KMeans as KMeans
+    from fastclust.runtime.settings import config as config
+
+_SUBPACKAGES = ("powerlaw", "reference")
+_HOMES = {
+    "KMeans": "estimators.kmeans",
+    "assign": "distance.assignment",
+    "cluster_diameters": "distance.diameters",
+    "config": "runtime.settings",
+    "diameter": "distance.diameters",
+    "kmeans": "cluster.kmeans",
+    "kmeans_plusplus": "cluster.seeding",
+    "pairwise_distances": "distance.pairwise",
+}
+__all__ = [*_HOMES, *_SUBPACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"fastclust.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastclust' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"fastclust.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

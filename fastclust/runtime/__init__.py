@@ -1,0 +1,1 @@
+"""Settings, threads, input checks and the JIT policy. Only `compiler` and `cache` import numba."""

@@ -1,0 +1,111 @@
+"""A disk cache of compiled kernels that cannot serve stale code.
+
+numba's own cache misses changes to other files and to options, and its numbered files race between
+processes. Here an entry is one file, written atomically and named by a hash of all that went into it.
+This leans on numba's private API, so any failure means running uncached.
+"""
+
+import functools
+import hashlib
+import pickle
+import re
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (fastclust[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_NUMBA_OPTIONS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE")
+
+#: Whatever else shapes the generated code, by name.
+build_options: dict[str, object] = {}
+
+
+def enable_cache(dispatcher: Any) -> None:
+    """Cache `dispatcher` on disk, if a folder is writable and numba's internals are as expected."""
+    with suppress(Exception):
+        dispatcher._cache = _cache_class()(dispatcher.py_func)
+
+
+@functools.cache
+def _cache_class() -> type:
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
+    from numba.core.serialize import dumps
+
+    class HashedCache(FunctionCache):
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            with suppress(Exception):
+                stored = self._entry(signature, context.codegen()).read_bytes()
+                checksum, payload = stored[:32], stored[32:]
+                if checksum == hashlib.sha256(payload).digest():
+                    # Loading needs numba's allocator, but not the 0.3 s of imports that compiling does.
+                    rtsys.initialize(context)
+                    return self._impl.rebuild(context, pickle.loads(payload))
+            return None
+
+        def save_overload(self, signature: Any, compiled: Any) -> None:
+            with suppress(Exception):
+                if not compiled.library.has_dynamic_globals:
+                    payload = dumps(self._impl.reduce(compiled))
+                    entry = self._entry(signature, compiled.codegen)
+                    _write(entry, hashlib.sha256(payload).digest() + payload)
+
+        def _entry(self, signature: Any, codegen: Any) -> Path:
+            function = self._py_func
+            versions = sys.version, numba.__version__, llvmlite.__version__
+            options = [getattr(numba.config, name) for name in _NUMBA_OPTIONS], sorted(build_options.items())
+            variant = _digest(repr((signature, codegen.magic_tuple(), versions, options)).encode())
+            name = f"{function.__module__}.{function.__name__}-{self._sources}-{variant}.nbc"
+            return Path(self._cache_path, name)
+
+        def __init__(self, function: Any) -> None:
+            super().__init__(function)
+            # Read now, while the files still hold the code that was just imported.
+            self._sources = _sources_digest(Path(function.__code__.co_filename))
+
+    return HashedCache
+
+
+def _write(entry: Path, content: bytes) -> None:
+    """Write an entry atomically, and remove those of the same function that came from other sources."""
+    draft = entry.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(entry)
+    finally:
+        draft.unlink(missing_ok=True)
+    function, sources, _ = entry.name.split("-")
+    for other in entry.parent.glob(f"{function}-*.nbc"):
+        if other.name.split("-")[1] != sources:
+            other.unlink(missing_ok=True)
+
+
+@functools.cache
+def _sources_digest(path: Path) -> str:
+    """A hash of a file and of every fastclust module that it imports, however indirectly."""
+    paths = [path]
+    for known in paths:
+        paths += [imported for imported in _read(known)[1] if imported not in paths]
+    return _digest(b"".join(_read(known)[0] for known in paths))
+
+
+@functools.cache
+def _read(path: Path) -> tuple[bytes, list[Path]]:
+    """A file's source, and the files that it imports at its top level."""
+    source, imported = path.read_bytes(), set()
+    for module, names in _IMPORT.findall(source):
+        base = _ROOT.joinpath(*module.decode().split("."))
+        imported.add(base.with_suffix(".py"))
+        if base.is_dir():
+            imported |= {base / f"{name}.py" for name in ["__init__", *re.findall(r"\w+", names.decode())]}
+    return source, sorted(filter(Path.is_file, imported))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

@@ -1,0 +1,185 @@
+"""Turn what users pass into contiguous arrays and plain numbers, or say what is wrong with it.
+
+Finiteness is not checked here. Kernels notice a bad value during their first pass, and the driver
+then calls `explain_failure` to find it.
+"""
+
+import numbers
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+Seed = int | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None
+
+FLOAT32, FLOAT64, INT32 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int32)
+_SCAN_SIZE = 2**20
+
+
+def as_rows(data: ArrayLike, name: str, *, allow_empty: bool = False) -> Array:
+    """A read-only, C-contiguous float matrix, copied only if `data` is not one already."""
+    array = as_numbers(data, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be 2-dimensional (rows by features), got shape {array.shape}; "
+            "use reshape(-1, 1) for one feature, or reshape(1, -1) for one row"
+        )
+    if array.shape[1] == 0 or (len(array) == 0 and not allow_empty):
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    narrow = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
+    array = np.ascontiguousarray(array, FLOAT32 if narrow else FLOAT64)
+    return read_only(array if array.flags.aligned else array.copy())
+
+
+def as_numbers(data: ArrayLike, name: str) -> Array:
+    """`data` as an array of real numbers, of any shape."""
+    if type(data) is not np.ndarray:
+        if hasattr(data, "tocsr"):
+            raise TypeError(f"{name} is a sparse matrix, but dense data is required here")
+        if hasattr(data, "filled") and np.ma.is_masked(data):
+            data = np.ma.asarray(data, FLOAT64).filled(np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of equal length") from error
+    if array.dtype.kind == "O":
+        return _convert_objects(array, name)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}")
+    return array
+
+
+def _convert_objects(array: Array, name: str) -> Array:
+    with suppress(TypeError, ValueError, OverflowError):
+        return array.astype(FLOAT64)
+    converted = np.empty(array.shape)  # again, row by row, to name the one at fault
+    for row, values in enumerate(np.atleast_1d(array)):
+        try:
+            np.atleast_1d(converted)[row] = values
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"{name} has a missing or non-numeric value in row {row}: {error}") from None
+    return converted
+
+
+def read_only(array: Array) -> Array:
+    """A read-only view. Kernels get every input so, or numba would compile them twice."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
+    """One finite, non-negative float64 weight per row, not all zero; or None."""
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight")
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}")
+    weights = np.full(n_rows, weights, FLOAT64)
+    require_finite(sample_weight=weights)
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight is negative in row {np.argmax(weights < 0)}")
+    if not weights.any():
+        raise ValueError("sample_weight must have at least one weight above zero")
+    return weights
+
+
+def as_labels(labels: ArrayLike, n_rows: int) -> Array:
+    """One integer per row, -1 being noise."""
+    array = as_numbers(labels, "labels")
+    if array.shape != (n_rows,):
+        raise ValueError(f"labels must have shape ({n_rows},), got {array.shape}")
+    if array.dtype.kind == "f":
+        require_finite(labels=array)
+        if (fractional := array != np.floor(array)).any():
+            raise ValueError(f"labels must be integers, but row {fractional.argmax()} is not")
+    if n_rows and array.min() < -1:
+        raise ValueError(f"labels must be -1 (noise) or more, but row {np.argmax(array < -1)} is not")
+    return array
+
+
+def as_output(out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array) -> Array:
+    """`out`, once it is known that a kernel can fill it without harm."""
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"{name} must be a NumPy array, got {type(out).__name__}")
+    if out.shape != shape or out.dtype != dtype:
+        raise ValueError(f"{name} must be {np.dtype(dtype)} of shape {shape}, got {out.dtype} {out.shape}")
+    if not out.flags.carray:
+        raise ValueError(f"{name} must be writable, aligned and C-contiguous")
+    if any(np.may_share_memory(out, other) for other in inputs):
+        raise ValueError(f"{name} must not share memory with another argument")
+    return out
+
+
+def float_dtype(out: object, default: np.dtype) -> np.dtype:
+    """The dtype of `out` if kernels can write distances in it, else the default."""
+    return out.dtype if isinstance(out, np.ndarray) and out.dtype in (FLOAT32, FLOAT64) else default
+
+
+def as_count(value: object, name: str) -> int:
+    """A positive integer."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    if int(value) < 1:
+        raise ValueError(f"{name} must be at least 1, got {value}")
+    return int(value)
+
+
+def as_cluster_count(value: object, n_rows: int) -> int:
+    """A number of clusters that `n_rows` can fill."""
+    if (count := as_count(value, "n_clusters")) > n_rows:
+        raise ValueError(f"n_clusters={count} is more than the rows of X (n_samples={n_rows})")
+    return count
+
+
+def as_real(value: object, name: str, *, at_least: float = 0) -> float:
+    """A number, not NaN, of `at_least` or more."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    if not float(value) >= at_least:
+        raise ValueError(f"{name} must be at least {at_least}, got {value}")
+    return float(value)
+
+
+def as_choice(value: object, name: str, choices: Collection[str]) -> str:
+    """One of the strings in `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+    return value
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    """A random generator, as in SPEC 7."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a seed, a Generator or None: {error}") from None
+
+
+def require_same_features(X: Array, other: Array, name: str) -> None:
+    """Refuse two matrices of different widths."""
+    if X.shape[1] != other.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} features, but {name} has {other.shape[1]}")
+
+
+def require_finite(**arrays: Array) -> None:
+    """Refuse NaN and infinity, naming the argument and the first row that has one."""
+    for name, array in arrays.items():
+        step = max(1, _SCAN_SIZE * len(array) // max(1, array.size))
+        for start in range(0, len(array), step):
+            finite = np.isfinite(array[start : start + step])
+            if not finite.all():
+                row = start + np.argwhere(~finite)[0, 0]
+                raise ValueError(f"{name} contains NaN, infinity or a missing value in row {row}")
+
+
+def explain_failure(**arrays: Array) -> NoReturn:
+    """Raise the error behind a kernel's report that some distance had no valid value."""
+    require_finite(**arrays)
+    raise ValueError(
+        f"the distances of {' and '.join(arrays)} overflow or underflow: rescale the data, "
+        "or convert float32 to float64"
+    )

@@ -1,0 +1,60 @@
+"""The JIT policy: every compiled function is a `kernel` or a `helper`.
+
+Neither uses fast-math, which would reorder the deciding distance and delete checks for NaN. The
+options are explicit because a callee otherwise inherits them from its caller, who may be a user.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+from fastclust.runtime.cache import enable_cache
+from fastclust.runtime.threads import map_ranges
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point on first call. It releases the GIL, and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, _nrt=True, **_OPTIONS)(function)
+    enable_cache(dispatcher)
+    return dispatcher
+
+
+def on_threads(function: Callable[[Any, Any, int, int], None]) -> Callable[[Any, Any, int, float], None]:
+    """Turn a kernel ``f(state, argument, start, stop)`` into ``f(state, argument, n_items, item_cost)``.
+
+    Called from Python, that shares the items among threads. Called from compiled code, it runs them all in
+    place. So one driver serves large inputs as it is, and many small ones once compiled as a `kernel`.
+    """
+    compiled = kernel(function)
+
+    def threaded(state: Any, argument: Any, n_items: int, item_cost: float) -> None:
+        map_ranges(lambda start, stop: compiled(state, argument, start, stop), n_items, item_cost)
+
+    @numba.extending.overload(threaded, jit_options=_OPTIONS, strict=False, inline="always")
+    def _serial(state: Any, argument: Any, n_items: Any, item_cost: Any) -> Any:
+        return lambda state, argument, n_items, item_cost: compiled(state, argument, 0, n_items)
+
+    return threaded
+
+
+def helper(function: Function) -> Function:
+    """Compile a function for kernels to inline; Python cannot call it.
+
+    A helper borrows its arrays without counting references, so it must not allocate or return one.
+    """
+    return numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """A `helper` that is long or seldom reached, and so is left for LLVM to inline or not."""
+    return numba.extending.register_jitable(_nrt=False, forceinline=False, **_OPTIONS)(function)
+
+
+def allocator(function: Function) -> Function:
+    """A `subroutine` that counts references, and so may allocate and return arrays."""
+    return numba.extending.register_jitable(_nrt=True, forceinline=False, **_OPTIONS)(function)

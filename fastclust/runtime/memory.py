@@ -1,0 +1,33 @@
+"""Refuse results that cannot fit, before the operating system kills the process for them."""
+
+import math
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+_ALWAYS_FITS = 2**27
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def require_memory(n_bytes: float, what: str, alternative: str) -> None:
+    """Raise a MemoryError that gives the size and the `alternative`, unless `n_bytes` are available."""
+    if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_bytes()):
+        raise MemoryError(
+            f"{what} would take {n_bytes / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB are available; "
+            f"{alternative}"
+        )
+
+
+def available_bytes() -> float:
+    """The tightest limit that the system reveals. Windows reveals none, but it does not overcommit."""
+    limits = [math.inf]
+    if hasattr(os, "sysconf"):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(OSError):
+        kilobytes = re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())
+        limits += [1024 * int(size) for size in kilobytes]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

@@ -1,0 +1,87 @@
+"""The backend and thread count in force, local to the thread or asyncio task."""
+
+import functools
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+from fastclust.runtime.checks import as_choice, as_count
+
+BACKENDS = ("numba", "c", "reference")
+
+_backend: ContextVar[str | None] = ContextVar("backend", default=None)
+_n_threads: ContextVar[int | None] = ContextVar("n_threads", default=None)
+
+
+@contextmanager
+def config(*, backend: str | None = None, n_threads: int | None = None) -> Iterator[None]:
+    """Choose the backend or the number of threads inside a ``with`` block.
+
+    The choice is local to the calling thread or asyncio task. Results never depend on `n_threads`.
+
+    Parameters
+    ----------
+    backend : {"numba", "c", "reference"}, optional
+        Runs the calls that it covers; the rest run on numba. Defaults to ``FASTCLUST_BACKEND``, else numba.
+    n_threads : int, optional
+        Defaults to ``FASTCLUST_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the CPUs that the
+        process may use. The environment is read once, on first use.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> with fc.config(n_threads=1):
+    ...     fc.diameter([[0, 0], [3, 4]]).distance
+    5.0
+    """
+    backend = _backend.get() if backend is None else as_choice(backend, "backend", BACKENDS)
+    n_threads = _n_threads.get() if n_threads is None else as_count(n_threads, "n_threads")
+    backend_token, threads_token = _backend.set(backend), _n_threads.set(n_threads)
+    try:
+        yield
+    finally:
+        _backend.reset(backend_token)
+        _n_threads.reset(threads_token)
+
+
+def backend_name(requested: str | None = None) -> str:
+    """The backend that a call asked for, else the configured one."""
+    if requested is not None:
+        return as_choice(requested, "backend", BACKENDS)
+    return _backend.get() or _default_backend()
+
+
+def thread_count() -> int:
+    """How many threads a call may use."""
+    return _n_threads.get() or _default_thread_count()
+
+
+@functools.cache
+def _default_backend() -> str:
+    return as_choice(os.environ.get("FASTCLUST_BACKEND") or "numba", "FASTCLUST_BACKEND", BACKENDS)
+
+
+@functools.cache
+def _default_thread_count() -> int:
+    if ours := os.environ.get("FASTCLUST_NUM_THREADS", "").strip():
+        if not ours.isdecimal() or int(ours) < 1:
+            raise ValueError(f"FASTCLUST_NUM_THREADS must be a positive integer, got {ours!r}")
+        return int(ours)
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()  # one count per nesting level
+    if outermost.isdecimal() and int(outermost) > 0:
+        return int(outermost)
+    n_cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(n_cpus, container_cpus()))
+
+
+def container_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
+    """The container's CPU quota under cgroup v2 or v1; infinite if there is none."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no quota reads "max" in v2, and -1 in v1
+            quota, period = (int(word) for name in files for word in (cgroup / name).read_text().split())
+            if quota > 0:
+                return quota / period
+    return math.inf

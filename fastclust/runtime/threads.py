@@ -1,0 +1,125 @@
+"""One pool of threads for kernels that release the GIL.
+
+The caller always works too, so a call finishes even when every pooled thread is serving another
+caller, and Ctrl-C reaches it between chunks.
+"""
+
+import contextvars
+import os
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from fastclust.runtime.settings import config, thread_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Costs are rough nanoseconds on one core. They set the size of chunks, and never affect a result.
+INLINE_COST = 150_000
+CHUNK_COST = 5_000_000
+CHUNKS_PER_THREAD = 4
+
+
+def map_ranges(
+    task: Callable[[int, int], Result], n_items: int, item_cost: float, *, multiple: int = 1
+) -> list[Result]:
+    """Call ``task(start, stop)`` on chunks of ``range(n_items)`` that start at multiples of `multiple`."""
+    cost = n_items * item_cost
+    if cost < INLINE_COST:
+        return [task(0, n_items)]
+    n_threads = thread_count()
+    for_balance = min(CHUNKS_PER_THREAD * n_threads, 2 * cost // INLINE_COST) if n_threads > 1 else 1
+    n_chunks = int(max(cost // CHUNK_COST, for_balance))
+    size = multiple * -(-n_items // (n_chunks * multiple))
+    return map_items(lambda start: task(start, min(start + size, n_items)), range(0, n_items, size))
+
+
+def map_blocks(task: Callable[[int, int], Result], n_items: int, item_cost: float) -> list[Result]:
+    """Like `map_ranges`, but on chunks that never depend on the threads, for results that will be summed."""
+    size = max(1, int(CHUNK_COST / 10 / item_cost))
+    return map_items(lambda start: task(start, min(start + size, n_items)), range(0, n_items, size))
+
+
+def map_items(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """``[task(item) for item in items]`` on all threads. Calls made inside `task` use one thread."""
+    n_helpers = min(thread_count(), len(items)) - 1
+    if n_helpers < 1:
+        return [task(item) for item in items]
+    with config(n_threads=1):
+        job = _Job(task, items)
+        try:
+            _pool.invite(job.help, n_helpers)
+            job.work()
+        finally:
+            job.close()
+    if job.error is not None:
+        raise job.error
+    return job.results
+
+
+class _Job(Generic[Item, Result]):
+    """Items that any thread may take, until they run out or one fails."""
+
+    def __init__(self, task: Callable[[Item], Result], items: Sequence[Item]) -> None:
+        self.task: Callable[[Item], Result] | None = task
+        self.pending = list(enumerate(items))[::-1]
+        self.results: list[Any] = [None] * len(items)
+        self.error: BaseException | None = None
+        self.context = contextvars.copy_context()
+        self.helpers: list[threading.Lock] = []
+
+    def work(self) -> None:
+        while task := self.task:
+            try:
+                index, item = self.pending.pop()
+            except IndexError:
+                return
+            self.results[index] = task(item)
+
+    def help(self) -> None:
+        with (busy := threading.Lock()):
+            self.helpers.append(busy)
+            try:
+                self.context.copy().run(self.work)
+            except BaseException as error:
+                self.error, self.task = error, None
+
+    def close(self) -> None:
+        """Turn away helpers that have not arrived, and wait for those that hold an item."""
+        self.task = None
+        for busy in self.helpers:
+            with busy:
+                pass
+
+
+class _Pool:
+    """Daemon threads, started on demand. `concurrent.futures` would refuse work once the main thread ends."""
+
+    def __init__(self) -> None:
+        self.invitations: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.growing = threading.Lock()
+        self.size = 0
+
+    def invite(self, call: Callable[[], None], n_threads: int) -> None:
+        with self.growing:
+            while self.size < n_threads:
+                threading.Thread(target=self.serve, name="fastclust", daemon=True).start()
+                self.size += 1
+        for _ in range(n_threads):
+            self.invitations.put(call)
+
+    def serve(self) -> None:
+        while True:
+            self.invitations.get()()
+
+
+def _replace_pool() -> None:
+    global _pool
+    _pool = _Pool()
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_replace_pool)  # a child inherits none of the threads
