@@ -1,0 +1,18 @@
+"""What each function means, in plain Python: lists, loops and `math`.
+
+Nothing here is imported from the rest of fastclust, checks its input, or is fast.
+"""
+
+from fastclust.reference import powerlaw
+from fastclust.reference.clustering import kmeans, kmeans_plusplus
+from fastclust.reference.distances import assign, cluster_diameters, diameter, pairwise_distances
+
+__all__ = [
+    "assign",
+    "cluster_diameters",
+    "diameter",
+    "kmeans",
+    "kmeans_plusplus",
+    "pairwise_distances",
+    "powerlaw",
+]
