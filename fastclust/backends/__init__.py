@@ -1,0 +1,54 @@
+"""Interchangeable sets of range functions, over which the four kernels' drivers are written once."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Protocol, cast
+
+import numpy as np
+
+from fastclust.runtime.checks import Array
+from fastclust.runtime.plans import MatrixPlan, Stubs
+from fastclust.runtime.settings import backend_name
+
+#: ``search(X, labels, distances)`` fills the outputs, and returns whether every distance is valid.
+Search = Callable[[Array, Array, Array], bool]
+
+
+class Backend(Protocol):
+    """What a backend's module provides. Arrays are contiguous, inputs are read-only, and calls are serial."""
+
+    def unit_rows(self, X: Array, out: Array, is_zero: Array) -> None:
+        """Normalise rows in float64. Zero rows stay zero, and rows with a bad value get a NaN."""
+
+    def nearest(self, centers: Array, dtype: np.dtype, form: int, limit: float) -> Search:
+        """Prepare to search float64 `centers` for rows of `dtype`. `limit` is a squared distance."""
+
+    def fill_block(
+        self, X: Array, Y: Array, plan: MatrixPlan, top: int, bottom: int, left: int, right: int, out: Array
+    ) -> bool:
+        """Write a block of the distance matrix in the flat `out`, and return whether it is valid."""
+
+    def mirror_block(self, matrix: Array, top: int, bottom: int, left: int, right: int) -> None:
+        """Copy a block above the diagonal to its place below."""
+
+    def farthest_pairs(self, X: Array, rows: Array, blocks: Array, records: Array, pairs: Array) -> None:
+        """Improve each block's squared record, over ``rows[start:stop]`` by ``rows[start:end]``."""
+
+    def count_buckets(self, key: int, start: int, stop: int, counts: Array) -> None:
+        """Add to each bucket's count the positions that `key` sends there."""
+
+    def scatter_stubs(
+        self, stubs: Stubs, names: Array, key: int, start: int, stop: int, cursors: Array, out: Array
+    ) -> None:
+        """Write each stub at its bucket's cursor, and advance that."""
+
+    def shuffle_buckets(self, key: int, offsets: Array, start: int, stop: int, out: Array) -> None:
+        """Shuffle each bucket in place."""
+
+
+def load_backend(requested: str | None) -> Backend:
+    """The backend that a call asked for, else the configured one."""
+    name = backend_name(requested)
+    if name == "c":
+        raise ValueError("backend 'c' is not built")
+    return cast(Backend, import_module(f"fastclust.backends.{name}"))
