@@ -1,0 +1,121 @@
+"""Random edges with exactly the degrees of a distribution."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust.backends import Backend, load_backend
+from fastclust.powerlaw.model import Distribution, as_distribution
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array, Seed, read_only
+from fastclust.runtime.memory import require_memory
+from fastclust.runtime.plans import Stubs
+from fastclust.runtime.threads import map_items, map_ranges
+
+_MODES = ("both", "edges", "vertices", "none")
+
+# These two are part of what a seed means: changing either changes every seeded graph.
+_BUCKET_SIZE = 2**15
+_MOST_BUCKETS = 2**16
+
+
+class Edges(NamedTuple):
+    """Edge e runs from ``source[e]`` to ``target[e]``. Repeated edges and self loops can occur."""
+
+    source: Array
+    target: Array
+    n_vertices: int
+
+
+def edges(
+    distribution: Distribution, *, permute: str = "both", rng: Seed = None, backend: str | None = None
+) -> Edges:
+    """Generate a directed multigraph whose out-degrees and in-degrees each have exactly this distribution.
+
+    Sources and targets both start as the list in which each vertex appears as often as its degree.
+
+    Parameters
+    ----------
+    distribution : Distribution
+    permute : {"both", "edges", "vertices", "none"}
+        What is shuffled, uniformly, and independently for sources and targets. "edges" shuffles the
+        lists: the configuration model, where a vertex's two degrees are equal. "vertices" renames the
+        vertices, leaving one distinct edge for each. After "both", a vertex's two degrees are unrelated.
+    rng : int or numpy.random.Generator, optional
+        One seed gives the same edges on every backend and thread count.
+    backend : {"numba", "c", "reference"}, optional
+
+    Returns
+    -------
+    source, target : arrays of shape (n_edges,)
+        int32 while the vertices fit, else int64.
+    n_vertices : int
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.powerlaw.edges(fc.powerlaw.distribution(1, 4, 2), permute="none").source
+    array([0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 6, 6], dtype=int32)
+    """
+    distribution, kernels = as_distribution(distribution), load_backend(backend)
+    permute = checks.as_choice(permute, "permute", _MODES)
+    n_vertices, n_edges = distribution.n_vertices, distribution.n_edges
+    dtype = np.dtype(np.int32 if n_vertices <= 2**31 else np.int64)
+    renaming = permute in ("vertices", "both")
+    n_bytes = (2 * n_edges + renaming * n_vertices) * dtype.itemsize
+    require_memory(n_bytes, f"{n_edges:,} edges", "lower dmax or alpha")
+
+    stubs, vertices = _stubs(distribution), _stubs(Distribution(np.array([1]), np.array([n_vertices])))
+    no_names, names = np.empty(0, dtype), np.empty(n_vertices if renaming else 0, dtype)
+    ends = np.empty(n_edges, dtype), np.empty(n_edges, dtype)
+    keys = checks.as_generator(rng).integers(2**64, size=(2, 2), dtype=np.uint64)
+    for end, (vertex_key, edge_key) in zip(ends, keys, strict=True):
+        if renaming:
+            _shuffle(vertices, no_names, vertex_key, names, kernels)
+        if permute in ("edges", "both"):
+            _shuffle(stubs, names, edge_key, end, kernels)
+        else:
+            _list(stubs, names, end, kernels)
+    return Edges(*ends, n_vertices)
+
+
+def _stubs(distribution: Distribution) -> Stubs:
+    degrees, counts = distribution
+    used = (degrees > 0) & (counts > 0)
+    first_stub = np.concatenate([[0], (degrees * counts)[used].cumsum()])
+    return Stubs(degrees[used], (counts.cumsum() - counts)[used], first_stub)
+
+
+def _list(stubs: Stubs, names: Array, out: Array, backend: Backend) -> None:
+    """Write the stubs in order, by scattering them to one bucket."""
+    key: Any = np.uint64(0)
+    map_ranges(
+        lambda start, stop: backend.scatter_stubs(
+            stubs, read_only(names), key, start, stop, np.array([start]), out
+        ),
+        len(out),
+        item_cost=2,
+        multiple=4,
+    )
+
+
+def _shuffle(stubs: Stubs, names: Array, key: Any, out: Array, backend: Backend) -> None:
+    """Write the stubs in a uniformly random order. Blocks of the list fill each bucket in turn."""
+    n_buckets = min(1 << (max(len(out) - 1, 0) // _BUCKET_SIZE).bit_length(), _MOST_BUCKETS)
+    size = max(2**16, 512 * n_buckets)
+    blocks = list(enumerate((start, min(start + size, len(out))) for start in range(0, len(out), size)))
+    counts = np.zeros((len(blocks), n_buckets), np.int64)
+    map_items(lambda block: backend.count_buckets(key, *block[1], counts[block[0]]), blocks)
+
+    offsets = np.concatenate([[0], counts.sum(axis=0).cumsum()])
+    cursors = offsets[:-1] + counts.cumsum(axis=0) - counts
+    names = read_only(names)
+    map_items(
+        lambda block: backend.scatter_stubs(stubs, names, key, *block[1], cursors[block[0]].copy(), out),
+        blocks,
+    )
+    map_ranges(
+        lambda start, stop: backend.shuffle_buckets(key, offsets, start, stop, out),
+        n_buckets,
+        2 * len(out) / n_buckets,
+    )
