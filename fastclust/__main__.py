@@ -1,0 +1,6 @@
+"""``python -m fastclust``"""
+
+from fastclust.cli import main
+
+if __name__ == "__main__":
+    main()

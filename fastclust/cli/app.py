@@ -1,0 +1,15 @@
+"""The commands. Each imports what it needs when it runs, so that ``--help`` is quick."""
+
+import typer
+
+from fastclust.cli.demo import demo
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def fastclust() -> None:
+    """Exact clustering, distances and power-law graphs."""
+
+
+app.command()(demo)

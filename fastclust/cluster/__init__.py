@@ -1,0 +1,1 @@
+"""Clustering: public functions and their drivers."""

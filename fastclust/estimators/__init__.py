@@ -1,0 +1,1 @@
+"""scikit-learn estimators: thin faces over the functions."""

@@ -1,0 +1,172 @@
+"""The k-means estimator."""
+
+import numbers
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastclust.cluster.kmeans import kmeans
+from fastclust.cluster.lloyd import Step
+from fastclust.distance.assignment import assign
+from fastclust.distance.pairwise import pairwise_distances
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-means as a scikit-learn estimator. It takes every argument that scikit-learn's does.
+
+    Parameters
+    ----------
+    n_clusters, max_iter, tol, cutoff, select, metric, callback, progress, backend
+        As in `fastclust.kmeans`.
+    init : {"k-means++", "random"}, array-like or callable
+        A callable is given ``(X, n_clusters, random_state=...)``, and returns centres.
+    n_init : int or "auto"
+        "auto" is 10 trials for "random" and for a callable, else 1.
+    verbose : int
+        Anything but 0 shows the progress bar.
+    random_state : int, RandomState or Generator, optional
+    copy_x : bool
+        Has no effect: `X` is never changed.
+    algorithm : {"auto", "lloyd", "elkan"}
+        "elkan" means "lloyd", whose result it shares.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_iter_, converged_, trial_scores_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> model = fc.KMeans(2, init=[[0], [9]]).fit([[0], [1], [10], [11]])
+    >>> model.predict([[2], [8]])
+    array([0, 1], dtype=int32)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Any = None,
+        copy_x: bool = True,
+        algorithm: str = "auto",
+        select: str = "inertia",
+        cutoff: float | None = None,
+        metric: str = "euclidean",
+        callback: Callable[[Step], bool | None] | None = None,
+        progress: bool = False,
+        backend: str | None = None,
+    ) -> None:
+        self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = (
+            n_clusters,
+            init,
+            n_init,
+            max_iter,
+            tol,
+        )
+        self.verbose, self.random_state, self.copy_x, self.algorithm = (
+            verbose,
+            random_state,
+            copy_x,
+            algorithm,
+        )
+        self.select, self.cutoff, self.metric = select, cutoff, metric
+        self.callback, self.progress, self.backend = callback, progress, backend
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`."""
+        X = self._validated(X, reset=True)
+        rng = self._generator()
+        init, n_init = self.init, self.n_init
+        if n_init == "auto":
+            n_init = 10 if callable(init) or (isinstance(init, str) and init == "random") else 1
+        if callable(init):
+            legacy = np.random.RandomState(rng.integers(2**32))
+            init = lambda X, n_clusters, _: self.init(X, n_clusters, random_state=legacy)  # noqa: E731
+        elif not isinstance(init, str) and n_init != 1:
+            warnings.warn(
+                f"init gives the centres, so there is one trial, not {n_init}", RuntimeWarning, stacklevel=2
+            )
+        fit = kmeans(
+            X,
+            self.n_clusters,
+            init=init,
+            n_init=n_init,
+            select=self.select,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            cutoff=self.cutoff,
+            algorithm="lloyd" if self.algorithm == "elkan" else self.algorithm,
+            metric=self.metric,
+            sample_weight=sample_weight,
+            rng=rng,
+            callback=self.callback,
+            progress=bool(self.progress or self.verbose),
+            backend=self.backend,
+        )
+        (
+            self.cluster_centers_,
+            self.labels_,
+            self.inertia_,
+            self.n_iter_,
+            self.converged_,
+            self.trial_scores_,
+        ) = fit
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The nearest centre to each row."""
+        return assign(
+            self._validated(X), self.cluster_centers_, metric=self.metric, backend=self.backend
+        ).labels
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The distance from each row to each centre."""
+        X = self._validated(X)
+        return pairwise_distances(
+            X, self.cluster_centers_, metric=self.metric, dtype=X.dtype, backend=self.backend
+        )
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of `X` about the fitted centres."""
+        X, metric = self._validated(X), "cosine" if self.metric == "cosine" else "sqeuclidean"
+        weights, out = (
+            checks.as_weights(sample_weight, len(X)),
+            (np.empty(len(X), np.int32), np.empty(len(X))),
+        )
+        losses = assign(X, self.cluster_centers_, metric=metric, out=out, backend=self.backend).distances
+        return -float(np.sum(losses if weights is None else losses * weights))
+
+    def _validated(self, X: ArrayLike, reset: bool = False) -> Array:
+        if not reset:
+            check_is_fitted(self, "cluster_centers_")
+        # Kernels find bad values at no cost, and the error then names the row.
+        return checks.as_rows(
+            validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False), "X"
+        )
+
+    def _generator(self) -> np.random.Generator:
+        if isinstance(self.random_state, numbers.Integral | np.random.Generator):
+            return checks.as_generator(self.random_state)  # type: ignore[arg-type]
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,1 @@
+"""The rows that k-means runs over, and the state that it keeps about them."""
