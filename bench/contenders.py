@@ -1,0 +1,165 @@
+"""How fastclust and each peer do each job, at their best. A missing peer is skipped."""
+
+import numpy as np
+import pytest
+
+import fastclust as fc
+
+N_ITERATIONS = 20
+CONTENDERS = {}
+
+
+def contender(job, name, *, float32_only=False):
+    def register(run):
+        run.float32_only = float32_only
+        CONTENDERS.setdefault(job, {})[name] = run
+        return run
+
+    return register
+
+
+def need(module):
+    return pytest.importorskip(module, reason=f"{module} is not installed")
+
+
+def fitted(model_class, centers):
+    """A scikit-learn model that predicts with these centres."""
+    model = model_class(len(centers))
+    model.cluster_centers_, model.n_features_in_, model._n_threads = (
+        centers,
+        centers.shape[1],
+        need("joblib").cpu_count(),
+    )
+    return model
+
+
+# assign(X, centers) -> labels
+
+
+@contender("assign", "fastclust")
+def _(X, centers):
+    return fc.assign(X, centers).labels
+
+
+@contender("assign", "scikit-learn")
+def _(X, centers):
+    return fitted(need("sklearn.cluster").KMeans, centers).predict(X)
+
+
+@contender("assign", "faiss", float32_only=True)
+def _(X, centers):
+    return need("faiss").knn(X, centers, 1)[1].ravel()
+
+
+@contender("assign", "SuperKMeans", float32_only=True)
+def _(X, centers):
+    return need("superkmeans").SuperKMeans(*centers.shape).assign(X, centers)
+
+
+# lloyd(X, start) -> centers
+
+
+@contender("lloyd", "fastclust")
+def _(X, start):
+    return fc.kmeans(X, len(start), init=start, max_iter=N_ITERATIONS, tol=0).centers
+
+
+@contender("lloyd", "scikit-learn")
+def _(X, start):
+    return (
+        need("sklearn.cluster")
+        .KMeans(len(start), init=start, max_iter=N_ITERATIONS, tol=0)
+        .fit(X)
+        .cluster_centers_
+    )
+
+
+@contender("lloyd", "scikit-learn-intelex")
+def _(X, start):
+    model = need("sklearnex.cluster").KMeans(len(start), init=start, n_init=1, max_iter=N_ITERATIONS, tol=0)
+    return model.fit(X).cluster_centers_
+
+
+@contender("lloyd", "faiss", float32_only=True)
+def _(X, start):
+    everything = {"max_points_per_centroid": len(X), "min_points_per_centroid": 1}
+    model = need("faiss").Kmeans(X.shape[1], len(start), niter=N_ITERATIONS, **everything)
+    model.train(X, init_centroids=start)
+    return model.centroids
+
+
+@contender("lloyd", "SuperKMeans", float32_only=True)
+def _(X, start):
+    """It takes no start, so it draws its own."""
+    everything = {"hierarchical": False, "sampling_fraction": 1.0, "max_points_per_cluster": len(X)}
+    model = need("superkmeans").SuperKMeans(
+        *start.shape, iters=N_ITERATIONS, early_termination=False, **everything
+    )
+    return model.train(X)
+
+
+# pairwise(X, Y) -> matrix
+
+
+@contender("pairwise", "fastclust")
+def _(X, Y):
+    return fc.pairwise_distances(X, Y)
+
+
+@contender("pairwise", "SciPy")
+def _(X, Y):
+    if X.shape[1] > 32:
+        pytest.skip("SciPy is far behind at this width")
+    return need("scipy.spatial.distance").cdist(X, Y)
+
+
+@contender("pairwise", "scikit-learn")
+def _(X, Y):
+    return need("sklearn.metrics").pairwise_distances(X, Y)
+
+
+@contender("pairwise", "faiss", float32_only=True)
+def _(X, Y):
+    squared = need("faiss").pairwise_distances(X, Y)
+    return np.sqrt(squared, out=squared)
+
+
+# The limit for wide rows: the same matrix, beside the bare product.
+
+contender("product", "fastclust")(CONTENDERS["pairwise"]["fastclust"])
+
+
+@contender("product", "X @ Y.T")
+def _(X, Y):
+    return X @ Y.T
+
+
+# diameter(X) -> distance
+
+
+@contender("diameter", "fastclust")
+def _(X):
+    return fc.diameter(X).distance
+
+
+@contender("diameter", "scikit-learn")
+def _(X):
+    chunks = need("sklearn.metrics").pairwise_distances_chunked(X, working_memory=64)
+    return max(chunk.max() for chunk in chunks)
+
+
+# edges(distribution) -> source, target
+
+
+@contender("edges", "fastclust")
+def _(distribution):
+    return fc.powerlaw.edges(distribution, rng=0)[:2]
+
+
+@contender("edges", "NumPy")
+def _(distribution):
+    rng, degrees = np.random.default_rng(0), np.repeat(*distribution)
+    ends = [np.repeat(rng.permutation(len(degrees)).astype(np.int32), degrees) for _ in range(2)]
+    for end in ends:
+        rng.shuffle(end)
+    return ends

@@ -1,0 +1,145 @@
+"""The table of benchmarks: each case's job, input and goal, and how an answer is checked."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances_argmin
+
+import fastclust as fc
+from bench import datasets
+from bench.datasets import mixture, noise, sphere
+
+SAMPLE = 500
+
+
+class Case(NamedTuple):
+    job: str
+    name: str
+    arguments: Callable[[], tuple]
+    goal: float  # the fastest peer's time over ours
+
+
+def synthetic(make, n, d, dtype=np.float32):
+    """A name and a loader."""
+    size = f"{n // 10**6}M" if n >= 10**6 else f"{n // 1000}k"
+    return f"{make.__name__} {size} x {d}{' float64' * (dtype == np.float64)}", partial(make, n, d, dtype)
+
+
+def real(load):
+    return load.__name__, load
+
+
+def with_centers(job, data, k, goal):
+    name, load = data
+    return Case(job, f"{name}, k={k}", lambda: (X := load(), datasets.start(X, k)), goal)
+
+
+def halves(job, data, goal):
+    return Case(job, f"{data[0]}, half to half", lambda: tuple(np.split(data[1](), 2)), goal)
+
+
+def whole(job, data, goal):
+    return Case(job, data[0], lambda: (data[1](),), goal)
+
+
+# Rows, features, centres, and the goal on data with structure. On noise and in float64 it is 2.
+ASSIGN = [
+    (10**6, 3, 64, 5),
+    (10**6, 7, 104, 4),
+    (200_000, 32, 256, 2),
+    (200_000, 128, 1024, 3),
+    (50_000, 768, 1024, 3),
+]
+LLOYD = [
+    (3000, 14, 100, 4),
+    (10**6, 3, 64, 8),
+    (10**6, 7, 100, 8),
+    (200_000, 32, 256, 4),
+    (200_000, 128, 1024, 6),
+    (50_000, 768, 1024, 6),
+]
+REAL = [
+    (datasets.photograph, 64),
+    (datasets.birch1, 100),
+    (datasets.letter, 26),
+    (datasets.sift, 256),
+    (datasets.mnist, 100),
+]
+
+CASES = []
+for job, shapes in [("assign", ASSIGN), ("lloyd", LLOYD)]:
+    CASES += [with_centers(job, synthetic(mixture, n, d), k, goal) for n, d, k, goal in shapes]
+    CASES += [with_centers(job, synthetic(noise, n, d), k, 2) for n, d, k, _ in shapes]
+    CASES += [with_centers(job, synthetic(mixture, n, d, np.float64), k, 2) for n, d, k, _ in shapes]
+    CASES += [with_centers(job, real(load), k, 2) for load, k in REAL]
+CASES += [
+    halves("pairwise", synthetic(mixture, 8000, 3), 3),
+    halves("pairwise", synthetic(mixture, 8000, 32, np.float64), 3),
+    halves("product", synthetic(mixture, 8000, 128), 0.8),
+    halves("product", synthetic(mixture, 8000, 768), 0.8),
+    halves("product", real(datasets.mnist), 0.8),
+    whole("diameter", synthetic(mixture, 20_000, 16, np.float64), 100),
+    whole("diameter", synthetic(sphere, 20_000, 16, np.float64), 5),
+    whole("diameter", real(datasets.mnist), 2),
+    Case("edges", "4.6M edges", lambda: (fc.powerlaw.distribution(1.3, 21_000, 44),), 8),
+    Case("edges", "47M edges", lambda: (fc.powerlaw.distribution(1.3, 120_000, 54),), 8),
+]
+
+
+def loss(X, centers):
+    labels = pairwise_distances_argmin(X, centers.astype(X.dtype))
+    return sum(
+        np.square(X[at : at + 9999] - centers[labels[at : at + 9999]], dtype=float).sum()
+        for at in range(0, len(X), 9999)
+    )
+
+
+def check_assign(labels, X, centers, *, exact):
+    distances = cdist(X[:SAMPLE], centers, "sqeuclidean")
+    assert np.mean(labels[:SAMPLE] == distances.argmin(axis=1)) >= (1 if exact else 0.98)
+
+
+def check_lloyd(centers, X, start, *, exact):
+    final = loss(X, centers)
+    assert final < loss(X, start)
+    return final
+
+
+def check_pairwise(matrix, X, Y, *, exact):
+    np.testing.assert_allclose(matrix[:50], cdist(X[:50], Y), rtol=1e-4, atol=0 if exact else 0.01)
+
+
+def check_product(matrix, X, Y, *, exact):
+    if exact:
+        check_pairwise(matrix, X, Y, exact=True)
+    else:
+        np.testing.assert_allclose(matrix[:50], X[:50].astype(float) @ Y.T, rtol=1e-3, atol=0.01)
+
+
+def check_diameter(distance, X, *, exact):
+    X = X - X.mean(axis=0, dtype=float)
+    norms = (X**2).sum(axis=1)
+    widest = max(
+        (norms[at : at + 999, None] + norms - 2 * X[at : at + 999] @ X.T).max()
+        for at in range(0, len(X), 999)
+    )
+    np.testing.assert_allclose(distance, np.sqrt(widest), rtol=1e-10 if exact else 1e-4)
+
+
+def check_edges(ends, distribution, *, exact):
+    for end in ends:
+        np.testing.assert_array_equal(np.unique(np.bincount(end), return_counts=True), distribution)
+
+
+#: Each raises if an answer is wrong, allowing peers their rounding, and returns its loss if it has one.
+CHECKS = {
+    "assign": check_assign,
+    "lloyd": check_lloyd,
+    "pairwise": check_pairwise,
+    "product": check_product,
+    "diameter": check_diameter,
+    "edges": check_edges,
+}

@@ -1,0 +1,38 @@
+"""Time every contender on every case, and check its answer outside the timer."""
+
+import functools
+import time
+
+import numpy as np
+import pytest
+
+from bench.contenders import CONTENDERS
+from bench.jobs import CASES, CHECKS
+
+SECONDS_PER_CONTENDER = 2
+PAUSE = 0.3  # lets the last contender's idle threads stop spinning
+
+arguments_of = functools.lru_cache(maxsize=1)(lambda case: case.arguments())
+
+
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [
+        pytest.param(case, name, id=f"{case.job}: {case.name}: {name}")
+        for case in CASES
+        for name in CONTENDERS[case.job]
+    ],
+)
+def test_job(benchmark, results, case, name):
+    run, arguments = CONTENDERS[case.job][name], arguments_of(case)
+    if run.float32_only and arguments[0].dtype != np.float32:
+        pytest.skip(f"{name} has no float64")
+    time.sleep(PAUSE)
+    began = time.perf_counter()
+    run(*arguments)  # compiles, and touches fresh memory
+    affordable = int(SECONDS_PER_CONTENDER / (time.perf_counter() - began))
+    rounds = int(np.clip(affordable, 5 if name == "fastclust" else 1, 15))
+    benchmark.group = f"{case.job}: {case.name}"
+    answer = benchmark.pedantic(run, arguments, rounds=rounds)
+    loss = CHECKS[case.job](answer, *arguments, exact=name == "fastclust")
+    results.record(case, name, benchmark.stats.stats, loss)

@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.cluster
+from sklearn.utils.estimator_checks import check_estimator
+
+import fastclust as fc
+
+X = np.random.default_rng(0).random((200, 3))
+ALSO_FAILED_BY_SCIKIT_LEARN = {
+    "check_sample_weight_equivalence_on_dense_data": "seeds draw differently from repeated rows",
+    "check_sample_weight_equivalence_on_sparse_data": "seeds draw differently from repeated rows",
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_check_estimator():
+    results = check_estimator(fc.KMeans(), expected_failed_checks=ALSO_FAILED_BY_SCIKIT_LEARN)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_behaves_as_scikit_learns():
+    ours, theirs = (
+        module.KMeans(4, init=X[:4], algorithm="elkan", copy_x=False).fit(X)
+        for module in (fc, sklearn.cluster)
+    )
+    assert set(theirs.get_params()) <= set(ours.get_params())
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    np.testing.assert_allclose(ours.transform(X), theirs.transform(X))
+    assert ours.score(X, sample_weight=X[:, 0]) == pytest.approx(theirs.score(X, sample_weight=X[:, 0]))
+
+
+def test_every_kind_of_start():
+    def first_rows(X, n_clusters, random_state):
+        return X[random_state.permutation(n_clusters)]
+
+    for init, n_trials in [("k-means++", 1), ("random", 10), (first_rows, 10)]:
+        assert (
+            len(fc.KMeans(3, init=init, random_state=np.random.RandomState(0)).fit(X).trial_scores_)
+            == n_trials
+        )
+    with pytest.warns(RuntimeWarning, match="one trial"):
+        fc.KMeans(3, init=X[:3], n_init=5).fit(X)
+
+
+def test_equals_the_function():
+    model = fc.KMeans(5, n_init=3, select="max_diameter", metric="cosine", random_state=7).fit(X)
+    assert model.inertia_ == fc.kmeans(X, 5, n_init=3, select="max_diameter", metric="cosine", rng=7).inertia
+    assert model.score(X) == pytest.approx(-model.inertia_)
+
+
+def test_read_only_centers_and_mixed_precision():
+    model = fc.KMeans(2, init=[[0, 0], [6, 8]]).fit([[0.0, 0], [6, 8]])
+    model.cluster_centers_.setflags(write=False)
+    assert model.predict(np.float32([[0, 0], [6, 8]])).tolist() == [0, 1]
+    assert model.transform(np.float32([[0, 0]])).tolist() == [[0, 10]]
+
+
+def test_frames_keep_their_names_and_errors_name_the_row():
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = fc.KMeans(2).set_output(transform="pandas").fit(frame)
+    assert model.transform(frame).columns.tolist() == ["kmeans0", "kmeans1"]
+    frame.loc[7, "b"] = None
+    with pytest.raises(ValueError, match="row 7"):
+        model.predict(frame)

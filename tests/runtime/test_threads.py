@@ -1,0 +1,54 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import fastclust as fc
+from fastclust.runtime.threads import map_items, map_ranges
+from tests.processes import run_python
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 7])
+def test_ranges_cover_everything_once(n_threads):
+    with fc.config(n_threads=n_threads):
+        ranges = map_ranges(range, 1001, item_cost=1e5, multiple=8)
+    assert [item for chunk in ranges for item in chunk] == list(range(1001))
+    assert {chunk.start % 8 for chunk in ranges} == {0}
+
+
+def test_a_failed_worker_raises_in_the_caller():
+    caller, both_started = threading.current_thread(), threading.Barrier(2, timeout=60)
+
+    def task(_):
+        both_started.wait()
+        if threading.current_thread() is not caller:
+            raise KeyError("in a worker")
+
+    with fc.config(n_threads=2):
+        with pytest.raises(KeyError, match="in a worker"):
+            map_items(task, range(2))
+        assert map_items(abs, [-1, -2]) == [1, 2]
+
+
+def test_eight_threads_fit_at_once():
+    X = np.random.default_rng(0).random((50_000, 4))
+
+    def fit(seed):
+        return fc.kmeans(X, 9, max_iter=20, rng=seed).centers
+
+    with ThreadPoolExecutor(8) as pool:
+        np.testing.assert_array_equal(list(pool.map(fit, range(8))), list(map(fit, range(8))))
+
+
+def test_a_forked_child_fits_after_its_parent():
+    code = """
+        import multiprocessing, numpy as np, fastclust as fc
+        X = np.random.default_rng(0).random((50_000, 4))
+        def fit(seed):
+            return fc.kmeans(X, 9, max_iter=20, rng=seed).inertia
+        serial = [fit(0), fit(1)]
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map(fit, [0, 1]) == serial)
+    """
+    assert run_python(code, FASTCLUST_NUM_THREADS="3") == "True"
