@@ -20,8 +20,8 @@ class Backend(Protocol):
     def unit_rows(self, X: Array, out: Array, is_zero: Array) -> None:
         """Normalise rows in float64. Zero rows stay zero, and rows with a bad value get a NaN."""
 
-    def nearest(self, centers: Array, dtype: np.dtype, form: int, limit: float) -> Search:
-        """Prepare to search float64 `centers` for rows of `dtype`. `limit` is a squared distance."""
+    def nearest(self, centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: int) -> Search:
+        """Prepare to search float64 `centers` for `n_rows` of `dtype`. `limit` is a squared distance."""
 
     def fill_block(
         self, X: Array, Y: Array, plan: MatrixPlan, top: int, bottom: int, left: int, right: int, out: Array

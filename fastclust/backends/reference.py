@@ -16,7 +16,7 @@ def unit_rows(X: Array, out: Array, is_zero: Array) -> None:
         out[i], is_zero[i] = distances.unit(row), not any(row)
 
 
-def nearest(centers: Array, dtype: np.dtype, form: int, limit: float) -> Search:
+def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: int) -> Search:
     candidates = centers.tolist()
 
     def search(X: Array, labels: Array, values: Array) -> bool:

@@ -69,9 +69,9 @@ def assign(
     labels, distances = _outputs(out, X, centers)
 
     if entry.on_directions:
-        search = _search_by_direction(centers, limit, kernels)
+        search = _search_by_direction(centers, limit, len(X), kernels)
     else:
-        search = kernels.nearest(centers.astype(FLOAT64), X.dtype, entry.form, limit)
+        search = kernels.nearest(centers.astype(FLOAT64), X.dtype, entry.form, limit, len(X))
     if not run_search(search, X, len(centers), labels, distances):
         checks.explain_failure(X=X, centers=centers)
     return Assignment(labels, distances)
@@ -102,12 +102,12 @@ def _outputs(out: tuple[Array, Array] | None, X: Array, centers: Array) -> tuple
     )
 
 
-def _search_by_direction(centers: Array, limit: float, backend: Backend) -> Search:
+def _search_by_direction(centers: Array, limit: float, n_rows: int, backend: Backend) -> Search:
     """Search among directions, then let in the zero rows and centres, which have none."""
     units, is_zero = directions(centers, backend)
     nonzero, first_zero = np.flatnonzero(~is_zero), int(is_zero.argmax())
     any_zero = len(nonzero) < len(centers)
-    search = backend.nearest(units[nonzero if len(nonzero) else [0]], FLOAT64, HALF, limit)
+    search = backend.nearest(units[nonzero if len(nonzero) else [0]], FLOAT64, HALF, limit, n_rows)
 
     def search_block(X: Array, labels: Array, distances: Array) -> bool:
         rows, zero_rows = np.empty(X.shape), np.empty(len(X), bool)

@@ -193,7 +193,7 @@ def _prune(X: Array, rows: Array, backend: Backend) -> tuple[Array, Array, float
 
 
 def _distances_to(point: Array, X: Array, backend: Backend) -> Array:
-    search = backend.nearest(point[None].astype(FLOAT64), X.dtype, SQUARE, math.inf)
+    search = backend.nearest(point[None].astype(FLOAT64), X.dtype, SQUARE, math.inf, len(X))
     squared = np.empty(len(X))
     run_search(search, X, 1, np.empty(len(X), INT32), squared)
     return np.sqrt(squared, out=squared)

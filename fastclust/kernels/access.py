@@ -15,6 +15,8 @@ from numba.np.arrayobj import populate_array
 from fastclust.kernels.emitter import INDEX, LANE, Emitter, Operand, VectorType, primitive, suffix
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import convert, leading_mask, panel_type
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper
 
 _CACHE_LINE = 64
 
@@ -107,6 +109,15 @@ def prefetch(code: Emitter, array: Operand, index: Operand) -> None:
     pointer = cgutils.get_item_pointer(context, builder, array.type, parts, code.indices(index))
     pointer = builder.bitcast(pointer, cgutils.voidptr_t)
     code.call("llvm.prefetch.p0", ir.VoidType(), pointer, LANE(0), LANE(3), LANE(1))
+
+
+@helper
+def prefetch_row(X: Array, i: int) -> None:
+    """Start fetching a row. The CPU streams the rest of a long one unasked."""
+    feature = 0
+    while feature < min(X.shape[1] + OCTET, 1024 // X.itemsize):
+        prefetch(X, (i, feature))
+        feature += _CACHE_LINE // X.itemsize
 
 
 @primitive(

@@ -27,7 +27,7 @@ def report_rows(X: Array, centers: Array, form: int, limit: float, labels: Array
     for start in range(0, n_rows, _BATCH):
         count = min(_BATCH, n_rows - start)
         for row in range(count & -OCTET):
-            store(sums, (row, 0), partial_sums(X, start + row, centers, labels[np.uintp(start + row)]))
+            store(sums, (row, 0), partial_sums(X, start + row, centers, labels[start + row]))
         for row in range(0, count, OCTET):
             awkward = (1 << min(count - row, OCTET)) - 1
             if row + OCTET <= count:

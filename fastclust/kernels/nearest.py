@@ -48,7 +48,7 @@ class Centers(NamedTuple):
     """Centres as the search needs them. The last shifted row is the stand-in."""
 
     exact: Array  # float64, (n_centers, n_features)
-    shifted: Array  # float32, (n_centers + 1, padded(n_features))
+    shifted: Array  # float32, (n_centers + 1, n_features rounded up to LANES)
     half_norms: Array  # float32, lowered by the screen's error
     everyone: Array  # int32: every centre's number, then ROWS stand-ins
     frame: Frame
@@ -67,7 +67,7 @@ class Workspace(NamedTuple):
 
 def centers_of(exact: Array, frame: Frame) -> Centers:
     """Prepare float64 centres for searching."""
-    n_centers, width = len(exact), frame.origin.shape[1]
+    n_centers, width = len(exact), exact.shape[1] + -exact.shape[1] % LANES
     shifted, half_norms = np.empty((n_centers + 1, width), np.float32), np.empty(n_centers + 1, np.float32)
     everyone = np.minimum(np.arange(n_centers + ROWS, dtype=np.int32), n_centers)
     centers = Centers(exact, shifted, half_norms, everyone, frame)
@@ -132,7 +132,7 @@ def search_panel(
     store(work.runners_up, 0, runners_up)
     if n_candidates < centers.exact.shape[0]:
         for lane in range(LANES):
-            work.labels[lane] = candidates[np.uint32(work.labels[lane])]
+            work.labels[lane] = candidates[work.labels[lane]]
     doubtful = bits(~(reaches < runners_up) & first_lanes(reaches, min(stop - start, LANES)))
     while doubtful:
         lane = lowest_bit(doubtful)
@@ -174,7 +174,7 @@ def _screen(
 
 @helper
 def _half_norm(centers: Centers, candidates: Array, position: int) -> float:
-    return centers.half_norms[np.uint32(candidates[np.uintp(position)])]
+    return centers.half_norms[candidates[position]]
 
 
 @helper
@@ -182,7 +182,7 @@ def _rank(
     best: Vector, second: Vector, bound: Vector, position: int, work: Workspace
 ) -> tuple[Vector, Vector]:
     store(work.bounds, position * LANES, bound)
-    key = reinterpret(bound) & -_RUN | _OFFSETS[np.uintp(position & _RUN - 1)]
+    key = reinterpret(bound) & -_RUN | _OFFSETS[position & _RUN - 1]
     return minimum(best, key), minimum(second, maximum(best, key))
 
 

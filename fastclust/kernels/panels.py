@@ -8,13 +8,13 @@ import numpy as np
 from fastclust.kernels.access import load, load_octet, scratch, store, transpose_square
 from fastclust.kernels.exact import squared_distance
 from fastclust.kernels.target import OCTET
-from fastclust.kernels.tile import SEGMENT
-from fastclust.kernels.vector import Vector, multiply_add, splat, to_float64, total, zero_octet
+from fastclust.kernels.vector import Vector, convert_like, multiply_add, splat, total, zero_octet
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 
 UNDERFLOW = 1e-30  # covers all that a float32 screen loses to underflow
 OVERFLOW = 1e30  # a squared length beyond this could overflow in one
+UP, DOWN = np.float32(1 + 2.0**-20), np.float32(1 - 2.0**-20)  # outweigh a few roundings in float32
 _FRAME_SAMPLE = 256
 
 
@@ -82,12 +82,19 @@ def screen_units(frame: Frame) -> float:
 @helper
 def shift_row(X: Array, i: int, frame: Frame, out: Array, row: int) -> float:
     """Write ``X[i]`` in the frame to ``out[row]``, padded with zeros, and return its squared length."""
-    squares = zero_octet()
-    for feature in range(0, X.shape[1], OCTET):
-        values = to_float64(load_octet(X, (i, feature), X.shape[1] - feature))
-        values = (values - to_float64(load_octet(frame.origin, (0, feature)))) * frame.scale
+    whole, squares = X.shape[1] & -OCTET, convert_like(zero_octet(), X)
+    feature = 0
+    while feature < out.shape[1]:
+        if feature < whole:
+            values = load_octet(X, (i, feature)) - convert_like(load_octet(frame.origin, (0, feature)), X)
+        elif feature < X.shape[1]:
+            values = load_octet(X, (i, feature), X.shape[1] - feature)
+            values -= convert_like(load_octet(frame.origin, (0, feature)), X)
+        else:
+            values = convert_like(zero_octet(), X)
+        values *= frame.scale
         store(out, (row, feature), values)
-        squares = multiply_add(values, values, squares)
+        squares, feature = multiply_add(values, values, squares), feature + OCTET
     return total(squares)
 
 
@@ -124,17 +131,14 @@ def pack_panel(
                 )
                 store(square, (row, 0), (values - origin) * frame.scale)
             transpose_square(square, (0, 0), panels, (panel, feature, lane))
-    norms = zero = splat(panels.dtype.type(0))
-    for first in range(0, n_features, SEGMENT):
-        part = zero
-        for feature in range(first, min(first + SEGMENT, n_features)):
-            values = load(panels, (panel, feature, 0))
-            part = multiply_add(values, values, part)
-        norms += part
+    norms = splat(panels.dtype.type(0))
+    for feature in range(n_features):
+        values = load(panels, (panel, feature, 0))
+        norms = multiply_add(values, values, norms)
     return norms
 
 
 @helper
 def float32_error(n_features: int) -> float:
     """The most that a float32 screen is off by, as a share of two rows' half squared lengths."""
-    return (2 * n_features + min(n_features, SEGMENT) + n_features // SEGMENT + 16) * 2.0**-24
+    return (3 * n_features + 16) * 2.0**-24

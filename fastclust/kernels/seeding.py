@@ -102,7 +102,7 @@ def _mark_rows(pool: Pool, n_candidates: int, first_word: int, last_word: int) -
 def _try_candidates(pool: Pool, commit: bool, first_block: int, last_block: int) -> None:
     """Sum what each trial would gain in each block; or lower the costs for the first trial."""
     X, costs, weighted = pool.X, pool.costs, pool.weights.shape[0] > 0
-    marked = scratch(np.uintp, BLOCK)
+    marked = scratch(np.intp, BLOCK)
     for block in range(first_block, last_block):
         for trial in range(1 if commit else pool.trials.shape[0]):
             candidate, n_marked, gain = pool.trials[trial], 0, 0.0

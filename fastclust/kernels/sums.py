@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from fastclust.kernels.access import load_octet, prefetch, store, store_octet
+from fastclust.kernels.access import load_octet, prefetch_row, store, store_octet
 from fastclust.kernels.panels import Frame
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import (
@@ -67,7 +67,7 @@ def move_rows(X: Array, weights: Array, moves: Array, n_moves: int, rounders: Ar
     n_features = X.shape[1]
     for move in range(n_moves):
         i, old, new = moves[move, 0], moves[move, 1], moves[move, 2]
-        prefetch(X, (moves[min(move + _LOOKAHEAD, n_moves - 1), 0], 0))
+        prefetch_row(X, moves[min(move + _LOOKAHEAD, n_moves - 1), 0])
         feature = 0
         while feature <= n_features:
             count, values = n_features - feature, zero_octet()

@@ -19,38 +19,47 @@ from fastclust.kernels.target import ROWS
 from fastclust.kernels.vector import panel_type
 
 Step = Callable[[Emitter, Any, Any, Any], Any]
+Finish = Callable[[Emitter, Any], Any]
 
 SEGMENT = 64  # features summed in registers at a stretch, so that rounding error grows slowly
 
 
-def tile_of(step: Step) -> Callable[..., Any]:
+def tile_of(step: Step, segment: int = SEGMENT, finish: Finish | None = None) -> Callable[..., Any]:
     """Define a tile in which ``sums = step(emitter, sums, lanes, broadcast)`` for each feature.
 
-    It is called as ``tile(panels, panel, rows, picks, n_features, out, first)``:
+    It is called as ``tile(panels, panel, rows, picks, n_features, out, first[, starts])``:
 
     - `panels` has shape (n_panels, n_features or more, lanes), and `panel` indexes it;
     - `picks` is the first of `ROWS` consecutive `rows`, or ``(row_numbers, position)``;
-    - the sums are written to ``out[first : first + ROWS]``.
+    - each segment's sums begin at ``starts[panel, segment]``, or at 0, and pass through `finish`;
+    - their total is written to ``out[first : first + ROWS]``.
     """
 
     @primitive(lambda *_: types.none)
     def tile(code: Emitter, *operands: Operand) -> None:
-        panels, panel, rows, picks, n_features, out, first = operands
+        panels, panel, rows, picks, n_features, out, first, *starts = operands
         builder, vector = code.builder, code.context.get_value_type(panel_type(panels.type.dtype))
         picked, end = _picked_rows(code, picks, ROWS), code.integer(n_features)
         panel_rows = _vectors(code, panels, [code.integer(panel), INDEX(0)], end)
-        out_rows = _vectors(code, out, [code.integer(first)], INDEX(ROWS))
+        out_rows = builder.bitcast(
+            _vectors(code, out, [code.integer(first)], INDEX(ROWS)), vector.as_pointer()
+        )
         places = [builder.gep(out_rows, [INDEX(row)]) for row in range(ROWS)]
+        add = builder.add if isinstance(panels.type.dtype, types.Integer) else builder.fadd
 
         def sum_segment(start: Any) -> list[Any]:
-            stop = code.least(code.offset(start, SEGMENT), end)
-            return _sweep(code, step, [vector(None)] * ROWS, panel_rows, rows, picked, start, stop)
+            stop, sums = code.least(code.offset(start, segment), end), vector(None)
+            for table in starts:
+                index = [code.integer(panel), builder.udiv(start, INDEX(segment)), INDEX(0)]
+                sums = code.load(table, index, vector.count)
+            swept = _sweep(code, step, [sums] * ROWS, panel_rows, rows, picked, start, stop)
+            return [finish(code, sums) for sums in swept] if finish else swept
 
         for place, sums in zip(places, sum_segment(INDEX(0)), strict=True):
             builder.store(sums, place, align=1)
-        with cgutils.for_range_slice(builder, INDEX(SEGMENT), end, INDEX(SEGMENT)) as (start, _):
+        with cgutils.for_range_slice(builder, INDEX(segment), end, INDEX(segment)) as (start, _):
             for place, sums in zip(places, sum_segment(start), strict=True):
-                builder.store(builder.fadd(sums, builder.load(place, align=1)), place, align=1)
+                builder.store(add(sums, builder.load(place, align=1)), place, align=1)
 
     return tile
 

@@ -122,6 +122,12 @@ def to_float64(code: Emitter, vector: Operand) -> Any:
     return convert(code, vector, types.float64)
 
 
+@primitive(lambda vector, array: VectorType(array.dtype, vector.count))
+def convert_like(code: Emitter, vector: Operand, array: Operand) -> Any:
+    """Each lane's value in the dtype of `array`."""
+    return convert(code, vector, array.type.dtype)
+
+
 @primitive(lambda vector: VectorType(types.int32 if _is_float(vector) else types.float32, vector.count))
 def reinterpret(code: Emitter, vector: Operand) -> Any:
     """The bits of float32 lanes as int32, or the reverse."""

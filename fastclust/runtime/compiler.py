@@ -2,24 +2,28 @@
 
 Neither uses fast-math, which would reorder the deciding distance and delete checks for NaN. The
 options are explicit because a callee otherwise inherits them from its caller, who may be a user.
+An array index must never be negative.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
 
 from fastclust.runtime.cache import enable_cache
+from fastclust.runtime.pipeline import HelperCompiler, KernelCompiler
 from fastclust.runtime.threads import map_ranges
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_link_only = functools.partial(numba.extending.register_jitable, pipeline_class=HelperCompiler, **_OPTIONS)
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on first call. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, _nrt=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, _nrt=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     enable_cache(dispatcher)
     return dispatcher
 
@@ -47,14 +51,14 @@ def helper(function: Function) -> Function:
 
     A helper borrows its arrays without counting references, so it must not allocate or return one.
     """
-    return numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+    return _link_only(_nrt=False, forceinline=True)(function)
 
 
 def subroutine(function: Function) -> Function:
     """A `helper` that is long or seldom reached, and so is left for LLVM to inline or not."""
-    return numba.extending.register_jitable(_nrt=False, forceinline=False, **_OPTIONS)(function)
+    return _link_only(_nrt=False, forceinline=False)(function)
 
 
 def allocator(function: Function) -> Function:
     """A `subroutine` that counts references, and so may allocate and return arrays."""
-    return numba.extending.register_jitable(_nrt=True, forceinline=False, **_OPTIONS)(function)
+    return _link_only(_nrt=True, forceinline=False)(function)

@@ -28,7 +28,7 @@ class Partition:
             clusters, rows = self._claims()
             self.sums.move(np.stack([rows, self.labels[rows], clusters], axis=1), len(rows))
             self.labels[rows] = clusters
-            self.labeller.forget()
+            self.labeller.forget(rows)
             means = self._means()
             if len(rows):  # their labels are stale even if no centre moves
                 return self.move_to(means, always=True)
@@ -41,7 +41,7 @@ class Partition:
         shifts = np.einsum("ij,ij->i", moved, moved)
         self.centers, self.points = centers, points
         if always or moved.any():
-            self.labeller.follow(points, shifts)
+            self.labeller = self.labeller.follow(points, shifts)
             self._relabel()
         return shifts
 
@@ -72,7 +72,7 @@ class Partition:
         def relabel(start: int, stop: int) -> None:
             self.sums.move(*self.labeller.relabel(start, stop))
 
-        map_ranges(relabel, self.labeller.n_items, self.labeller.item_cost, multiple=self.labeller.granule)
+        map_ranges(relabel, self.labeller.n_items, self.labeller.item_cost, multiple=96)
 
     def _means(self) -> Array:
         """The next centres; also brings `masses` up to date."""

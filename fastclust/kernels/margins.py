@@ -1,0 +1,76 @@
+"""Relabelling with one bound per row, after Hamerly (2010).
+
+A row's *margin* is a lower bound on how much farther every other centre is than its own. Moving centres
+erodes it. Rows whose margin is gone are gathered into panels and searched again.
+"""
+
+import math
+
+import numpy as np
+
+from fastclust.kernels.access import load, scratch, store
+from fastclust.kernels.nearest import Centers, new_workspace, search_panel, shift_center
+from fastclust.kernels.panels import DOWN, UNDERFLOW, UP
+from fastclust.kernels.target import LANES
+from fastclust.kernels.vector import maximum, square_root
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel
+
+_BATCH = 2048
+
+
+@kernel
+def follow_centers(centers: Centers, points: Array, squared_shifts: Array, erosion: Array) -> None:
+    """Move the centres. A cluster's margins lose its own drift and the largest other; entry 0 is for label -1."""
+    largest = second = 0.0
+    for center in range(points.shape[0]):
+        largest, second = (
+            max(largest, squared_shifts[center]),
+            max(second, min(largest, squared_shifts[center])),
+        )
+        for feature in range(points.shape[1]):
+            centers.exact[center, feature] = points[center, feature]
+        shift_center(centers, center)
+    for center in range(points.shape[0]):
+        own, other = squared_shifts[center], second if squared_shifts[center] == largest else largest
+        erosion[center + 1] = (
+            math.sqrt(own / 2) + math.sqrt(other / 2)
+        ) * centers.frame.scale * UP + UNDERFLOW
+
+
+@kernel
+def relabel_by_margins(
+    X: Array,
+    centers: Centers,
+    erosion: Array,
+    margins: Array,
+    labels: Array,
+    start: int,
+    stop: int,
+    moves: Array,
+) -> int:
+    """Update rows `start` to `stop`, list those that moved, and return how many did."""
+    work, stale, found = new_workspace(centers), scratch(np.intp, _BATCH), scratch(np.float32, LANES)
+    n_moves = 0
+    for batch in range(start, stop, _BATCH):
+        n_stale = 0
+        for row in range(batch, min(batch + _BATCH, stop)):
+            i = stale[n_stale] = row
+            margins[i] = margin = margins[i] * DOWN - erosion[labels[i] + 1]
+            n_stale += not margin > 0
+        for first in range(0, n_stale, LANES):
+            search_panel(X, stale, first, n_stale, centers, centers.everyone, centers.exact.shape[0], work)
+            farther = square_root(maximum(load(work.runners_up, 0), 0))
+            store(found, 0, farther * DOWN - square_root(load(work.reaches, 0)) * UP)
+            for lane in range(min(LANES, n_stale - first)):
+                i = stale[first + lane]
+                margins[i], n_moves = found[lane], set_label(labels, i, work.labels[lane], moves, n_moves)
+    return n_moves
+
+
+@helper
+def set_label(labels: Array, i: int, label: int, moves: Array, n_moves: int) -> int:
+    """Label a row, list it if that is a move, and return the new number of moves. It does not branch."""
+    move, old = n_moves, labels[i]
+    moves[move, 0], moves[move, 1], moves[move, 2], labels[i] = i, old, label, label
+    return n_moves + (old != label)

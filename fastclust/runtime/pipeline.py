@@ -1,0 +1,70 @@
+"""Two changes to numba's compiler, through its hook for custom pipelines.
+
+Indices are unsigned: numba would otherwise test each one for a negative value that counts from the end.
+
+Helpers are only linked. numba would otherwise optimise and assemble each one on its own, and again
+inside every caller, which doubles the time of a first call.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
+
+
+def _with_unsigned_index(signature: Any) -> Any:
+    array, index, *value = signature.args
+    parts = index if isinstance(index, types.BaseTuple) else [index]
+    if not (isinstance(array, types.Array) and all(isinstance(part, types.Integer) for part in parts)):
+        return signature
+    unsigned = types.UniTuple(types.uintp, len(parts)) if parts is index else types.uintp
+    return signature.replace(args=(array, unsigned, *value))
+
+
+class _UnsignedIndices(Lower):
+    def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
+        return super().lower_getitem(result, expression, array, index, _with_unsigned_index(signature))
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
+        return super().lower_setitem(array, index, value, _with_unsigned_index(signature))
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):
+    _name = "fastclust_lowering"
+    lowering_class = _UnsignedIndices
+
+
+class KernelCompiler(CompilerBase):
+    """For functions that Python calls."""
+
+    def define_pipelines(self) -> list[Any]:
+        manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [
+            (_Lowering if step is NativeLowering else step, note) for step, note in manager.passes
+        ]
+        manager.finalize()
+        return [manager]
+
+
+class _LinkOnly(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class HelperCompiler(KernelCompiler):
+    """For functions that only compiled code calls."""
+
+    def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = _LinkOnly(state.targetctx.codegen(), state.func_id.func_qualname)
+        # numba files a function under its entry point, which must be a distinct built-in. It is never called.
+        state.targetctx = state.targetctx.subtarget(get_executable=lambda *_: object().__sizeof__)
+        return super().define_pipelines()
