@@ -5,6 +5,7 @@ consecutive items, and an *octet* is eight.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +14,7 @@ from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 from fastclust.kernels.emitter import INDEX, LANE, Emitter, Operand, VectorType, primitive, suffix
-from fastclust.kernels.target import OCTET
+from fastclust.kernels.target import LANES, OCTET
 from fastclust.kernels.vector import convert, leading_mask, panel_type
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper
@@ -88,16 +89,36 @@ def transpose_square(
 @primitive(lambda array, row: VectorType(array.dtype, OCTET))
 def row_totals(code: Emitter, array: Operand, first: Operand) -> Any:
     """The `total` of each of eight rows of octets, added in the same order but with far fewer shuffles."""
+    return _fold_rows(code, array, first, OCTET, code.builder.fadd)
+
+
+@primitive(lambda array, row: VectorType(array.dtype, OCTET))
+def row_minima(code: Emitter, array: Operand, first: Operand) -> Any:
+    """The least of each of eight panel rows."""
+    return _fold_rows(
+        code,
+        array,
+        first,
+        LANES,
+        lambda a, b: code.builder.select(code.builder.fcmp_ordered("<", a, b), a, b),
+    )
+
+
+def _fold_rows(
+    code: Emitter, array: Operand, first: Operand, width: int, combine: Callable[[Any, Any], Any]
+) -> Any:
+    rows = [code.offset(code.integer(first), row) for row in range(OCTET)]
     vectors = [
-        code.load(array, [code.offset(code.integer(first), row), INDEX(0)], OCTET) for row in range(OCTET)
+        functools.reduce(
+            combine, (code.load(array, [row, INDEX(lane)], OCTET) for lane in range(0, width, OCTET))
+        )
+        for row in rows
     ]
     for half in (4, 2, 1):
         lower = [lane for lane in range(2 * OCTET) if not lane & half]
         upper = [lane + half for lane in lower]
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors = [
-            code.builder.fadd(code.shuffle(*pair, lower), code.shuffle(*pair, upper)) for pair in pairs
-        ]
+        vectors = [combine(code.shuffle(*pair, lower), code.shuffle(*pair, upper)) for pair in pairs]
     return vectors[0]
 
 

@@ -4,60 +4,54 @@ x86 multiplies unsigned by signed bytes and adds neighbouring products into 16 b
 allowed to wrap around: each vector is scaled so that, by Cauchy-Schwarz, the final sum over a *segment*
 of features fits. That needs only AVX2. docs/exactness.md derives the bound on the rounding.
 
-Four bytes travel as one int32 *word*. Rows are stored with 128 added, and centres within +-64 so that
-a pair of products cannot saturate.
+Four bytes travel as one int32 *word*. Rows are signed, one to a lane; centres are stored with 128 added.
+The magnitudes of two neighbouring bytes sum to at most 128, so that a pair of products cannot saturate.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 
 from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.emitter import LANE, Emitter, Operand, primitive
-from fastclust.kernels.nearest import Centers
-from fastclust.kernels.panels import UP, Frame, float32_error, shift_row
+from fastclust.kernels.nearest import Centers, Panels, Span, new_workspace, pack
+from fastclust.kernels.panels import UP, Frame, float32_error
 from fastclust.kernels.target import FEATURES, LANES, PANEL_BYTES
 from fastclust.kernels.tile import tile_of
 from fastclust.kernels.vector import (
     greatest,
-    lane_numbers,
     maximum,
     multiply_add,
     reinterpret,
     splat,
-    total,
-    where,
+    square_root,
 )
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import kernel, subroutine
+from fastclust.runtime.compiler import allocator, kernel, subroutine
 
 IS_NATIVE = "avx2" in FEATURES
 SEGMENT_WORDS = 32
 _LONGEST = 176.9  # rounding 64 values adds at most 4 to their length, and 181 ** 2 < 2 ** 15
 _ROUNDER = np.float32(1.5 * 2**23)
 
-# The columns of a table of `sizes`. The last two are in the frame's units for rows, in steps for centres.
-STEP, HALF_NORM, ERROR, LENGTH = range(4)
+# A vector is about its bytes times its step. Its error and its length are upper bounds, in steps.
+STEP, ERROR, LENGTH = range(3)
 
 
 class Codes(NamedTuple):
-    """Rounded rows."""
+    """Rounded panels."""
 
-    words: Array  # int32, (n_rows, wide(n_features) // 4)
-    sizes: Array  # float32, (n_rows, 4)
+    words: Array  # int32, (n_panels, n_words, LANES)
+    offsets: Array  # what each segment's sums start from, to cancel the 128 added to centres
+    sizes: Array  # float32, (n_panels, 3, LANES)
 
 
 class CodedCenters(NamedTuple):
-    """Rounded centres, one to a lane. A *slot* is a lane of some panel."""
+    """Rounded centres, and the stand-in."""
 
-    members: Array  # int32: the centre in each slot, or the stand-in
-    panels: Array  # int32, (n_panels, n_words, LANES)
-    offsets: Array  # what each segment's sums start from, to cancel the 128 added to rows
-    steps: Array  # by slot
-    half_norms: Array
+    words: Array  # int32, (n_centers + 1, n_words)
+    steps: Array
     worst: Array  # the largest ERROR and LENGTH
 
 
@@ -115,82 +109,87 @@ def _offset_by(code: Emitter, sums: Operand, signed: Operand) -> Any:
     )
 
 
-@primitive(lambda words, index, vector: types.none)
-def _store_bytes(code: Emitter, words: Operand, index: Operand, vector: Operand) -> None:
-    low_bytes = code.builder.trunc(vector.value, ir.VectorType(ir.IntType(8), LANES))
-    code.store(words, code.indices(index), code.builder.bitcast(low_bytes, ir.VectorType(LANE, LANES // 4)))
-
-
-@subroutine
-def encode(shifted: Array, row: int, largest: float, zero: int, codes: Codes, i: int) -> None:
-    """Round ``shifted[row]`` to whole steps within +-`largest`, add `zero`, and store it as row `i`."""
-    width, nothing = shifted.shape[1], splat(np.float32(0))
-    peaks, first_pairs, most, norm = nothing, lane_numbers() & 2 == 0, 0.0, 0.0
-    for segment in range(0, width, 4 * SEGMENT_WORDS):
-        squares = nothing
-        for feature in range(segment, min(segment + 4 * SEGMENT_WORDS, width), LANES):
-            values = load(shifted, (row, feature))
-            peaks, squares = maximum(peaks, abs(values)), multiply_add(values, values, squares)
-        first, second = total(where(first_pairs, squares, 0)), total(where(first_pairs, 0, squares))
-        most, norm = max(most, max(first, second)), norm + first + second
-    step = np.float32(max(max(greatest(peaks) * (1 / largest), math.sqrt(most) * (1 / _LONGEST)), 1e-17))
-
-    errors = nothing
-    for feature in range(0, width, LANES):
-        values = load(shifted, (row, feature)) * (np.float32(1) / step)
-        rounded = values + _ROUNDER
-        _store_bytes(codes.words, (i, feature // 4), reinterpret(rounded) + zero)
-        values -= rounded - _ROUNDER
-        errors = multiply_add(values, values, errors)
-    margin = UP + float32_error(width)
-    error = math.sqrt(total(errors)) * step * margin
-    codes.sizes[i, STEP], codes.sizes[i, HALF_NORM] = step, norm / 2 * (2 - margin)
-    codes.sizes[i, ERROR], codes.sizes[i, LENGTH] = error, math.sqrt(norm) * margin + error
-
-
-@kernel
-def encode_rows(X: Array, frame: Frame, codes: Codes, start: int, stop: int) -> None:
-    """Round rows `start` to `stop`, none of which overflows in the frame."""
-    shifted = scratch(np.float32, 1, 4 * codes.words.shape[1])
-    for i in range(start, stop):
-        shift_row(X, i, frame, shifted, 0)
-        encode(shifted, 0, 127.0, 128, codes, i)
-
-
-def coded_centers(members: Array, n_features: int) -> CodedCenters:
-    """Room for rounded centres, in the slots that `members` gives them."""
-    n_panels, n_words = len(members) // LANES, -(-n_features // 4)
-    return CodedCenters(
-        members.astype(np.int32),
-        np.empty((n_panels, n_words, LANES), np.int32),
-        np.empty((n_panels, -(-n_words // SEGMENT_WORDS), LANES), np.int32),
-        steps=np.empty(len(members), np.float32),
-        half_norms=np.empty(len(members), np.float32),
-        worst=np.empty(4, np.float32),
+@allocator
+def new_codes(n_features: int) -> Codes:
+    """Room for one panel."""
+    n_words = (n_features + 3) // 4
+    n_segments = (n_words + SEGMENT_WORDS - 1) // SEGMENT_WORDS
+    return Codes(
+        scratch(np.int32, 1, n_words, LANES),
+        scratch(np.int32, 1, n_segments, LANES),
+        scratch(np.float32, 1, 3, LANES),
     )
 
 
-@kernel
-def encode_centers(centers: Centers, coded: CodedCenters) -> None:
-    """Bring `coded` up to date with `centers`, none of which overflows in the frame."""
-    n_panels, n_words, _ = coded.panels.shape
-    codes = Codes(scratch(np.int32, LANES, centers.shifted.shape[1] // 4), scratch(np.float32, LANES, 4))
-    error = length = 0.0
-    for panel in range(n_panels):
-        for lane in range(LANES):
-            slot = panel * LANES + lane
-            encode(centers.shifted, coded.members[slot], 64.0, 0, codes, lane)
-            step = codes.sizes[lane, STEP]
-            coded.steps[slot], coded.half_norms[slot] = step, centers.half_norms[coded.members[slot]]
-            error, length = (
-                max(error, codes.sizes[lane, ERROR] / step),
-                max(length, (codes.sizes[lane, LENGTH] - codes.sizes[lane, ERROR]) / step),
-            )
-        for segment in range(coded.offsets.shape[1]):
-            offsets = splat(np.int32(0))
+@subroutine
+def encode(panels: Panels, panel: int, codes: Codes, target: int) -> None:
+    """Round a panel, giving each lane the smallest step at which nothing can overflow."""
+    values, n_words, nothing = panels.values, codes.words.shape[1], splat(np.float32(0))
+    peaks = squares = nothing
+    for segment in range(codes.offsets.shape[1]):
+        for half in range(0, 4, 2):
+            sums = nothing
             for word in range(segment * SEGMENT_WORDS, min((segment + 1) * SEGMENT_WORDS, n_words)):
-                for lane in range(LANES):
-                    coded.panels[panel, word, lane] = codes.words[lane, word]
-                offsets = _offset_by(offsets, load(coded.panels, (panel, word, 0)))
-            store(coded.offsets, (panel, segment, 0), offsets)
-    coded.worst[ERROR], coded.worst[LENGTH] = error * UP, length * UP
+                first, second = (
+                    load(values, (panel, 4 * word + half, 0)),
+                    load(values, (panel, 4 * word + half + 1, 0)),
+                )
+                peaks = maximum(peaks, abs(first) + abs(second))
+                sums += multiply_add(first, first, second * second)
+            squares = maximum(squares, sums)
+    steps = maximum(maximum(peaks * (1 / 126.9), square_root(squares) * (1 / _LONGEST)), 1e-17)
+    per_step, errors = 1 / steps, nothing
+
+    for segment in range(codes.offsets.shape[1]):
+        offsets = reinterpret(nothing)
+        for word in range(segment * SEGMENT_WORDS, min((segment + 1) * SEGMENT_WORDS, n_words)):
+            packed, word_errors = reinterpret(nothing), nothing
+            for byte in range(4):
+                scaled = load(values, (panel, 4 * word + byte, 0)) * per_step
+                rounded = scaled + _ROUNDER
+                packed |= (reinterpret(rounded) & 255) << 8 * byte
+                scaled -= rounded - _ROUNDER
+                word_errors = multiply_add(scaled, scaled, word_errors)
+            store(codes.words, (target, word, 0), packed)
+            offsets, errors = _offset_by(offsets, packed), errors + word_errors
+        store(codes.offsets, (target, segment, 0), offsets)
+    margin = UP + float32_error(4 * n_words)
+    store(codes.sizes, (target, STEP, 0), steps)
+    store(codes.sizes, (target, ERROR, 0), square_root(errors) * margin)
+    store(
+        codes.sizes,
+        (target, LENGTH, 0),
+        square_root(load(panels.norms, (panel, 0)) + 1e-33) * per_step * margin,
+    )
+
+
+def coded_centers(centers: Centers) -> CodedCenters:
+    """Round centres for the byte screen."""
+    n_rows, n_words = len(centers.shifted), -(-centers.exact.shape[1] // 4)
+    coded = CodedCenters(
+        np.empty((n_rows, n_words), np.int32), np.empty(n_rows, np.float32), np.empty(3, np.float32)
+    )
+    _encode_centers(centers, Frame(np.zeros((1, centers.shifted.shape[1]), np.float32), 1.0), coded)
+    return coded
+
+
+@kernel
+def _encode_centers(centers: Centers, identity: Frame, coded: CodedCenters) -> None:
+    n_rows, n_words = coded.words.shape
+    work, codes = new_workspace(centers), new_codes(4 * n_words)
+    coded.worst[ERROR] = coded.worst[LENGTH] = 0
+    for start in range(0, n_rows, LANES):
+        pack(
+            Span(centers.shifted, None, start, min(start + LANES, n_rows)),
+            identity,
+            work.square,
+            work.panels,
+            0,
+        )
+        encode(work.panels, 0, codes, 0)
+        for size in (ERROR, LENGTH):
+            coded.worst[size] = max(coded.worst[size], greatest(load(codes.sizes, (0, size, 0))))
+        for lane in range(min(LANES, n_rows - start)):
+            coded.steps[start + lane] = codes.sizes[0, STEP, lane]
+            for word in range(n_words):
+                coded.words[start + lane, word] = codes.words[0, word, lane] ^ 0x80808080

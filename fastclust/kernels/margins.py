@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from fastclust.kernels.access import load, scratch, store
-from fastclust.kernels.nearest import Centers, new_workspace, search_panel, shift_center
+from fastclust.kernels.nearest import Centers, Span, new_workspace, pack, search_floats, shift_center
 from fastclust.kernels.panels import DOWN, UNDERFLOW, UP
 from fastclust.kernels.target import LANES
-from fastclust.kernels.vector import maximum, square_root
+from fastclust.kernels.vector import square_root
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 
@@ -59,8 +59,12 @@ def relabel_by_margins(
             margins[i] = margin = margins[i] * DOWN - erosion[labels[i] + 1]
             n_stale += not margin > 0
         for first in range(0, n_stale, LANES):
-            search_panel(X, stale, first, n_stale, centers, centers.everyone, centers.exact.shape[0], work)
-            farther = square_root(maximum(load(work.runners_up, 0), 0))
+            span = Span(X, stale, first, min(first + LANES, n_stale))
+            pack(span, centers.frame, work.square, work.panels, 0)
+            search_floats(
+                span, work.panels, 0, centers, centers.everyone, centers.exact.shape[0], work.bounds, work
+            )
+            farther = square_root(load(work.runners_up, 0))
             store(found, 0, farther * DOWN - square_root(load(work.reaches, 0)) * UP)
             for lane in range(min(LANES, n_stale - first)):
                 i = stale[first + lane]

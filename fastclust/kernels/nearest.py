@@ -39,35 +39,51 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
 
 NEVER = 3e38  # the bound of the stand-in centre that fills a ragged tile
-QUAD = 4  # centres in a tile; ranking takes the registers of the other two
-_RUN = 128  # a bound's lowest bits carry its position within a run of this many centres
-_OFFSETS = np.arange(_RUN, dtype=np.int32)  # broadcast from memory, which costs no arithmetic
+_QUAD = 4  # centres in a tile; ranking takes the registers of the other two
+RUN = 128  # a bound's lowest bits carry its position within a run of this many centres
+_OFFSETS = np.arange(RUN, dtype=np.int32)  # broadcast from memory, which costs no arithmetic
 
 
 class Centers(NamedTuple):
     """Centres as the search needs them. The last shifted row is the stand-in."""
 
     exact: Array  # float64, (n_centers, n_features)
-    shifted: Array  # float32, (n_centers + 1, n_features rounded up to LANES)
+    shifted: Array  # float32, (n_centers + 1, padded(n_features))
     half_norms: Array  # float32, lowered by the screen's error
     everyone: Array  # int32: every centre's number, then ROWS stand-ins
     frame: Frame
 
 
+class Span(NamedTuple):
+    """The rows in one panel: ``X[order[start:stop]]``, where None orders every row."""
+
+    X: Array
+    order: Array | None
+    start: int
+    stop: int
+
+
+class Panels(NamedTuple):
+    """Rows in the frame, one to a lane."""
+
+    values: Array  # float32, (n_panels, padded(n_features), LANES)
+    norms: Array  # squared lengths, (n_panels, LANES)
+
+
 class Workspace(NamedTuple):
-    """One thread's scratch arrays for `search_panel`, and its findings for each lane."""
+    """One thread's scratch arrays, and what the last search found for each lane, in screen units."""
 
     square: Array
-    panel: Array
-    bounds: Array
+    panels: Panels
+    bounds: Array  # a lower bound on each candidate, by position in the list
     labels: Array
-    reaches: Array  # an upper bound, in screen units, on the nearest centre
-    runners_up: Array  # a lower bound on every other
+    reaches: Array  # an upper bound on the nearest centre
+    runners_up: Array  # a lower bound on every other, whose lowest bits hint at which it is
 
 
 def centers_of(exact: Array, frame: Frame) -> Centers:
     """Prepare float64 centres for searching."""
-    n_centers, width = len(exact), exact.shape[1] + -exact.shape[1] % LANES
+    n_centers, width = len(exact), frame.origin.shape[1]
     shifted, half_norms = np.empty((n_centers + 1, width), np.float32), np.empty(n_centers + 1, np.float32)
     everyone = np.minimum(np.arange(n_centers + ROWS, dtype=np.int32), n_centers)
     centers = Centers(exact, shifted, half_norms, everyone, frame)
@@ -100,8 +116,8 @@ def new_workspace(centers: Centers) -> Workspace:
     n_centers, width = centers.shifted.shape
     return Workspace(
         scratch(np.float32, OCTET, OCTET),
-        scratch(np.float32, 1, width, LANES),
-        scratch(np.float32, (n_centers + QUAD) * LANES),
+        Panels(scratch(np.float32, 1, width, LANES), scratch(np.float32, 1, LANES)),
+        scratch(np.float32, (n_centers + ROWS) * LANES),
         scratch(np.int32, LANES),
         scratch(np.float32, LANES),
         scratch(np.float32, LANES),
@@ -109,107 +125,100 @@ def new_workspace(centers: Centers) -> Workspace:
 
 
 @subroutine
-def search_panel(
-    X: Array,
-    rows: Array | None,
-    start: int,
-    stop: int,
+def pack(span: Span, frame: Frame, square: Array, panels: Panels, panel: int) -> None:
+    """Make a span of rows one of the `panels`."""
+    store(
+        panels.norms,
+        (panel, 0),
+        pack_panel(span.X, span.order, span.start, span.stop, frame, square, panels.values, panel),
+    )
+
+
+@subroutine
+def search_floats(
+    span: Span,
+    panels: Panels,
+    panel: int,
     centers: Centers,
     candidates: Array,
     n_candidates: int,
+    bounds: Array,
     work: Workspace,
 ) -> None:
-    """Search for up to `LANES` of the `rows`. The `candidates` ascend, and are followed by stand-ins."""
-    norms = pack_panel(X, rows, start, stop, centers.frame, work.square, work.panel, 0)
-    error = float32_error(X.shape[1])
-    positions, least, runners_up = _screen(norms * ((1 - error) / 2), centers, candidates, n_candidates, work)
-    reaches = (abs(least) * (1 + _RUN * 2.0**-22) + norms * (3 * error) + 4 * UNDERFLOW) * (
-        1 / max(1 - 5 * error, 1e-9)
-    )
-    reaches = where(norms < OVERFLOW, reaches, math.inf)
-    store(work.labels, 0, minimum(positions, n_candidates - 1))
-    store(work.reaches, 0, reaches)
-    store(work.runners_up, 0, runners_up)
-    if n_candidates < centers.exact.shape[0]:
-        for lane in range(LANES):
-            work.labels[lane] = candidates[work.labels[lane]]
-    doubtful = bits(~(reaches < runners_up) & first_lanes(reaches, min(stop - start, LANES)))
-    while doubtful:
-        lane = lowest_bit(doubtful)
-        doubtful &= doubtful - 1
-        _recheck(X, pick(rows, start + lane), centers, candidates, n_candidates, work, lane)
-
-
-@helper
-def _screen(
-    half_norms: Vector, centers: Centers, candidates: Array, n_candidates: int, work: Workspace
-) -> tuple[Vector, Vector, Vector]:
-    """Bound every candidate's distance. Return each lane's position of the least bound, and its two least.
+    """Find each lane's nearest among the `candidates`, which are followed by stand-ins, and fill `bounds`.
 
     Bounds are ranked as integers, which is faster. That reverses the order of negative ones, but a
     negative runner-up forces a recheck anyway.
     """
+    n_features, norms = span.X.shape[1], load(panels.norms, (panel, 0))
+    error = np.float32(float32_error(n_features))
+    half_norms = norms * ((1 - error) / 2)
     best = second = reinterpret(splat(np.float32(NEVER)))
-    best_run = splat(np.int32(0))
-    for run in range(0, n_candidates, _RUN):
-        previous, first, stop = best, run, min(run + _RUN, n_candidates)
+    best_run, run = splat(np.int32(0)), 0
+    while run < n_candidates:
+        previous, first, stop = best, run, min(run + RUN, n_candidates)
         while first < stop:
             starts = (
-                half_norms + _half_norm(centers, candidates, first),
-                half_norms + _half_norm(centers, candidates, first + 1),
-                half_norms + _half_norm(centers, candidates, first + 2),
-                half_norms + _half_norm(centers, candidates, first + 3),
+                half_norms + centers.half_norms[candidates[first]],
+                half_norms + centers.half_norms[candidates[first + 1]],
+                half_norms + centers.half_norms[candidates[first + 2]],
+                half_norms + centers.half_norms[candidates[first + 3]],
             )
-            bounds = subtract_products(
-                starts, work.panel, 0, centers.shifted, (candidates, first), centers.exact.shape[1]
+            quad = subtract_products(
+                starts, panels.values, panel, centers.shifted, (candidates, first), n_features
             )
-            best, second = _rank(best, second, bounds[0], first, work)
-            best, second = _rank(best, second, bounds[1], first + 1, work)
-            best, second = _rank(best, second, bounds[2], first + 2, work)
-            best, second = _rank(best, second, bounds[3], first + 3, work)
-            first += QUAD
-        best_run = where(best < previous, run, best_run)
-    return best_run + (best & _RUN - 1), reinterpret(best & -_RUN), reinterpret(second & -_RUN)
+            best, second = _rank(best, second, quad[0], first, bounds)
+            best, second = _rank(best, second, quad[1], first + 1, bounds)
+            best, second = _rank(best, second, quad[2], first + 2, bounds)
+            best, second = _rank(best, second, quad[3], first + 3, bounds)
+            first += _QUAD
+        best_run, run = where(best < previous, run, best_run), stop
+
+    reaches = abs(reinterpret(best)) * (1 + RUN * 2.0**-22) + norms * (3 * error) + 4 * UNDERFLOW
+    reaches = where((norms < OVERFLOW) & (splat(error) < 0.1), reaches * (1 + 10 * error), math.inf)
+    runners_up = reinterpret(maximum(second, RUN) - RUN)  # a whole run lower, whatever its lowest bits
+    store(work.labels, 0, minimum(best_run + (best & RUN - 1), n_candidates - 1))
+    store(work.reaches, 0, reaches)
+    store(work.runners_up, 0, runners_up)
+    for lane in range(LANES):
+        work.labels[lane] = candidates[work.labels[lane]]
+    doubtful = bits(~(reaches < runners_up) & first_lanes(reaches, span.stop - span.start))
+    while doubtful:
+        _recheck(span, lowest_bit(doubtful), centers, candidates, n_candidates, bounds, work)
+        doubtful &= doubtful - 1
 
 
 @helper
-def _half_norm(centers: Centers, candidates: Array, position: int) -> float:
-    return centers.half_norms[candidates[position]]
+def keyed(bound: Vector, position: int) -> Vector:
+    """Bounds as integers whose lowest bits are their position in its run."""
+    return reinterpret(bound) & -RUN | _OFFSETS[position & RUN - 1]
 
 
 @helper
-def _rank(
-    best: Vector, second: Vector, bound: Vector, position: int, work: Workspace
-) -> tuple[Vector, Vector]:
-    store(work.bounds, position * LANES, bound)
-    key = reinterpret(bound) & -_RUN | _OFFSETS[position & _RUN - 1]
+def _rank(best: Vector, second: Vector, bound: Vector, position: int, bounds: Array) -> tuple[Vector, Vector]:
+    store(bounds, position * LANES, bound)
+    key = keyed(bound, position)
     return minimum(best, key), minimum(second, maximum(best, key))
 
 
 @subroutine
 def _recheck(
-    X: Array, i: int, centers: Centers, candidates: Array, n_candidates: int, work: Workspace, lane: int
+    span: Span,
+    lane: int,
+    centers: Centers,
+    candidates: Array,
+    n_candidates: int,
+    bounds: Array,
+    work: Workspace,
 ) -> None:
     """Measure every candidate that the screen could not rule out."""
-    label, screened = work.labels[lane], work.reaches[lane] < math.inf
+    X, i, label = span.X, pick(span.order, span.start + lane), int(work.labels[lane])
     least = squared_distance(X, i, centers.exact, label)
-    ceiling = least * screen_units(centers.frame) if screened else math.inf
+    ceiling = least * screen_units(centers.frame) if work.reaches[lane] < math.inf else math.inf
     for position in range(n_candidates if least == least else 0):  # nothing is nearest to NaN
-        if not work.bounds[position * LANES + lane] > ceiling and candidates[position] != label:
-            squared = squared_distance(X, i, centers.exact, candidates[position])
-            if is_nearer(X, i, centers.exact, candidates[position], squared, label, least):
-                label, least = candidates[position], squared
+        center = int(candidates[position])
+        if not bounds[position * LANES + lane] > ceiling and center != label:
+            squared = squared_distance(X, i, centers.exact, center)
+            if is_nearer(X, i, centers.exact, center, squared, label, least):
+                label, least = center, squared
     work.labels[lane], work.runners_up[lane] = label, 0
-
-
-@kernel
-def label_rows(X: Array, centers: Centers, labels: Array) -> None:
-    """Label each row with its nearest centre."""
-    work, n_rows = new_workspace(centers), X.shape[0]
-    for start in range(0, n_rows, LANES):
-        search_panel(X, None, start, n_rows, centers, centers.everyone, centers.exact.shape[0], work)
-        if start + LANES <= n_rows:
-            store(labels, start, load(work.labels, 0))
-        else:
-            for i in range(start, n_rows):
-                labels[i] = work.labels[i - start]

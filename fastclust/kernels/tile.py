@@ -115,9 +115,13 @@ def _sweep(
 def _vectors(code: Emitter, array: Operand, index: list[Any], count: Any) -> Any:
     """A pointer to `count` consecutive panel rows, whose stride is then a constant."""
     vector = code.context.get_value_type(panel_type(array.type.dtype))
-    last = code.builder.add(index[-1], code.offset(count, -1))
-    code.address(array, [*index[:-1], last, INDEX(0)], vector.count)  # only for its bounds check
-    return code.builder.bitcast(code.address(array, [*index, INDEX(0)]), vector.as_pointer())
+    last_row = code.offset(count, -1)
+    if array.type.ndim == 1:  # indexed by item
+        last = [code.builder.add(index[0], code.builder.mul(last_row, INDEX(vector.count)))]
+    else:
+        index, last = [*index, INDEX(0)], [*index[:-1], code.builder.add(index[-1], last_row), INDEX(0)]
+    code.address(array, last, vector.count)  # only for its bounds check
+    return code.builder.bitcast(code.address(array, index), vector.as_pointer())
 
 
 def _picked_rows(code: Emitter, picks: Operand, count: int) -> list[Any]:

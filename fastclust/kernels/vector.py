@@ -59,7 +59,7 @@ def _define_comparison(name: str, symbol: str) -> None:
 
 for _names in [("add", "fadd", "add"), ("sub", "fsub", "sub"), ("mul", "fmul", "mul")]:
     _define_operator(*_names)
-for _names in [("truediv", "fdiv", ""), ("and", "", "and_"), ("or", "", "or_")]:
+for _names in [("truediv", "fdiv", ""), ("and", "", "and_"), ("or", "", "or_"), ("lshift", "", "shl")]:
     _define_operator(*_names)
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _define_comparison(_name, _symbol)

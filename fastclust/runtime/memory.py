@@ -1,10 +1,14 @@
-"""Refuse results that cannot fit, before the operating system kills the process for them."""
+"""Allocation: refuse results that cannot fit, before the operating system kills the process for them."""
 
 import math
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 _ALWAYS_FITS = 2**27
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -17,6 +21,13 @@ def require_memory(n_bytes: float, what: str, alternative: str) -> None:
             f"{what} would take {n_bytes / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB are available; "
             f"{alternative}"
         )
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector in it straddles two."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.empty(n_bytes + 64, np.uint8)
+    return buffer[-buffer.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
 def available_bytes() -> float:

@@ -3,11 +3,13 @@
 Indices are unsigned: numba would otherwise test each one for a negative value that counts from the end.
 
 Helpers are only linked. numba would otherwise optimise and assemble each one on its own, and again
-inside every caller, which doubles the time of a first call.
+inside every caller, which doubles the time of a first call. Once linked they are private, so that LLVM
+may drop the many fields of their arrays that they never read.
 """
 
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
@@ -39,16 +41,12 @@ class _Lowering(NativeLowering):
     lowering_class = _UnsignedIndices
 
 
-class KernelCompiler(CompilerBase):
-    """For functions that Python calls."""
-
-    def define_pipelines(self) -> list[Any]:
-        manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_Lowering if step is NativeLowering else step, note) for step, note in manager.passes
-        ]
-        manager.finalize()
-        return [manager]
+class _WholeProgram(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN9fastclust"):
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
 
 
 class _LinkOnly(JITCodeLibrary):
@@ -59,12 +57,29 @@ class _LinkOnly(JITCodeLibrary):
         self._finalized = True
 
 
-class HelperCompiler(KernelCompiler):
-    """For functions that only compiled code calls."""
+class KernelCompiler(CompilerBase):
+    """For functions that Python calls."""
+
+    library_class = _WholeProgram
 
     def define_pipelines(self) -> list[Any]:
         state = self.state
-        state.library = _LinkOnly(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        manager = DefaultPassBuilder.define_nopython_pipeline(state)
+        manager.passes = [
+            (_Lowering if step is NativeLowering else step, note) for step, note in manager.passes
+        ]
+        manager.finalize()
+        return [manager]
+
+
+class HelperCompiler(KernelCompiler):
+    """For functions that only compiled code calls."""
+
+    library_class: Any = _LinkOnly
+
+    def define_pipelines(self) -> list[Any]:
         # numba files a function under its entry point, which must be a distinct built-in. It is never called.
-        state.targetctx = state.targetctx.subtarget(get_executable=lambda *_: object().__sizeof__)
+        self.state.targetctx = self.state.targetctx.subtarget(get_executable=lambda *_: object().__sizeof__)
         return super().define_pipelines()

@@ -1,17 +1,14 @@
 """Dense rows in memory."""
 
-import functools
 import math
 import queue
 
 import numpy as np
 
-from fastclust.kernels.bytes import Codes, encode_rows
 from fastclust.kernels.exact import unit_rows
 from fastclust.kernels.measure import deciding_distances, report_rows
 from fastclust.kernels.panels import frame_of, padded
 from fastclust.kernels.sums import move_rows, rounders_for, survey_rows, take_means
-from fastclust.kernels.target import LANES
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.plans import SQUARE
@@ -37,7 +34,7 @@ class DenseRows:
         self.weights = read_only(np.empty(0) if weights is None else weights / self.weight_unit)
         self.frame = frame_of(X, X.dtype)
         self.variance, largest, smallest = self._survey()
-        self.largest, self.spare_bytes = largest, max(X.nbytes, 2**28) - _SUM_COPIES_BYTES
+        self.spare_bytes = max(X.nbytes, 2**28) - _SUM_COPIES_BYTES
 
         finest = min(smallest, 1) * float(np.finfo(X.dtype).eps) / 2
         if weights is not None:
@@ -57,18 +54,6 @@ class DenseRows:
             checks.explain_failure(X=self.X)
         mean = blocks[:, 3:].sum(axis=0) / self.n_rows
         return max(squares / self.n_rows - np.sum(mean**2), 0) / self.n_features, largest, blocks[:, 2].min()
-
-    @functools.cached_property
-    def codes(self) -> Codes:
-        """The rows rounded to bytes, for the byte screen."""
-        n_words = (self.n_features + -self.n_features % LANES) // 4
-        codes = Codes(np.empty((self.n_rows, n_words), np.int32), np.empty((self.n_rows, 4), np.float32))
-        map_ranges(
-            lambda start, stop: encode_rows(self.X, self.frame, codes, start, stop),
-            self.n_rows,
-            30 + self.n_features / 3,
-        )
-        return codes
 
     def _varies(self) -> bool:
         return bool((self.X[0] != self.X).any())

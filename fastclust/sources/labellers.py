@@ -2,8 +2,9 @@
 
 from typing import Protocol
 
+from fastclust.kernels.ordering import order_by_position
 from fastclust.runtime.checks import Array
-from fastclust.sources.by_groups import Groups
+from fastclust.sources.by_blocks import BYTES_PER_ROW, Sorted, Unsorted
 from fastclust.sources.by_margins import Margins
 from fastclust.sources.dense import DenseRows
 from fastclust.sources.exhaustive import Exhaustive
@@ -29,6 +30,10 @@ def choose_labeller(source: DenseRows, points: Array, labels: Array, backend: st
     """The one that is likely to be fastest."""
     if backend != "numba":
         return Exhaustive(source, points, labels, backend)
-    if Groups.suits(source, points):
-        return Groups(source, points, labels)
+    (n_centers, n_features), n_rows = points.shape, source.n_rows
+    if n_rows < 2**31 and source.spare_bytes > 1.3 * BYTES_PER_ROW * n_rows:
+        if n_features <= (5 if n_centers >= 200 else 3) and n_rows * (n_centers + 20) >= 2**21:
+            return Sorted(source, points, labels, order_by_position(source.X))
+        if n_centers >= (32 if n_features >= 128 else 150) and n_rows >= 4 * n_centers:
+            return Unsorted(source, points, labels)
     return Margins(source, points, labels)

@@ -72,7 +72,7 @@ class Partition:
         def relabel(start: int, stop: int) -> None:
             self.sums.move(*self.labeller.relabel(start, stop))
 
-        map_ranges(relabel, self.labeller.n_items, self.labeller.item_cost, multiple=96)
+        map_ranges(relabel, self.labeller.n_items, self.labeller.item_cost)
 
     def _means(self) -> Array:
         """The next centres; also brings `masses` up to date."""

@@ -1,0 +1,127 @@
+"""What it would gain to split each cluster in two, and what it would cost to merge it into another.
+
+These figures steer k-means, so they are all float64 sums in a fixed order.
+"""
+
+import math
+
+import numpy as np
+
+from fastclust.kernels.access import load_octet, prefetch_row, scratch, store, store_octet
+from fastclust.kernels.exact import squared_distance
+from fastclust.kernels.panels import padded
+from fastclust.kernels.target import OCTET
+from fastclust.kernels.vector import to_float64, total, zero_octet
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel, subroutine
+
+_ROUNDS = 2  # of power iteration
+_BINS = 24  # among whose edges a cut is chosen
+
+
+@kernel
+def find_merges(points: Array, masses: Array, first: int, last: int, partners: Array, costs: Array) -> None:
+    """For clusters `first` to `last`, the later cluster that is cheapest to merge with, by Ward's formula."""
+    for cluster in range(first, last):
+        partners[cluster], costs[cluster] = cluster, math.inf
+        for other in range(cluster + 1, points.shape[0]):
+            share = masses[cluster] * masses[other] / max(masses[cluster] + masses[other], 1e-300)
+            cost = share * squared_distance(points, cluster, points, other)
+            if cost < costs[cluster]:
+                partners[cluster], costs[cluster] = other, cost
+
+
+@kernel
+def find_splits(
+    X: Array, rows: Array, weights: Array, offsets: Array, points: Array, first: int, last: int, halves: Array, gains: Array
+) -> None:
+    """Cut clusters across their main axes. Cluster c has the ``rows[offsets[c]:offsets[c + 1]]``.
+
+    The axis starts at the farthest row, so a few distant rows are cut off if that gains most.
+    """
+    width, most = padded(X.shape[1]), 0
+    for cluster in range(first, last):
+        most = max(most, offsets[cluster + 1] - offsets[cluster])
+    centered, positions, axes = scratch(np.float64, most, width), scratch(np.float64, most), scratch(np.float64, 2, width)
+    bins = scratch(np.float64, _BINS, 2)
+    for cluster in range(first, last):
+        start, size = offsets[cluster], offsets[cluster + 1] - offsets[cluster]
+        farthest, radius, gains[cluster] = 0, 0.0, 0.0
+        for row in range(size):
+            prefetch_row(X, rows[start + min(row + 4, size - 1)])
+            for feature in range(0, width, OCTET):
+                values = to_float64(load_octet(X, (rows[start + row], feature), X.shape[1] - feature))
+                store(centered, (row, feature), values - load_octet(points, (cluster, feature), X.shape[1] - feature))
+            squared = _dot(centered, row, centered, row)
+            if squared > radius:
+                farthest, radius = row, squared
+        if radius == 0:
+            continue
+        _clear(axes, 1)
+        _add(axes, 1, centered, farthest, 1 / math.sqrt(radius))
+        for round_ in range(_ROUNDS + 1):
+            _clear(axes, 0)
+            _add(axes, 0, axes, 1, 1 / math.sqrt(_dot(axes, 1, axes, 1)))
+            _clear(axes, 1)
+            for row in range(size):
+                positions[row] = _dot(centered, row, axes, 0)
+                if round_ < _ROUNDS:
+                    _add(axes, 1, centered, row, weights[start + row] * positions[row] / radius)
+
+        cut, below, above = _best_cut(positions, weights, start, size, bins), 0.0, 0.0
+        _clear(axes, 0)
+        for row in range(size):
+            is_above, weight = positions[row] > cut, weights[start + row]
+            _add(axes, int(is_above), centered, row, weight)
+            below, above = below + weight * (1 - is_above), above + weight * is_above
+        if below > 0 and above > 0:
+            for feature in range(0, width, OCTET):
+                point = load_octet(points, (cluster, feature), X.shape[1] - feature)
+                for half, mass in ((0, below), (1, above)):
+                    store_octet(halves, (2 * cluster + half, feature), point + load_octet(axes, (half, feature)) / mass, X.shape[1] - feature)
+            gains[cluster] = below * above / (below + above) * squared_distance(halves, 2 * cluster, halves, 2 * cluster + 1)
+
+
+@subroutine
+def _best_cut(positions: Array, weights: Array, start: int, size: int, bins: Array) -> float:
+    """The threshold that best divides weighted positions on a line."""
+    low, high, mass, moment = math.inf, -math.inf, 0.0, 0.0
+    for row in range(size):
+        low, high = min(low, positions[row]), max(high, positions[row])
+    if not low < high:
+        return high
+    for bin_ in range(_BINS):
+        bins[bin_, 0] = bins[bin_, 1] = 0
+    for row in range(size):
+        bin_, weight = min(int((positions[row] - low) / (high - low) * _BINS), _BINS - 1), weights[start + row]
+        bins[bin_, 0], bins[bin_, 1] = bins[bin_, 0] + weight, bins[bin_, 1] + weight * positions[row]
+        mass, moment = mass + weight, moment + weight * positions[row]
+    cut, most, mass_below, moment_below = high, 0.0, 0.0, 0.0
+    for bin_ in range(_BINS - 1):
+        mass_below, moment_below = mass_below + bins[bin_, 0], moment_below + bins[bin_, 1]
+        gain = (moment_below - mass_below * moment / mass) ** 2 / (mass_below * (mass - mass_below))
+        if most < gain < math.inf:
+            cut, most = low + (high - low) * (bin_ + 1) / _BINS, gain
+    return cut
+
+
+@helper
+def _dot(first: Array, i: int, second: Array, j: int) -> float:
+    sums, feature = zero_octet(), 0
+    while feature < first.shape[1]:
+        sums, feature = sums + load_octet(first, (i, feature)) * load_octet(second, (j, feature)), feature + OCTET
+    return total(sums)
+
+
+@helper
+def _add(target: Array, i: int, source: Array, j: int, factor: float) -> None:
+    feature = 0
+    while feature < target.shape[1]:
+        store(target, (i, feature), load_octet(target, (i, feature)) + load_octet(source, (j, feature)) * factor)
+        feature += OCTET
+
+
+@helper
+def _clear(target: Array, i: int) -> None:
+    for feature in range(0, target.shape[1], OCTET):
+        store(target, (i, feature), zero_octet())

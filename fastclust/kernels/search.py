@@ -1,0 +1,246 @@
+"""The nearest centre by way of bytes: they shortlist the candidates, and float32 searches the shortlist.
+
+Each lane's most promising candidate is searched first, which bounds its nearest from above. Only
+candidates whose lower bound is within that reach, in some lane, are searched after it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.access import load, prefetch_row, scratch, store
+from fastclust.kernels.bytes import (
+    ERROR,
+    IS_NATIVE,
+    LENGTH,
+    STEP,
+    CodedCenters,
+    Codes,
+    byte_tile,
+    coded_centers,
+    encode,
+    new_codes,
+)
+from fastclust.kernels.nearest import (
+    NEVER,
+    RUN,
+    Centers,
+    Panels,
+    Span,
+    Workspace,
+    keyed,
+    new_workspace,
+    pack,
+    search_floats,
+)
+from fastclust.kernels.panels import float32_error
+from fastclust.kernels.target import LANES, ROWS
+from fastclust.kernels.vector import (
+    Vector,
+    bits,
+    maximum,
+    minimum,
+    multiply_add,
+    reinterpret,
+    splat,
+    to_float32,
+    where,
+)
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
+
+HINT_BITS = 10
+_LEAST_WORK_FOR_BYTES = 2**24  # rows x features x centres
+
+
+class Sieve(NamedTuple):
+    """One thread's scratch arrays for the byte screen."""
+
+    codes: Codes
+    positions: Array  # of the shortlisted, in the list of candidates
+    shortlist: Array
+    bounds: Array  # of the shortlisted
+    searches: Array  # how many candidates were lately left for float32, in one item
+
+
+class Screens(NamedTuple):
+    """Centres as both screens need them."""
+
+    floats: Centers
+    coded: CodedCenters | None
+    leeway: float  # bytes are used while they are expected to cost less than this many times float32
+
+
+def screens_for(centers: Centers, n_rows: int, typical_shortlist: int = 2 * LANES) -> Screens:
+    """Add the byte screen if this CPU has one, and it could pay."""
+    n_centers, n_features = centers.exact.shape
+    worthwhile = IS_NATIVE and n_rows >= 4 * LANES and n_rows * centers.exact.size >= _LEAST_WORK_FOR_BYTES
+    if worthwhile and bytes_cost(n_centers, n_features, typical_shortlist) < floats_cost(
+        n_centers, n_features
+    ):
+        return Screens(centers, coded_centers(centers), 1.0)
+    return Screens(centers, None, 1.0)
+
+
+@helper
+def floats_cost(n_candidates: float, n_features: int) -> float:
+    """Roughly, the cycles that a panel takes."""
+    return n_candidates * (n_features + 5)
+
+
+@helper
+def bytes_cost(n_candidates: int, n_features: int, n_searched: float) -> float:
+    return 150 + n_candidates * (n_features / 3 + 10) + floats_cost(n_searched, n_features)
+
+
+@allocator
+def new_sieve(centers: Centers) -> Sieve:
+    size, searches = centers.everyone.shape[0] + LANES, scratch(np.float64, 1)
+    searches[0] = 0
+    lists = scratch(np.int32, size), scratch(np.int32, size)
+    return Sieve(
+        new_codes(centers.exact.shape[1]), lists[0], lists[1], scratch(np.float32, size * LANES), searches
+    )
+
+
+@helper
+def bytes_pay(sieve: Sieve, n_candidates: int, n_features: int, leeway: float) -> bool:
+    """Whether to use bytes on the next panel. A bad experience fades, so that they are tried again."""
+    sieve.searches[0] *= 0.98
+    return bytes_cost(n_candidates, n_features, sieve.searches[0]) < leeway * floats_cost(
+        n_candidates, n_features
+    )
+
+
+@subroutine
+def search_bytes(
+    span: Span,
+    panels: Panels,
+    codes: Codes,
+    panel: int,
+    centers: Centers,
+    coded: CodedCenters,
+    candidates: Array,
+    n_candidates: int,
+    work: Workspace,
+    sieve: Sieve,
+) -> int:
+    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds. Returns the length of the shortlist."""
+    store(
+        work.labels, 0, _screen(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
+    )
+    n_promising = 0
+    for lane in range(LANES):
+        sieve.shortlist[n_promising] = candidates[work.labels[lane]]
+        n_promising += bits(load(work.labels, 0) == work.labels[lane]) & (1 << lane) - 1 == 0
+    store(sieve.shortlist, n_promising, splat(np.int32(centers.exact.shape[0])))
+    search_floats(span, panels, panel, centers, sieve.shortlist, n_promising, sieve.bounds, work)
+
+    reaches, n_listed = load(work.reaches, 0), 0
+    for position in range(n_candidates):
+        sieve.positions[n_listed] = position
+        n_listed += bits(~(load(work.bounds, position * LANES) > reaches)) != 0
+    for entry in range(n_listed):
+        sieve.shortlist[entry] = candidates[sieve.positions[entry]]
+    store(sieve.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
+    search_floats(span, panels, panel, centers, sieve.shortlist, n_listed, sieve.bounds, work)
+    sieve.searches[0] += (n_promising + n_listed - sieve.searches[0]) / 3
+    return n_listed
+
+
+@helper
+def _screen(
+    panels: Panels,
+    codes: Codes,
+    panel: int,
+    centers: Centers,
+    coded: CodedCenters,
+    candidates: Array,
+    n_candidates: int,
+    bounds: Array,
+) -> Vector:
+    """Bound every candidate, and return each lane's position of the least bound."""
+    steps, errors = load(codes.sizes, (panel, STEP, 0)), load(codes.sizes, (panel, ERROR, 0))
+    lengths = load(codes.sizes, (panel, LENGTH, 0)) + errors
+    slack = (errors * coded.worst[LENGTH] + lengths * coded.worst[ERROR]) * steps
+    half_norms = load(panels.norms, (panel, 0)) * ((1 - float32_error(centers.exact.shape[1])) / 2)
+    best, best_run = reinterpret(splat(np.float32(NEVER))), splat(np.int32(0))
+    for first in range(0, n_candidates, ROWS):
+        byte_tile(
+            codes.words,
+            panel,
+            coded.words,
+            (candidates, first),
+            codes.words.shape[1],
+            bounds,
+            first * LANES,
+            codes.offsets,
+        )
+    for run in range(0, n_candidates, RUN):
+        previous = best
+        for position in range(run, min(run + RUN, n_candidates)):
+            center, products = candidates[position], to_float32(reinterpret(load(bounds, position * LANES)))
+            bound = multiply_add(
+                multiply_add(products, steps, slack),
+                -coded.steps[center],
+                half_norms + centers.half_norms[center],
+            )
+            store(bounds, position * LANES, bound)
+            best = minimum(best, keyed(maximum(bound, 0), position))
+        best_run = where(best < previous, run, best_run)
+    return minimum(best_run + (best & RUN - 1), n_candidates - 1)
+
+
+@kernel
+def label_rows(
+    X: Array,
+    order: Array | None,
+    centers: Centers,
+    coded: CodedCenters | None,
+    leeway: float,
+    labels: Array,
+    hints: Array,
+) -> None:
+    """Label each of ``X[order]`` with its nearest centre.
+
+    Unless `hints` is empty, it gets keys of `HINT_BITS`, under which rows in one part of a cluster sort together.
+    """
+    n_rows, (n_centers, n_features), work = labels.shape[0], centers.exact.shape, new_workspace(centers)
+    if coded is not None:
+        sieve = new_sieve(centers)
+    for start in range(0, n_rows, LANES):
+        span = Span(X, order, start, min(start + LANES, n_rows))
+        pack(span, centers.frame, work.square, work.panels, 0)
+        prefetch_rows(X, order, span.stop, n_rows)
+        searched = False
+        if coded is not None and bytes_pay(sieve, n_centers, n_features, leeway):
+            encode(work.panels, 0, sieve.codes, 0)
+            search_bytes(
+                span, work.panels, sieve.codes, 0, centers, coded, centers.everyone, n_centers, work, sieve
+            )
+            searched = True
+        if not searched:
+            search_floats(span, work.panels, 0, centers, centers.everyone, n_centers, work.bounds, work)
+        _copy_out(work, span, labels)
+        if hints.shape[0]:
+            runners_up = load(work.runners_up, 0)
+            closeness = reinterpret(minimum(load(work.reaches, 0) / runners_up * 7, 7) + 2.0**23) & 7
+            store(work.labels, 0, (reinterpret(runners_up) & (0 if searched else RUN - 1)) << 3 | closeness)
+            _copy_out(work, span, hints)
+
+
+@helper
+def prefetch_rows(X: Array, order: Array | None, start: int, stop: int) -> None:
+    """Start fetching the next panel's rows, if they are scattered."""
+    if order is not None:
+        for position in range(start, min(start + LANES, stop)):
+            prefetch_row(X, order[position])
+
+
+@helper
+def _copy_out(work: Workspace, span: Span, out: Array) -> None:
+    if span.stop - span.start == LANES:
+        store(out, span.start, load(work.labels, 0))
+    else:
+        for position in range(span.start, span.stop):
+            out[position] = work.labels[position - span.start]
