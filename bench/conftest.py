@@ -5,28 +5,31 @@ from typing import NamedTuple
 import pytest
 
 
-class Timing(NamedTuple):
+class Outcome(NamedTuple):
     name: str
-    median: float
-    spread: float
+    stats: object | None  # None if only the loss counts
     loss: float | None
 
     def __str__(self):
-        decimals = 2 if self.median < 0.01 else 1 if self.median < 0.1 else 0
-        return f"{self.median * 1e3:,.{decimals}f} ± {self.spread / self.median:.0%}"
+        median = self.stats.median
+        decimals = 2 if median < 0.01 else 1 if median < 0.1 else 0
+        spread = f" ± {self.stats.iqr / 2 / median:.0%}" if self.stats.rounds > 2 else ""
+        return f"{median * 1e3:,.{decimals}f}{spread}" if median > 1e-4 else f"{median * 1e3:.4f}{spread}"
 
 
 class Results(dict):
-    def record(self, case, name, stats, loss):
-        self.setdefault(case, []).append(Timing(name, stats.median, stats.iqr / 2, loss))
+    def record(self, case, *outcome):
+        self.setdefault(case, []).append(Outcome(*outcome))
 
     def table(self):
         yield "| Job | Case | fastclust, ms | Fastest peer | Its ms | Ratio | Goal | Loss ratio |"
         yield "|---|---|--:|---|--:|--:|--:|--:|"
-        for case, timings in self.items():
-            ours = next((timing for timing in timings if timing.name == "fastclust"), None)
-            peers = [timing for timing in timings if timing is not ours]
-            peer = min(peers, key=lambda timing: timing.median, default=None)
+        for case, outcomes in self.items():
+            ours = next((outcome for outcome in outcomes if outcome.name == "fastclust"), None)
+            peers = [outcome for outcome in outcomes if outcome is not ours]
+            peer = min(
+                (peer for peer in peers if peer.stats), key=lambda peer: peer.stats.median, default=None
+            )
             cells = [
                 case.job,
                 case.name,
@@ -38,9 +41,9 @@ class Results(dict):
                 "",
             ]
             if ours and peer:
-                ratio = peer.median / ours.median
+                ratio = peer.stats.median / ours.stats.median
                 cells[5] = f"{ratio:.2f}" + " (missed)" * (ratio < case.goal)
-                cells[7] = f"{ours.loss / min(timing.loss for timing in peers):.4f}" if ours.loss else ""
+                cells[7] = f"{ours.loss / min(peer.loss for peer in peers):.4f}" if ours.loss else ""
             yield "| " + " | ".join(map(str, cells)) + " |"
 
 

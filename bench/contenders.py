@@ -1,5 +1,8 @@
 """How fastclust and each peer do each job, at their best. A missing peer is skipped."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
@@ -9,10 +12,15 @@ N_ITERATIONS = 20
 CONTENDERS = {}
 
 
-def contender(job, name, *, float32_only=False):
+class Contender(NamedTuple):
+    run: Callable
+    float32_only: bool
+    rival: bool  # else only its loss is compared, not its time
+
+
+def contender(job, name, *, float32_only=False, rival=True):
     def register(run):
-        run.float32_only = float32_only
-        CONTENDERS.setdefault(job, {})[name] = run
+        CONTENDERS.setdefault(job, {})[name] = Contender(getattr(run, "run", run), float32_only, rival)
         return run
 
     return register
@@ -96,6 +104,79 @@ def _(X, start):
         *start.shape, iters=N_ITERATIONS, early_termination=False, **everything
     )
     return model.train(X)
+
+
+# default(X, k) -> centers, with every row labelled on the way
+
+
+@contender("default", "fastclust")
+def _(X, k):
+    return fc.kmeans(X, k, rng=0).centers
+
+
+@contender("default", "e-means", float32_only=True)
+def _(X, k):
+    return need("faiss.contrib.e_means").NumpyEmeans(X.shape[1], k).train(X)[0]
+
+
+@contender("default", "scikit-learn", rival=False)
+def _(X, k):
+    if X.size * k > 2e9:
+        pytest.skip("scikit-learn's default takes minutes here")
+    return need("sklearn.cluster").KMeans(k, random_state=0).fit(X).cluster_centers_
+
+
+@contender("default", "faiss", float32_only=True, rival=False)
+def _(X, k):
+    model = need("faiss").Kmeans(X.shape[1], k)
+    model.train(X)
+    model.assign(X)
+    return model.centroids
+
+
+@contender("default", "SuperKMeans", float32_only=True, rival=False)
+def _(X, k):
+    model = need("superkmeans").SuperKMeans(k, X.shape[1])
+    model.assign(X, centers := model.train(X))
+    return centers
+
+
+# seeding(X, k) -> centers
+
+
+@contender("seeding", "fastclust")
+def _(X, k):
+    return fc.kmeans_plusplus(X, k, rng=0).centers
+
+
+@contender("seeding", "scikit-learn")
+def _(X, k):
+    return need("sklearn.cluster").kmeans_plusplus(X, k, random_state=0)[0]
+
+
+# trials(X, k) -> centers. Ours are chosen by diameter, which is more work.
+
+
+@contender("trials", "fastclust")
+def _(X, k):
+    return fc.kmeans(X, k, n_init=100, select="max_diameter", rng=0).centers
+
+
+@contender("trials", "scikit-learn")
+def _(X, k):
+    return need("sklearn.cluster").KMeans(k, n_init=100, random_state=0).fit(X).cluster_centers_
+
+
+# sparse(X, start) -> centers, by Lloyd's iteration; sparse default(X, k) -> centers
+
+for name in ("fastclust", "scikit-learn"):
+    contender("sparse", name)(CONTENDERS["lloyd"][name])
+contender("sparse default", "fastclust")(CONTENDERS["default"]["fastclust"])
+
+
+@contender("sparse default", "scikit-learn")
+def _(X, k):
+    return need("sklearn.cluster").KMeans(k, random_state=0).fit(X).cluster_centers_
 
 
 # pairwise(X, Y) -> matrix

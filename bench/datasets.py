@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 
 def noise(n, d, dtype=np.float32):
@@ -59,8 +60,30 @@ def birch1(dtype=np.float32):
     return sipu("birch1", dtype)
 
 
+def news(dtype=np.float32):
+    """TF-IDF of the R8 news items."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    lines = gzip.decompress(path("text/r8-test-all-terms.txt.gz").read_bytes()).decode().splitlines()
+    return TfidfVectorizer(dtype=dtype).fit_transform(line.split("\t")[1] for line in lines)
+
+
+def documents(n, d, dtype=np.float32, length=60, n_topics=100):
+    """Sparse rows of length 1. Words follow Zipf's law, half in a common order and half in their topic's."""
+    from sklearn.preprocessing import normalize
+
+    rng = np.random.default_rng(4)
+    ranks = (d ** rng.random((n, length))).astype(np.int32) - 1
+    ranks[:, ::2] = (ranks[:, ::2] + rng.integers(n_topics, size=(n, 1)) * (d // n_topics)) % d
+    rows = np.arange(n, dtype=np.int32).repeat(length)
+    return normalize(
+        scipy.sparse.csr_array((rng.random(n * length, dtype), (rows, ranks.ravel())), shape=(n, d))
+    )
+
+
 def start(X, k):
     """Centres near random rows. The jitter removes ties."""
     rng = np.random.default_rng(3)
-    rows = X[rng.choice(len(X), k, replace=False)]
-    return (rows + 1e-3 * X[:5000].std() * rng.standard_normal(rows.shape)).astype(X.dtype)
+    rows = X[rng.choice(X.shape[0], k, replace=False)]
+    rows = rows.toarray() if scipy.sparse.issparse(rows) else rows
+    return (rows + 1e-3 * rows.std() * rng.standard_normal(rows.shape)).astype(X.dtype)

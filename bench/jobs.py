@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import pairwise_distances_argmin_min
 
 import fastclust as fc
 from bench import datasets
@@ -35,6 +35,10 @@ def real(load):
 def with_centers(job, data, k, goal):
     name, load = data
     return Case(job, f"{name}, k={k}", lambda: (X := load(), datasets.start(X, k)), goal)
+
+
+def with_count(job, data, k, goal):
+    return Case(job, f"{data[0]}, k={k}", lambda: (data[1](), k), goal)
 
 
 def halves(job, data, goal):
@@ -76,6 +80,16 @@ for job, shapes in [("assign", ASSIGN), ("lloyd", LLOYD)]:
     CASES += [with_centers(job, synthetic(mixture, n, d, np.float64), k, 2) for n, d, k, _ in shapes]
     CASES += [with_centers(job, real(load), k, 2) for load, k in REAL]
 CASES += [
+    with_count("default", real(datasets.birch1), 100, 2),
+    with_count("default", real(datasets.mnist), 100, 2),
+    with_count("default", real(datasets.photograph), 64, 2),
+    with_count("default", synthetic(mixture, 200_000, 128), 1024, 2),
+    with_count("seeding", synthetic(mixture, 200_000, 32), 256, 10),
+    with_count("seeding", real(datasets.mnist), 100, 2),
+    with_count("trials", synthetic(mixture, 3000, 14), 20, 10),
+    with_centers("sparse", real(datasets.news), 8, 2),
+    with_centers("sparse", synthetic(datasets.documents, 100_000, 50_000), 50, 2),
+    with_count("sparse default", real(datasets.news), 8, 2),
     halves("pairwise", synthetic(mixture, 8000, 3), 3),
     halves("pairwise", synthetic(mixture, 8000, 32, np.float64), 3),
     halves("product", synthetic(mixture, 8000, 128), 0.8),
@@ -90,11 +104,8 @@ CASES += [
 
 
 def loss(X, centers):
-    labels = pairwise_distances_argmin(X, centers.astype(X.dtype))
-    return sum(
-        np.square(X[at : at + 9999] - centers[labels[at : at + 9999]], dtype=float).sum()
-        for at in range(0, len(X), 9999)
-    )
+    distances = pairwise_distances_argmin_min(X.astype(float), centers.astype(float), metric="euclidean")[1]
+    return np.square(distances).sum()
 
 
 def check_assign(labels, X, centers, *, exact):
@@ -105,6 +116,13 @@ def check_assign(labels, X, centers, *, exact):
 def check_lloyd(centers, X, start, *, exact):
     final = loss(X, centers)
     assert final < loss(X, start)
+    return final
+
+
+def check_centers(centers, X, k, *, exact):
+    assert centers.shape == (k, X.shape[1])
+    final = loss(X, centers)
+    assert final < loss(X, datasets.start(X, k)) or not exact
     return final
 
 
@@ -138,6 +156,11 @@ def check_edges(ends, distribution, *, exact):
 CHECKS = {
     "assign": check_assign,
     "lloyd": check_lloyd,
+    "default": check_centers,
+    "seeding": check_centers,
+    "trials": check_centers,
+    "sparse": check_lloyd,
+    "sparse default": check_centers,
     "pairwise": check_pairwise,
     "product": check_product,
     "diameter": check_diameter,

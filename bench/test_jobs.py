@@ -24,9 +24,14 @@ arguments_of = functools.lru_cache(maxsize=1)(lambda case: case.arguments())
     ],
 )
 def test_job(benchmark, results, case, name):
-    run, arguments = CONTENDERS[case.job][name], arguments_of(case)
-    if run.float32_only and arguments[0].dtype != np.float32:
+    (run, float32_only, rival), arguments = CONTENDERS[case.job][name], arguments_of(case)
+    if float32_only and arguments[0].dtype != np.float32:
         pytest.skip(f"{name} has no float64")
+    if not rival:
+        benchmark.group = "loss only"
+        answer = benchmark.pedantic(run, arguments, rounds=1)
+        results.record(case, name, None, CHECKS[case.job](answer, *arguments, exact=False))
+        return
     time.sleep(PAUSE)
     began = time.perf_counter()
     run(*arguments)  # compiles, and touches fresh memory

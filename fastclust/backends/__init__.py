@@ -6,7 +6,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from fastclust.runtime.checks import Array
+from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.plans import MatrixPlan, Stubs
 from fastclust.runtime.settings import backend_name
 
@@ -44,6 +44,15 @@ class Backend(Protocol):
 
     def shuffle_buckets(self, key: int, offsets: Array, start: int, stop: int, out: Array) -> None:
         """Shuffle each bucket in place."""
+
+
+def backend_for(X: Array | Csr, requested: str | None) -> str:
+    """The name of the backend that serves `X`. Only numba covers sparse input."""
+    if not isinstance(X, Csr):
+        return backend_name(requested)
+    if requested is not None and backend_name(requested) != "numba":
+        raise ValueError(f"backend {requested!r} takes only dense input")
+    return "numba"
 
 
 def load_backend(requested: str | None) -> Backend:

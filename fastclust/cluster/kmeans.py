@@ -1,7 +1,5 @@
 """k-means: checks the arguments, runs the trials, and keeps the best."""
 
-import functools
-import math
 import warnings
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,20 +7,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.cluster.lloyd import Run, Step, Stopping, lloyd
+from fastclust.cluster.auto import explore
+from fastclust.cluster.lloyd import Run, Step, lloyd
 from fastclust.cluster.problem import Problem
 from fastclust.cluster.seeding import greedy_rows, random_rows, trial_generators
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
-from fastclust.runtime.settings import backend_name, thread_count
+from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_items
+from fastclust.sources.dense import DenseRows
 from fastclust.sources.partition import Partition
 
 Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
 
 _STARTS = {"k-means++": greedy_rows, "random": random_rows}
 _SELECTIONS = ("inertia", "max_diameter", "mean_diameter")
+_FEWEST_TRIALS_SIDE_BY_SIDE = 3
 _MOST_WORK_SIDE_BY_SIDE = 2**24  # rows x features x clusters; above it, one trial keeps all threads busy
 
 
@@ -71,7 +72,7 @@ def kmeans(
 
     Parameters
     ----------
-    X : array-like of shape (n_rows, n_features)
+    X : array-like or sparse matrix of shape (n_rows, n_features)
     n_clusters : int
     init : {"k-means++", "random"}, array-like of shape (n_clusters, n_features), or callable
         A callable is given ``(X, n_clusters, rng)`` for each trial, and returns centres.
@@ -85,6 +86,8 @@ def kmeans(
     cutoff : float, optional
         Instead of `tol`: stop when every centre moved less than this distance.
     algorithm : {"auto", "lloyd"}
+        "lloyd" returns what the textbook iteration does. "auto" first explores, with mini-batches and by
+        moving centres between regions, and so ends lower; with given centres or sparse rows it is "lloyd".
     metric : {"euclidean", "sqeuclidean", "cosine"}
         The first two mean the same. "cosine" is spherical k-means: centres have length 1, and the
         inertia is the sum of cosine distances.
@@ -120,64 +123,47 @@ def kmeans(
     checks.as_choice(select, "select", _SELECTIONS)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, got {callback!r}")
-    max_iter, n_init, tol = (
-        checks.as_count(max_iter, "max_iter"),
-        checks.as_count(n_init, "n_init"),
-        checks.as_real(tol, "tol"),
-    )
-    cutoff = None if cutoff is None else checks.as_real(cutoff, "cutoff")
-    backend = backend_name(backend)
+    max_iter, n_init = checks.as_count(max_iter, "max_iter"), checks.as_count(n_init, "n_init")
     problem = Problem(X, sample_weight, metric, backend)
-    source = problem.source
+    source, stopping = problem.source, problem.stopping(tol, cutoff)
     n_clusters = checks.as_cluster_count(n_clusters, source.n_rows)
-    draw_start = _starter(init, problem, n_clusters)
-    generators = trial_generators(rng, n_init if isinstance(init, str) or callable(init) else 1)
-    stopping = Stopping(max_iter, tol * source.variance if source.variance else 0, cutoff)
+    is_drawn = isinstance(init, str) and checks.as_choice(init, "init", _STARTS)
+    generators = trial_generators(rng, n_init if is_drawn or callable(init) else 1)
+    is_small = source.n_rows * source.n_features * n_clusters <= _MOST_WORK_SIDE_BY_SIDE
+    side_by_side = bool(is_drawn and is_small and n_init >= _FEWEST_TRIALS_SIDE_BY_SIDE and callback is None)
 
-    def observe(trial: int, iteration: int, centers: Array, squared_shifts: Array) -> bool:
+    def observe(step: Step) -> object:
         bar.advance()
-        return callback is not None and bool(
-            callback(Step(iteration, centers.copy(), math.sqrt(squared_shifts.max()), trial))
-        )
+        return callback is not None and callback(step)
+
+    def start(run: Run, rng: np.random.Generator) -> Partition:
+        if not isinstance(init, str):
+            given = init(problem.given_rows(), n_clusters, rng) if callable(init) else init
+            return Partition(source, problem.as_start(given, n_clusters), problem.backend)
+        if algorithm == "auto" and isinstance(source, DenseRows):
+            return explore(source, n_clusters, _STARTS[init], problem.backend, run, rng)
+        return Partition(source, source.take(_STARTS[init](source, n_clusters, rng)), problem.backend)
 
     def attempt(trial: int) -> _Trial:
-        run = Run(stopping, functools.partial(observe, trial))
-        partition = Partition(source, draw_start(generators[trial]), backend)
+        watched = not side_by_side and (progress or callback is not None)
+        run = Run(trial, max_iter, stopping, observe if watched else None, fused=side_by_side)
+        partition = start(run, generators[trial])
         lloyd(partition, run)
         n_occupied = partition.fill_empty_clusters()
         labels, inertia = problem.outcome(partition)
-        bar.advance(max_iter - run.n_iter)
+        bar.advance(max_iter - watched * run.n_iter)
         return _Trial(
             problem.score(select, labels, inertia), inertia, partition.centers, labels, n_occupied, run
         )
 
-    side_by_side = (
-        callback is None
-        and not callable(init)
-        and source.n_rows * source.n_features * n_clusters <= _MOST_WORK_SIDE_BY_SIDE
-    )
     with ProgressBar("k-means", len(generators) * max_iter, progress) as bar:
-        best, scores = _best_trial(
-            attempt, len(generators), batch_size=8 * thread_count() if side_by_side else 1
-        )
+        best, scores = _best_trial(attempt, len(generators), 16 * thread_count() if side_by_side else 1)
     if best.n_occupied < n_clusters:
         kind = "directions" if source.spherical else "rows"
-        warnings.warn(
-            f"only {best.n_occupied} of {n_clusters} clusters exist: X has too few distinct {kind}",
-            stacklevel=2,
-        )
+        message = f"only {best.n_occupied} of {n_clusters} clusters exist: X has too few distinct {kind}"
+        warnings.warn(message, stacklevel=2)
     return KMeansResult(
         best.centers, best.labels, best.inertia, best.run.n_iter, best.run.converged, np.array(scores)
-    )
-
-
-def _starter(init: Start, problem: Problem, n_clusters: int) -> Callable[[np.random.Generator], Array]:
-    """A function from a trial's random stream to its first centres."""
-    if isinstance(init, str):
-        choose_rows = _STARTS[checks.as_choice(init, "init", _STARTS)]
-        return lambda rng: problem.source.take(choose_rows(problem.source, n_clusters, rng))
-    return lambda rng: problem.as_start(
-        init(problem.X, n_clusters, rng) if callable(init) else init, n_clusters
     )
 
 

@@ -1,10 +1,14 @@
-"""Lloyd's iteration, and when it stops."""
+"""Lloyd's iteration, and the count of iterations that a trial may spend."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fastclust.kernels.settle import Stopping, has_settled
 from fastclust.runtime.checks import Array
 from fastclust.sources.partition import Partition
+
+_STEPS_AT_ONCE = 50  # in compiled code, which Ctrl-C cannot reach
 
 
 class Step(NamedTuple):
@@ -16,41 +20,42 @@ class Step(NamedTuple):
     trial: int
 
 
-class Stopping(NamedTuple):
-    """The rules of one fit. `cutoff`, if given, replaces `tolerance`."""
-
-    max_iter: int
-    tolerance: float  # on the sum of squared shifts
-    cutoff: float | None  # on the largest shift
-
-    def is_met(self, squared_shifts: Array) -> bool:
-        if self.cutoff is None:
-            return bool(squared_shifts.sum() <= self.tolerance)
-        return bool(squared_shifts.max() ** 0.5 < self.cutoff or not squared_shifts.any())
-
-
 class Run:
-    """One trial's count of iterations, which it reports to an observer that may stop it."""
+    """One trial's iterations. An `observer` sees each, and may end the run; without one they may be `fused`."""
 
-    def __init__(self, stopping: Stopping, observe: Callable[[int, Array, Array], bool]) -> None:
-        self.stopping, self.observe = stopping, observe
-        self.n_iter, self.converged, self.interrupted = 0, False, False
+    def __init__(
+        self,
+        trial: int,
+        max_iter: int,
+        stopping: Stopping,
+        observer: Callable[[Step], object] | None,
+        fused: bool,
+    ) -> None:
+        self.trial, self.max_iter, self.stopping, self.observer = trial, max_iter, stopping, observer
+        self.fused, self.n_iter, self.converged, self.interrupted = fused, 0, False, False
 
     @property
     def remaining(self) -> int:
         """How many more iterations are allowed."""
-        return 0 if self.interrupted else self.stopping.max_iter - self.n_iter
+        return 0 if self.interrupted else self.max_iter - self.n_iter
 
     def record(self, centers: Array, squared_shifts: Array) -> None:
         """Count an iteration."""
         self.n_iter += 1
-        self.interrupted = self.observe(self.n_iter, centers, squared_shifts)
+        if self.observer is not None:
+            step = Step(self.n_iter, centers.copy(), math.sqrt(squared_shifts.max()), self.trial)
+            self.interrupted = bool(self.observer(step))
 
 
-def lloyd(partition: Partition, run: Run) -> None:
-    """Alternate means and labels until the centres settle, or the run is over."""
-    run.converged = False
-    while run.remaining and not run.converged:
+def lloyd(partition: Partition, run: Run, max_steps: float = math.inf) -> None:
+    """Alternate means and labels until the centres settle, or the steps or the run are over."""
+    end = run.n_iter + max_steps
+    while not run.converged and (allowed := int(min(run.remaining, end - run.n_iter))):
+        if run.fused:
+            n_steps, run.converged = partition.steps(run.stopping, min(allowed, _STEPS_AT_ONCE))
+            run.n_iter += n_steps
+            if n_steps:
+                continue
         squared_shifts = partition.step()
-        run.converged = run.stopping.is_met(squared_shifts)
+        run.converged = has_settled(squared_shifts, run.stopping)
         run.record(partition.centers, squared_shifts)

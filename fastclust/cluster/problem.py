@@ -1,39 +1,57 @@
 """Between a user's data and metric, and the plain least-squares problem that k-means solves."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.backends import load_backend
+from fastclust.backends import backend_for, load_backend
+from fastclust.distance import sparse
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.metrics import directions
+from fastclust.kernels.settle import Stopping
 from fastclust.runtime import checks
-from fastclust.runtime.checks import Array
-from fastclust.sources.dense import DenseRows
-from fastclust.sources.partition import Partition
+from fastclust.runtime.checks import Array, Csr
+from fastclust.sources.partition import Partition, as_source
 
 
 class Problem:
     """Under cosine, the rows searched are directions. Zero rows have none, so they sit out the fit."""
 
-    def __init__(self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str, backend: str) -> None:
+    def __init__(
+        self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str, backend: str | None
+    ) -> None:
         self.metric = checks.as_choice(metric, "metric", ("euclidean", "sqeuclidean", "cosine"))
-        self.X, self.backend = checks.as_rows(X, "X"), backend
-        weights = checks.as_weights(sample_weight, len(self.X))
-        rows, spherical = self.X, metric == "cosine"
+        self.X = rows = checks.as_matrix(X, "X")
+        self.backend = backend_for(rows, backend)
+        weights, spherical = checks.as_weights(sample_weight, rows.shape[0]), metric == "cosine"
         self.zero_rows, self.zero_weight = np.empty(0, np.intp), 0.0
         if spherical:
-            rows, is_zero = directions(self.X, load_backend(backend))
+            rows, is_zero = (
+                sparse.directions(rows)
+                if isinstance(rows, Csr)
+                else directions(rows, load_backend(self.backend))
+            )
             self.zero_rows = np.flatnonzero(is_zero)
         if len(self.zero_rows):
-            weights = np.ones(len(rows)) if weights is None else weights
+            weights = np.ones(len(is_zero)) if weights is None else weights
             if not weights[~is_zero].any():
-                raise ValueError(
-                    "X has no direction to cluster by cosine: every row of positive weight is zero"
-                )
+                raise ValueError("X has no direction to cluster by cosine: every row that has weight is zero")
             self.zero_weight, weights[is_zero] = weights[is_zero].sum(), 0
-        self.source = DenseRows(rows, weights, self.X.dtype, spherical)
+        self.source = as_source(rows, weights, self.X.dtype, spherical)
+
+    def given_rows(self) -> Any:
+        """X, as a user's function expects it."""
+        return self.X.to_scipy() if isinstance(self.X, Csr) else self.X
+
+    def stopping(self, tol: float, cutoff: float | None) -> Stopping:
+        """When centres count as settled. If nothing moves they always do."""
+        tol, variance = checks.as_real(tol, "tol"), float(self.source.variance)
+        if cutoff is None:
+            return Stopping(tol * variance if variance else 0.0, 0.0)
+        cutoff = checks.as_real(cutoff, "cutoff")
+        return Stopping(0.0, cutoff * cutoff)
 
     def as_start(self, init: ArrayLike, n_clusters: int) -> Array:
         """Check a user's starting centres, and copy them."""
@@ -62,5 +80,7 @@ class Problem:
         """What trials are ranked by."""
         if select == "inertia":
             return inertia
+        if isinstance(self.X, Csr):
+            raise ValueError(f"select={select!r} needs dense X")
         widths = cluster_diameters(self.X, labels, metric=self.metric, backend=self.backend)
         return float(widths.max() if select == "max_diameter" else math.fsum(widths) / len(widths))

@@ -1,7 +1,9 @@
 """Where k-means starts."""
 
+import functools
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +13,9 @@ from fastclust.kernels.seeding import BLOCK, WORD, Pool, draw_rows, spend_pool, 
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed, read_only
 from fastclust.runtime.settings import thread_count
-from fastclust.runtime.threads import map_ranges
 from fastclust.sources.dense import DenseRows
+from fastclust.sources.partition import as_source
+from fastclust.sources.rows import Rows
 
 _POOL_SIZE = 66  # part of what a seed means
 _MOST_VALUES_SERIALLY = 2**20
@@ -36,7 +39,7 @@ def kmeans_plusplus(
 
     Parameters
     ----------
-    X : array-like of shape (n_rows, n_features)
+    X : array-like or sparse matrix of shape (n_rows, n_features)
     n_clusters : int
     sample_weight : array-like of shape (n_rows,), optional
         A row of weight 0 is never chosen.
@@ -54,11 +57,11 @@ def kmeans_plusplus(
     >>> sorted(fc.kmeans_plusplus([[0], [0], [9], [9]], 2, rng=0).centers.ravel().tolist())
     [0.0, 9.0]
     """
-    X = checks.as_rows(X, "X")
-    n_clusters = checks.as_cluster_count(n_clusters, len(X))
-    source = DenseRows(X, checks.as_weights(sample_weight, len(X)), X.dtype, spherical=False)
+    rows = checks.as_matrix(X, "X")
+    n_clusters = checks.as_cluster_count(n_clusters, rows.shape[0])
+    source = as_source(rows, checks.as_weights(sample_weight, rows.shape[0]), rows.dtype, spherical=False)
     indices = greedy_rows(source, n_clusters, trial_generators(rng, 1)[0])
-    return Seeds(X[indices], indices)
+    return Seeds(source.take(indices), indices)
 
 
 def trial_generators(rng: Seed, n_trials: int) -> list[np.random.Generator]:
@@ -66,7 +69,7 @@ def trial_generators(rng: Seed, n_trials: int) -> list[np.random.Generator]:
     return [np.random.default_rng(seed) for seed in checks.as_generator(rng).integers(2**63, size=n_trials)]
 
 
-def random_rows(source: DenseRows, n_clusters: int, rng: np.random.Generator) -> Array:
+def random_rows(source: Rows, n_clusters: int, rng: np.random.Generator) -> Array:
     """Distinct rows, drawn in proportion to their weights."""
     if not len(source.weights):
         return rng.choice(source.n_rows, n_clusters, replace=False)
@@ -77,51 +80,72 @@ def random_rows(source: DenseRows, n_clusters: int, rng: np.random.Generator) ->
     return np.resize(drawn, n_clusters)
 
 
-def greedy_rows(source: DenseRows, n_clusters: int, rng: np.random.Generator) -> Array:
+def greedy_rows(source: Rows, n_clusters: int, rng: np.random.Generator) -> Array:
     """The rows that greedy k-means++ chooses."""
     n_trials = 2 + int(math.log(n_clusters))
-    pool = _empty_pool(source, n_trials)
+    n_padded = source.n_rows + -source.n_rows % BLOCK
+    weights = read_only(
+        np.pad(source.weights, (0, n_padded - source.n_rows)) if len(source.weights) else source.weights
+    )
+    costs, candidates = np.zeros(n_padded), np.empty(_POOL_SIZE, np.intp)
     chosen, n_chosen = np.empty(n_clusters, np.intp), 1
-    pool.costs[: source.n_rows] = 1
-    draw_rows(pool.costs, pool.weights, rng.random(1), chosen)
-    _measure_from(source, chosen[0], pool.costs)
+    costs[: source.n_rows] = 1
+    draw_rows(costs, weights, rng.random(1), chosen)
+    first = source.dense_rows(chosen[:1]).astype(np.float64)
+    source.squared_distances(first, np.zeros(source.n_rows, np.int32), out=costs)
 
-    serial = thread_count() == 1 and source.X.size <= _MOST_VALUES_SERIALLY
+    spend = _spender(source, weights, costs, candidates, n_trials)
     while n_chosen < n_clusters:
         n_steps = min(1 + n_chosen // 3, n_clusters - n_chosen)  # any more, and too many would be rejected
         draws, acceptances = rng.random((2, min(n_steps * (n_trials + 1) - 1, _POOL_SIZE)))
-        if not draw_rows(pool.costs, pool.weights, draws, pool.rows):
+        if not draw_rows(costs, weights, draws, candidates):
             return _make_up_numbers(source, chosen[:n_chosen], n_clusters)
-        thresholds = acceptances * pool.costs[pool.rows[: len(draws)]]
-        n_chosen = (spend_pool_serially if serial else spend_pool)(pool, thresholds, chosen, n_chosen)
+        n_chosen = spend(acceptances * costs[candidates[: len(draws)]], chosen, n_chosen)
     return chosen
 
 
-def _empty_pool(source: DenseRows, n_trials: int) -> Pool:
-    n_blocks = -(-source.n_rows // BLOCK)
-    weights = np.pad(source.weights, (0, -source.n_rows % BLOCK)) if len(source.weights) else source.weights
-    return Pool(
+def _spender(
+    source: Rows, weights: Array, costs: Array, candidates: Array, n_trials: int
+) -> Callable[[Array, Array, int], int]:
+    """`spend_pool`, or its like for sparse rows, bound to one seeding's state."""
+    if not isinstance(source, DenseRows):
+        return functools.partial(_spend_sparse, source, costs[: source.n_rows], candidates, n_trials)
+    pool = Pool(
         source.X,
-        read_only(weights),
-        costs=np.zeros(n_blocks * BLOCK),
-        rows=np.empty(_POOL_SIZE, np.intp),
+        weights,
+        costs,
+        candidates,
         centers=centers_of(np.zeros((_POOL_SIZE, source.n_features)), source.frame),
-        marks=np.empty((_POOL_SIZE, n_blocks * BLOCK // WORD), np.int64),
+        marks=np.empty((_POOL_SIZE, len(costs) // WORD), np.int64),
         trials=np.empty(n_trials, np.intp),
-        gains=np.empty((n_blocks, n_trials)),
+        gains=np.empty((len(costs) // BLOCK, n_trials)),
     )
+    serial = thread_count() == 1 and source.X.size <= _MOST_VALUES_SERIALLY
+    return functools.partial(spend_pool_serially if serial else spend_pool, pool)
 
 
-def _measure_from(source: DenseRows, row: int, costs: Array) -> None:
-    point, labels = source.X[row : row + 1].astype(np.float64), np.zeros(source.n_rows, np.int32)
+def _spend_sparse(
+    source: Any,
+    costs: Array,
+    candidates: Array,
+    n_trials: int,
+    thresholds: Array,
+    chosen: Array,
+    n_chosen: int,
+) -> int:
+    trials = []
+    for row, threshold in zip(candidates, thresholds, strict=False):
+        if costs[row] > threshold and n_chosen < len(chosen):
+            trials.append(row)
+        if len(trials) == n_trials:
+            outcomes = np.minimum(source.squared_distances_from(np.array(trials)), costs)
+            best = source.weighted(outcomes, slice(None)).sum(axis=1).argmin()
+            costs[:], chosen[n_chosen] = outcomes[best], trials[best]
+            trials, n_chosen = [], n_chosen + 1
+    return n_chosen
 
-    def measure(start: int, stop: int) -> None:
-        costs[start:stop] = source.squared_distances(point, labels, start, stop)
 
-    map_ranges(measure, source.n_rows, source.measuring_cost)
-
-
-def _make_up_numbers(source: DenseRows, chosen: Array, n_clusters: int) -> Array:
+def _make_up_numbers(source: Rows, chosen: Array, n_clusters: int) -> Array:
     """Every row is at a centre already, so any rows will do."""
     usable = np.flatnonzero(source.weights) if len(source.weights) else np.arange(n_clusters)
     return np.resize(np.concatenate([chosen, np.setdiff1d(usable[:n_clusters], chosen)]), n_clusters)

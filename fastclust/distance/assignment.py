@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.backends import Backend, Search, load_backend
-from fastclust.distance.metrics import directions, find_metric
+from fastclust.backends import Backend, Search, backend_for, load_backend
+from fastclust.distance.metrics import Metric, directions, find_metric
 from fastclust.runtime import checks
-from fastclust.runtime.checks import FLOAT64, INT32, Array
+from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr
 from fastclust.runtime.plans import HALF
 from fastclust.runtime.threads import map_ranges
 
@@ -36,7 +36,7 @@ def assign(
 
     Parameters
     ----------
-    X : array-like of shape (n_rows, n_features)
+    X : array-like or sparse matrix of shape (n_rows, n_features)
     centers : array-like of shape (n_centers, n_features)
     metric : {"euclidean", "sqeuclidean", "cosine"}
     max_distance : float, optional
@@ -57,23 +57,28 @@ def assign(
     >>> fc.assign([[0, 0], [9, 9]], [[5, 12], [9, 8]])
     Assignment(labels=array([1, 1], dtype=int32), distances=array([12.04159458,  1.        ]))
     """
-    entry, kernels = find_metric(metric), load_backend(backend)
-    X, centers = checks.as_rows(X, "X", allow_empty=True), checks.as_rows(centers, "centers")
-    checks.require_same_features(X, centers, "centers")
+    entry, rows = find_metric(metric), checks.as_matrix(X, "X", allow_empty=True)
+    kernels, centers = load_backend(backend_for(rows, backend)), checks.as_rows(centers, "centers")
+    checks.require_same_features(rows, centers, "centers")
     checks.require_finite(centers=centers)
     limit = (
         math.inf
         if max_distance is None
         else entry.squared_limit(checks.as_real(max_distance, "max_distance"))
     )
-    labels, distances = _outputs(out, X, centers)
+    labels, distances = _outputs(out, rows, centers)
 
-    if entry.on_directions:
-        search = _search_by_direction(centers, limit, len(X), kernels)
+    if isinstance(rows, Csr):
+        valid = _assign_sparse(rows, centers, entry, limit, labels, distances, kernels)
+    elif entry.on_directions:
+        valid = run_search(
+            _search_by_direction(centers, limit, len(rows), kernels), rows, len(centers), labels, distances
+        )
     else:
-        search = kernels.nearest(centers.astype(FLOAT64), X.dtype, entry.form, limit, len(X))
-    if not run_search(search, X, len(centers), labels, distances):
-        checks.explain_failure(X=X, centers=centers)
+        search = kernels.nearest(centers.astype(FLOAT64), rows.dtype, entry.form, limit, len(rows))
+        valid = run_search(search, rows, len(centers), labels, distances)
+    if not valid:
+        checks.explain_failure(X=rows, centers=centers)
     return Assignment(labels, distances)
 
 
@@ -90,36 +95,68 @@ def run_search(search: Search, X: Array, n_centers: int, labels: Array, distance
     )
 
 
-def _outputs(out: tuple[Array, Array] | None, X: Array, centers: Array) -> tuple[Array, Array]:
-    dtype = np.promote_types(X.dtype, centers.dtype)
+def _outputs(out: tuple[Array, Array] | None, X: Array | Csr, centers: Array) -> tuple[Array, Array]:
+    shape, dtype = X.shape[:1], np.promote_types(X.dtype, centers.dtype)
     if out is None:
-        return np.empty(len(X), INT32), np.empty(len(X), dtype)
+        return np.empty(shape, INT32), np.empty(shape, dtype)
     if not isinstance(out, tuple | list) or len(out) != 2:
         raise TypeError("out must be a pair of arrays: (labels, distances)")
-    labels = checks.as_output(out[0], "out[0]", (len(X),), INT32, X, centers)
+    labels = checks.as_output(out[0], "out[0]", shape, INT32, X, centers)
     return labels, checks.as_output(
-        out[1], "out[1]", (len(X),), checks.float_dtype(out[1], dtype), X, centers, labels
+        out[1], "out[1]", shape, checks.float_dtype(out[1], dtype), X, centers, labels
+    )
+
+
+class _CenterDirections:
+    """The centres that have a direction are searched. Zero centres and zero rows are let in afterwards."""
+
+    def __init__(self, centers: Array, limit: float, backend: Backend) -> None:
+        units, is_zero = directions(centers, backend)
+        self.nonzero, self.first_zero, self.any_zero = (
+            np.flatnonzero(~is_zero),
+            int(is_zero.argmax()),
+            is_zero.any(),
+        )
+        self.searched, self.reaches_zero = units[self.nonzero if len(self.nonzero) else [0]], limit >= 2
+
+    def admit_zeros(self, zero_rows: Array, labels: Array, distances: Array) -> None:
+        if self.any_zero:
+            if len(self.nonzero):
+                labels[:] = np.where(labels < 0, -1, self.nonzero[labels])
+            beaten = (
+                (distances > 1) | ((distances == 1) & (self.first_zero < labels)) | (not len(self.nonzero))
+            )
+            labels[beaten], distances[beaten] = self.first_zero if self.reaches_zero else -1, 1
+        labels[zero_rows] = self.first_zero if self.any_zero or self.reaches_zero else -1
+        distances[zero_rows] = not self.any_zero
+
+
+def _assign_sparse(
+    X: Csr, centers: Array, metric: Metric, limit: float, labels: Array, distances: Array, backend: Backend
+) -> bool:
+    from fastclust.distance import sparse  # imports numba
+
+    if metric.on_directions:
+        targets, (X, zero_rows) = _CenterDirections(centers, limit, backend), sparse.directions(X)
+        centers = targets.searched
+    labels[:], squared = sparse.nearest(X, centers.astype(FLOAT64), limit)
+    found = metric.report(squared)
+    if metric.on_directions:
+        targets.admit_zeros(zero_rows, labels, found)
+    return bool(np.isfinite(squared).all()) and sparse.store_faithfully(
+        found, distances, X.data, centers, metric.on_directions
     )
 
 
 def _search_by_direction(centers: Array, limit: float, n_rows: int, backend: Backend) -> Search:
-    """Search among directions, then let in the zero rows and centres, which have none."""
-    units, is_zero = directions(centers, backend)
-    nonzero, first_zero = np.flatnonzero(~is_zero), int(is_zero.argmax())
-    any_zero = len(nonzero) < len(centers)
-    search = backend.nearest(units[nonzero if len(nonzero) else [0]], FLOAT64, HALF, limit, n_rows)
+    targets = _CenterDirections(centers, limit, backend)
+    search = backend.nearest(targets.searched, FLOAT64, HALF, limit, n_rows)
 
     def search_block(X: Array, labels: Array, distances: Array) -> bool:
-        rows, zero_rows = np.empty(X.shape), np.empty(len(X), bool)
+        rows, zero_rows, found = np.empty(X.shape), np.empty(len(X), bool), np.empty(len(X))
         backend.unit_rows(X, rows, zero_rows)
-        found = np.empty(len(X))
         valid = search(checks.read_only(rows), labels, found)
-        if any_zero:
-            if len(nonzero):
-                labels[:] = np.where(labels < 0, -1, nonzero[labels])
-            beaten = (found > 1) | ((found == 1) & (first_zero < labels)) | (not len(nonzero))
-            labels[beaten], found[beaten] = first_zero if limit >= 2 else -1, 1
-        labels[zero_rows], found[zero_rows] = first_zero if any_zero or limit >= 2 else -1, not any_zero
+        targets.admit_zeros(zero_rows, labels, found)
         distances[:] = found
         return valid
 

@@ -1,11 +1,12 @@
 """The matrix of all distances."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastclust.backends import Backend, load_backend
+from fastclust.backends import Backend, backend_for, load_backend
 from fastclust.distance.metrics import directions, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
@@ -39,6 +40,7 @@ def pairwise_distances(
     Parameters
     ----------
     X : array-like of shape (n, n_features)
+        It may be sparse if `Y` is given, and dense.
     Y : array-like of shape (m, n_features), optional
         Defaults to `X`.
     metric : {"euclidean", "sqeuclidean", "cosine"}
@@ -60,6 +62,10 @@ def pairwise_distances(
     >>> fc.pairwise_distances([[0, 0], [3, 4], [6, 8]], condensed=True)
     array([ 5., 10.,  5.])
     """
+    if hasattr(X, "tocsr") and Y is not None and not condensed:
+        return _from_sparse(
+            checks.as_matrix(X, "X", allow_empty=True), checks.as_rows(Y, "Y"), metric, dtype, out, backend
+        )
     entry, kernels = find_metric(metric), load_backend(backend)
     inputs = {"X": checks.as_rows(X, "X", allow_empty=True)}
     if Y is not None:
@@ -87,10 +93,34 @@ def pairwise_distances(
     return out
 
 
-def _output(sides: list[Array], condensed: bool, dtype: DTypeLike | None, out: Array | None) -> Array:
-    n, m = len(sides[0]), len(sides[-1])
+def _from_sparse(
+    X: Any, Y: Array, metric: str, dtype: DTypeLike | None, out: Array | None, backend: str | None
+) -> Array:
+    from fastclust.distance import sparse  # imports numba
+
+    entry, kernels = find_metric(metric), load_backend(backend_for(X, backend))
+    checks.require_same_features(X, Y, "Y")
+    checks.require_finite(X=X, Y=Y)
+    out = _output([X, Y], False, dtype, out)
+    rows, columns = X, Y
+    if entry.on_directions:
+        (rows, zero_rows), (columns, zero_columns) = sparse.directions(X), directions(Y, kernels)
+    distances = entry.report(sparse.squared_distances(rows, columns.astype(FLOAT64)))
+    if not sparse.store_faithfully(distances, out, rows.data, columns, entry.on_directions):
+        checks.explain_failure(X=X, Y=Y)
+    if entry.on_directions:
+        _separate_zero_rows(zero_rows, zero_columns, out)
+    return out
+
+
+def _output(sides: list[Any], condensed: bool, dtype: DTypeLike | None, out: Array | None) -> Array:
+    n, m = sides[0].shape[0], sides[-1].shape[0]
     shape = (n * (n - 1) // 2,) if condensed else (n, m)
-    dtype = checks.float_dtype(out, np.result_type(*sides)) if dtype is None else np.dtype(dtype)
+    dtype = (
+        checks.float_dtype(out, np.promote_types(sides[0].dtype, sides[-1].dtype))
+        if dtype is None
+        else np.dtype(dtype)
+    )
     if dtype not in (FLOAT32, FLOAT64):
         raise ValueError(f"dtype must be float32 or float64, got {dtype}")
     if out is not None:
@@ -142,7 +172,7 @@ def _blocks(n: int, m: int, row_bytes: int, upper: bool) -> list[Block]:
     """Rectangles that cover the matrix, or its upper triangle. Taller ones repack `Y` less often."""
     entry_cost = 0.5 + row_bytes / 180
     total_cost = (n + 16) * (m + 16) * entry_cost
-    if total_cost < INLINE_COST:
+    if total_cost < 3 * INLINE_COST:
         return [(0, n, 0, m)]
     area = min(2 * CHUNK_COST, total_cost / 8) / entry_cost
     height = 24 * max(1, int(math.sqrt(area) / (48 if upper else 24)))

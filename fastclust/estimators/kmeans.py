@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.kmeans import kmeans
 from fastclust.cluster.lloyd import Step
+from fastclust.cluster.online import absorb
+from fastclust.cluster.problem import Problem
 from fastclust.distance.assignment import assign
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.runtime import checks
@@ -40,7 +42,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     Attributes
     ----------
-    cluster_centers_, labels_, inertia_, n_iter_, converged_, trial_scores_, n_features_in_, feature_names_in_
+    cluster_centers_, labels_, inertia_, n_iter_, converged_, trial_scores_
+    cluster_weights_, n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -124,6 +127,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             self.converged_,
             self.trial_scores_,
         ) = fit
+        weights = checks.as_weights(sample_weight, len(fit.labels))
+        self.cluster_weights_ = np.bincount(fit.labels, weights, len(fit.centers)).astype(np.float64)
+        self._means: Array | None = None
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from one more batch of rows.
+
+        The first batch is fitted in full, so it needs `n_clusters` rows. After that each centre is the
+        running mean of the rows given to it. `labels_` and `inertia_` describe the latest batch.
+        """
+        if not hasattr(self, "cluster_centers_"):
+            return self.fit(X, sample_weight=sample_weight)
+        problem = Problem(self._validated(X), sample_weight, self.metric, self.backend)
+        update = absorb(problem, self.cluster_centers_, self._means, self.cluster_weights_)
+        self.cluster_centers_, self._means, self.cluster_weights_, self.labels_, self.inertia_ = update
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -134,28 +153,32 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def transform(self, X: ArrayLike) -> Array:
         """The distance from each row to each centre."""
-        X = self._validated(X)
+        rows = self._validated(X)
         return pairwise_distances(
-            X, self.cluster_centers_, metric=self.metric, dtype=X.dtype, backend=self.backend
+            rows,
+            self.cluster_centers_,
+            metric=self.metric,
+            dtype=checks.compute_dtype(rows.dtype),
+            backend=self.backend,
         )
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centres."""
-        X, metric = self._validated(X), "cosine" if self.metric == "cosine" else "sqeuclidean"
+        rows, metric = self._validated(X), "cosine" if self.metric == "cosine" else "sqeuclidean"
+        n_rows = rows.shape[0]
         weights, out = (
-            checks.as_weights(sample_weight, len(X)),
-            (np.empty(len(X), np.int32), np.empty(len(X))),
+            checks.as_weights(sample_weight, n_rows),
+            (np.empty(n_rows, np.int32), np.empty(n_rows)),
         )
-        losses = assign(X, self.cluster_centers_, metric=metric, out=out, backend=self.backend).distances
+        losses = assign(rows, self.cluster_centers_, metric=metric, out=out, backend=self.backend).distances
         return -float(np.sum(losses if weights is None else losses * weights))
 
-    def _validated(self, X: ArrayLike, reset: bool = False) -> Array:
+    def _validated(self, X: ArrayLike, reset: bool = False) -> Any:
         if not reset:
             check_is_fitted(self, "cluster_centers_")
         # Kernels find bad values at no cost, and the error then names the row.
-        return checks.as_rows(
-            validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False), "X"
-        )
+        X = validate_data(self, X, reset=reset, accept_sparse=True, dtype="numeric", ensure_all_finite=False)
+        return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
 
     def _generator(self) -> np.random.Generator:
         if isinstance(self.random_state, numbers.Integral | np.random.Generator):
@@ -169,4 +192,5 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags

@@ -33,10 +33,17 @@ def load_octet(code: Emitter, array: Operand, index: Operand, count: Operand | N
     """An octet. Given a `count`, only that many items are read, and the other lanes are 0."""
     if count is None:
         return code.load(array, code.indices(index), OCTET)
-    vector, n_items = code.context.get_value_type(code.result), code.least(code.integer(count), INDEX(OCTET))
-    pointer = code.builder.bitcast(code.address(array, code.indices(index), n_items), vector.as_pointer())
-    mask = leading_mask(code, n_items, OCTET)
-    return code.call(f"llvm.masked.load.{suffix(vector)}.p0", vector, pointer, LANE(1), mask, vector(None))
+    builder, indices, n_items = code.builder, code.indices(index), code.integer(count)
+    vector = code.context.get_value_type(code.result)
+    result = cgutils.alloca_once(builder, vector)
+    with builder.if_else(builder.icmp_signed(">=", n_items, INDEX(OCTET))) as (whole, part):
+        with whole:
+            builder.store(code.load(array, indices, OCTET), result)
+        with part:
+            pointer = builder.bitcast(code.address(array, indices, n_items), vector.as_pointer())
+            arguments = pointer, LANE(1), leading_mask(code, n_items, OCTET), vector(None)
+            builder.store(code.call(f"llvm.masked.load.{suffix(vector)}.p0", vector, *arguments), result)
+    return builder.load(result)
 
 
 @primitive(lambda array, index, vector: types.none)

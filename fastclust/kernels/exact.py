@@ -95,20 +95,26 @@ def is_faithful(X: Array, i: int, Y: Array, j: int, squared: float, form: int, i
 def unit_rows(X: Array, out: Array, is_zero: Array) -> None:
     """Divide each row by its length, in float64. Zero rows stay zero, and bad rows become NaN."""
     for i in range(X.shape[0]):
-        scale, squared = 1.0, _squared_length(X, i, 1.0)
-        if not 1e-200 < squared < 1e200:  # scaling by a power of two changes no digit
-            scale = 2.0**600 if squared < 1 else 2.0**-600
-            squared = _squared_length(X, i, scale)
-        is_zero[i] = squared == 0
-        length = math.sqrt(squared) if squared != 0 else 1.0
-        for feature in range(X.shape[1]):
-            out[i, feature] = X[i, feature] * scale / length
+        is_zero[i] = normalize(X[i], out[i])
+
+
+@subroutine
+def normalize(row: Array, out: Array) -> bool:
+    """Write one row's direction, and return whether it has none."""
+    scale, squared = 1.0, _squared_length(row, 1.0)
+    if not 1e-200 < squared < 1e200:  # scaling by a power of two changes no digit
+        scale = 2.0**600 if squared < 1 else 2.0**-600
+        squared = _squared_length(row, scale)
+    length = math.sqrt(squared) if squared != 0 else 1.0
+    for feature in range(row.shape[0]):
+        out[feature] = row[feature] * scale / length
+    return squared == 0
 
 
 @helper
-def _squared_length(X: Array, i: int, scale: float) -> float:
+def _squared_length(row: Array, scale: float) -> float:
     squared = 0.0
-    for feature in range(X.shape[1]):
-        value = X[i, feature] * scale
+    for feature in range(row.shape[0]):
+        value = row[feature] * scale
         squared += value * value
     return squared

@@ -20,18 +20,16 @@ _BATCH = 2048
 
 
 @kernel
-def follow_centers(centers: Centers, points: Array, squared_shifts: Array, erosion: Array) -> None:
-    """Move the centres. A cluster's margins lose its own drift and the largest other; entry 0 is for label -1."""
+def follow_centers(centers: Centers, squared_shifts: Array, erosion: Array) -> None:
+    """Catch up with ``centers.exact``. A cluster's margins lose its own drift and the largest other."""
     largest = second = 0.0
-    for center in range(points.shape[0]):
+    for center in range(squared_shifts.shape[0]):
         largest, second = (
             max(largest, squared_shifts[center]),
             max(second, min(largest, squared_shifts[center])),
         )
-        for feature in range(points.shape[1]):
-            centers.exact[center, feature] = points[center, feature]
         shift_center(centers, center)
-    for center in range(points.shape[0]):
+    for center in range(squared_shifts.shape[0]):
         own, other = squared_shifts[center], second if squared_shifts[center] == largest else largest
         erosion[center + 1] = (
             math.sqrt(own / 2) + math.sqrt(other / 2)

@@ -33,7 +33,15 @@ def find_merges(points: Array, masses: Array, first: int, last: int, partners: A
 
 @kernel
 def find_splits(
-    X: Array, rows: Array, weights: Array, offsets: Array, points: Array, first: int, last: int, halves: Array, gains: Array
+    X: Array,
+    rows: Array,
+    weights: Array,
+    offsets: Array,
+    points: Array,
+    first: int,
+    last: int,
+    halves: Array,
+    gains: Array,
 ) -> None:
     """Cut clusters across their main axes. Cluster c has the ``rows[offsets[c]:offsets[c + 1]]``.
 
@@ -42,7 +50,11 @@ def find_splits(
     width, most = padded(X.shape[1]), 0
     for cluster in range(first, last):
         most = max(most, offsets[cluster + 1] - offsets[cluster])
-    centered, positions, axes = scratch(np.float64, most, width), scratch(np.float64, most), scratch(np.float64, 2, width)
+    centered, positions, axes = (
+        scratch(np.float64, most, width),
+        scratch(np.float64, most),
+        scratch(np.float64, 2, width),
+    )
     bins = scratch(np.float64, _BINS, 2)
     for cluster in range(first, last):
         start, size = offsets[cluster], offsets[cluster + 1] - offsets[cluster]
@@ -51,7 +63,11 @@ def find_splits(
             prefetch_row(X, rows[start + min(row + 4, size - 1)])
             for feature in range(0, width, OCTET):
                 values = to_float64(load_octet(X, (rows[start + row], feature), X.shape[1] - feature))
-                store(centered, (row, feature), values - load_octet(points, (cluster, feature), X.shape[1] - feature))
+                store(
+                    centered,
+                    (row, feature),
+                    values - load_octet(points, (cluster, feature), X.shape[1] - feature),
+                )
             squared = _dot(centered, row, centered, row)
             if squared > radius:
                 farthest, radius = row, squared
@@ -78,8 +94,18 @@ def find_splits(
             for feature in range(0, width, OCTET):
                 point = load_octet(points, (cluster, feature), X.shape[1] - feature)
                 for half, mass in ((0, below), (1, above)):
-                    store_octet(halves, (2 * cluster + half, feature), point + load_octet(axes, (half, feature)) / mass, X.shape[1] - feature)
-            gains[cluster] = below * above / (below + above) * squared_distance(halves, 2 * cluster, halves, 2 * cluster + 1)
+                    store_octet(
+                        halves,
+                        (2 * cluster + half, feature),
+                        point + load_octet(axes, (half, feature)) / mass,
+                        X.shape[1] - feature,
+                    )
+            gains[cluster] = (
+                below
+                * above
+                / (below + above)
+                * squared_distance(halves, 2 * cluster, halves, 2 * cluster + 1)
+            )
 
 
 @subroutine
@@ -93,7 +119,10 @@ def _best_cut(positions: Array, weights: Array, start: int, size: int, bins: Arr
     for bin_ in range(_BINS):
         bins[bin_, 0] = bins[bin_, 1] = 0
     for row in range(size):
-        bin_, weight = min(int((positions[row] - low) / (high - low) * _BINS), _BINS - 1), weights[start + row]
+        bin_, weight = (
+            min(int((positions[row] - low) / (high - low) * _BINS), _BINS - 1),
+            weights[start + row],
+        )
         bins[bin_, 0], bins[bin_, 1] = bins[bin_, 0] + weight, bins[bin_, 1] + weight * positions[row]
         mass, moment = mass + weight, moment + weight * positions[row]
     cut, most, mass_below, moment_below = high, 0.0, 0.0, 0.0
@@ -109,7 +138,10 @@ def _best_cut(positions: Array, weights: Array, start: int, size: int, bins: Arr
 def _dot(first: Array, i: int, second: Array, j: int) -> float:
     sums, feature = zero_octet(), 0
     while feature < first.shape[1]:
-        sums, feature = sums + load_octet(first, (i, feature)) * load_octet(second, (j, feature)), feature + OCTET
+        sums, feature = (
+            sums + load_octet(first, (i, feature)) * load_octet(second, (j, feature)),
+            feature + OCTET,
+        )
     return total(sums)
 
 
@@ -117,7 +149,9 @@ def _dot(first: Array, i: int, second: Array, j: int) -> float:
 def _add(target: Array, i: int, source: Array, j: int, factor: float) -> None:
     feature = 0
     while feature < target.shape[1]:
-        store(target, (i, feature), load_octet(target, (i, feature)) + load_octet(source, (j, feature)) * factor)
+        store(
+            target, (i, feature), load_octet(target, (i, feature)) + load_octet(source, (j, feature)) * factor
+        )
         feature += OCTET
 
 
@@ -125,3 +159,24 @@ def _add(target: Array, i: int, source: Array, j: int, factor: float) -> None:
 def _clear(target: Array, i: int) -> None:
     for feature in range(0, target.shape[1], OCTET):
         store(target, (i, feature), zero_octet())
+
+
+@kernel
+def sample_by_cost(
+    costs: Array,
+    weights: Array,
+    per_cost: float,
+    per_weight: float,
+    phase: float,
+    rows: Array,
+    stand_for: Array,
+) -> int:
+    """A systematic sample, with a chance of ``cost * per_cost + weight * per_weight`` but at most 1. Returns its size."""
+    size = 0
+    for i in range(costs.shape[0]):
+        weight = weights[i] if weights.shape[0] else 1.0
+        chance = min(costs[i] * per_cost + weight * per_weight, 1.0)
+        phase += chance
+        if phase >= 1 and chance > 0:
+            rows[size], stand_for[size], size, phase = i, weight / chance, size + 1, phase - 1
+    return size

@@ -50,6 +50,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
 
 HINT_BITS = 10
+LEEWAY = 1.0 if IS_NATIVE else 0.0  # see `Screens`; infinity forces bytes
 _LEAST_WORK_FOR_BYTES = 2**24  # rows x features x centres
 
 
@@ -74,12 +75,11 @@ class Screens(NamedTuple):
 def screens_for(centers: Centers, n_rows: int, typical_shortlist: int = 2 * LANES) -> Screens:
     """Add the byte screen if this CPU has one, and it could pay."""
     n_centers, n_features = centers.exact.shape
-    worthwhile = IS_NATIVE and n_rows >= 4 * LANES and n_rows * centers.exact.size >= _LEAST_WORK_FOR_BYTES
-    if worthwhile and bytes_cost(n_centers, n_features, typical_shortlist) < floats_cost(
+    enough_work = LEEWAY > 1 or (n_rows >= 4 * LANES and n_rows * centers.exact.size >= _LEAST_WORK_FOR_BYTES)
+    cheaper = bytes_cost(n_centers, n_features, typical_shortlist) < LEEWAY * floats_cost(
         n_centers, n_features
-    ):
-        return Screens(centers, coded_centers(centers), 1.0)
-    return Screens(centers, None, 1.0)
+    )
+    return Screens(centers, coded_centers(centers) if enough_work and cheaper else None, LEEWAY)
 
 
 @helper
@@ -221,12 +221,12 @@ def label_rows(
             searched = True
         if not searched:
             search_floats(span, work.panels, 0, centers, centers.everyone, n_centers, work.bounds, work)
-        _copy_out(work, span, labels)
+        copy_labels(work, span, labels)
         if hints.shape[0]:
             runners_up = load(work.runners_up, 0)
             closeness = reinterpret(minimum(load(work.reaches, 0) / runners_up * 7, 7) + 2.0**23) & 7
             store(work.labels, 0, (reinterpret(runners_up) & (0 if searched else RUN - 1)) << 3 | closeness)
-            _copy_out(work, span, hints)
+            copy_labels(work, span, hints)
 
 
 @helper
@@ -238,7 +238,8 @@ def prefetch_rows(X: Array, order: Array | None, start: int, stop: int) -> None:
 
 
 @helper
-def _copy_out(work: Workspace, span: Span, out: Array) -> None:
+def copy_labels(work: Workspace, span: Span, out: Array) -> None:
+    """Write ``work.labels`` to the span's place in `out`."""
     if span.stop - span.start == LANES:
         store(out, span.start, load(work.labels, 0))
     else:

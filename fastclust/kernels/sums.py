@@ -26,7 +26,7 @@ from fastclust.kernels.vector import (
     zero_octet,
 )
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.compiler import helper, kernel, subroutine
 
 _LOOKAHEAD = 8
 
@@ -62,12 +62,15 @@ def rounders_for(largest: float, finest: float, n_terms: int) -> Array:
 
 
 @kernel
-def move_rows(X: Array, weights: Array, moves: Array, n_moves: int, rounders: Array, limbs: Array) -> None:
+def move_rows(
+    X: Array, weights: Array, moves: Array, n_moves: int, rounders: Array, limbs: Array, changed: Array
+) -> None:
     """Apply `moves`, each a row, its old cluster (or -1) and its new one. Empty `weights` are all 1."""
     n_features = X.shape[1]
     for move in range(n_moves):
         i, old, new = moves[move, 0], moves[move, 1], moves[move, 2]
         prefetch_row(X, moves[min(move + _LOOKAHEAD, n_moves - 1), 0])
+        changed[new] = changed[max(old, 0)] = True
         feature = 0
         while feature <= n_features:
             count, values = n_features - feature, zero_octet()
@@ -95,24 +98,27 @@ def _transfer(values: Vector, old: int, new: int, feature: int, rounders: Array,
 
 
 @kernel
-def take_means(copies: Array, start: int, stop: int, means: Array, masses: Array) -> None:
-    """Write the rounded means and the weights of some clusters, from the sum of all `copies` of the limbs.
-
-    A cluster of no weight keeps what `means` held.
-    """
-    n_features = means.shape[1]
+def take_means(copies: Array, changed: Array, start: int, stop: int, means: Array, masses: Array) -> None:
+    """`take_mean` of those clusters from `start` to `stop` that changed."""
     for cluster in range(start, stop):
-        high, low = _read(copies, cluster, n_features & -OCTET)
-        is_weight = ~first_lanes(high, n_features % OCTET)
-        mass, mass_error = total(where(is_weight, high, 0)), total(where(is_weight, low, 0))
-        masses[cluster] = mass
-        for feature in range(0, n_features if mass > 0 else 0, OCTET):
-            high, low = _read(copies, cluster, feature)
-            quotient = high / mass
-            remainder = (high - quotient * mass - product_error(quotient, mass)) + (
-                low - quotient * mass_error
-            )
-            store_octet(means, (cluster, feature), quotient + remainder / mass, n_features - feature)
+        if changed[cluster]:
+            take_mean(copies, cluster, cluster, means, masses)
+            changed[cluster] = False
+
+
+@subroutine
+def take_mean(copies: Array, slot: int, cluster: int, means: Array, masses: Array) -> None:
+    """Write a cluster's weight and, unless that is 0, its rounded mean, from all `copies` of the limbs in a slot."""
+    n_features = means.shape[1]
+    high, low = _read(copies, slot, n_features & -OCTET)
+    is_weight = ~first_lanes(high, n_features % OCTET)
+    mass, mass_error = total(where(is_weight, high, 0)), total(where(is_weight, low, 0))
+    masses[cluster] = mass
+    for feature in range(0, n_features if mass > 0 else 0, OCTET):
+        high, low = _read(copies, slot, feature)
+        quotient = high / mass
+        remainder = (high - quotient * mass - product_error(quotient, mass)) + (low - quotient * mass_error)
+        store_octet(means, (cluster, feature), quotient + remainder / mass, n_features - feature)
 
 
 @helper

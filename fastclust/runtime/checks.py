@@ -7,7 +7,7 @@ then calls `explain_failure` to find it.
 import numbers
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -29,9 +29,51 @@ def as_rows(data: ArrayLike, name: str, *, allow_empty: bool = False) -> Array:
         )
     if array.shape[1] == 0 or (len(array) == 0 and not allow_empty):
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
-    narrow = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
-    array = np.ascontiguousarray(array, FLOAT32 if narrow else FLOAT64)
+    array = np.ascontiguousarray(array, compute_dtype(array.dtype))
     return read_only(array if array.flags.aligned else array.copy())
+
+
+class Csr(NamedTuple):
+    """A sparse matrix by rows, with sorted features and no duplicates."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.data.dtype
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.data, self.indices, self.indptr), shape=self.shape)
+
+
+def as_matrix(data: Any, name: str, *, allow_empty: bool = False) -> Array | Csr:
+    """`as_rows`, or a `Csr` for any of SciPy's sparse formats."""
+    if not hasattr(data, "tocsr"):
+        return as_rows(data, name, allow_empty=allow_empty)
+    as_rows(np.empty([min(size, 1) for size in data.shape], data.dtype), name, allow_empty=allow_empty)
+    matrix = data.astype(compute_dtype(data.dtype), copy=False).tocsr()
+    matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    try:
+        matrix.check_format()
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    index = np.int32 if matrix.shape[1] < 2**31 else np.int64
+    parts = matrix.data, matrix.indices.astype(index, copy=False), matrix.indptr.astype(np.int64)
+    values, indices, indptr = (read_only(np.ascontiguousarray(part)) for part in parts)
+    return Csr(values, indices, indptr, (int(matrix.shape[0]), int(matrix.shape[1])))
+
+
+def compute_dtype(dtype: np.dtype) -> np.dtype:
+    """float32 for what it holds exactly, else float64."""
+    return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else FLOAT64
 
 
 def as_numbers(data: ArrayLike, name: str) -> Array:
@@ -101,7 +143,9 @@ def as_labels(labels: ArrayLike, n_rows: int) -> Array:
     return array
 
 
-def as_output(out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array) -> Array:
+def as_output(
+    out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array | Csr
+) -> Array:
     """`out`, once it is known that a kernel can fill it without harm."""
     if not isinstance(out, np.ndarray):
         raise TypeError(f"{name} must be a NumPy array, got {type(out).__name__}")
@@ -109,7 +153,7 @@ def as_output(out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, 
         raise ValueError(f"{name} must be {np.dtype(dtype)} of shape {shape}, got {out.dtype} {out.shape}")
     if not out.flags.carray:
         raise ValueError(f"{name} must be writable, aligned and C-contiguous")
-    if any(np.may_share_memory(out, other) for other in inputs):
+    if any(np.may_share_memory(out, other.data if isinstance(other, Csr) else other) for other in inputs):
         raise ValueError(f"{name} must not share memory with another argument")
     return out
 
@@ -159,24 +203,27 @@ def as_generator(rng: Seed) -> np.random.Generator:
         raise type(error)(f"rng must be a seed, a Generator or None: {error}") from None
 
 
-def require_same_features(X: Array, other: Array, name: str) -> None:
+def require_same_features(X: Array | Csr, other: Array | Csr, name: str) -> None:
     """Refuse two matrices of different widths."""
     if X.shape[1] != other.shape[1]:
         raise ValueError(f"X has {X.shape[1]} features, but {name} has {other.shape[1]}")
 
 
-def require_finite(**arrays: Array) -> None:
+def require_finite(**arrays: Array | Csr) -> None:
     """Refuse NaN and infinity, naming the argument and the first row that has one."""
-    for name, array in arrays.items():
+    for name, given in arrays.items():
+        array = given.data if isinstance(given, Csr) else given
         step = max(1, _SCAN_SIZE * len(array) // max(1, array.size))
         for start in range(0, len(array), step):
             finite = np.isfinite(array[start : start + step])
             if not finite.all():
                 row = start + np.argwhere(~finite)[0, 0]
+                if isinstance(given, Csr):
+                    row = given.indptr.searchsorted(row, "right") - 1
                 raise ValueError(f"{name} contains NaN, infinity or a missing value in row {row}")
 
 
-def explain_failure(**arrays: Array) -> NoReturn:
+def explain_failure(**arrays: Array | Csr) -> NoReturn:
     """Raise the error behind a kernel's report that some distance had no valid value."""
     require_finite(**arrays)
     raise ValueError(

@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Costs are rough nanoseconds on one core. They set the size of chunks, and never affect a result.
-INLINE_COST = 150_000
+INLINE_COST = 60_000
 CHUNK_COST = 5_000_000
 CHUNKS_PER_THREAD = 4
 
@@ -29,9 +29,9 @@ def map_ranges(
     cost = n_items * item_cost
     if cost < INLINE_COST:
         return [task(0, n_items)]
-    n_threads = thread_count()
-    for_balance = min(CHUNKS_PER_THREAD * n_threads, 2 * cost // INLINE_COST) if n_threads > 1 else 1
-    n_chunks = int(max(cost // CHUNK_COST, for_balance))
+    n_threads = min(thread_count(), int(2 * cost // INLINE_COST))
+    rounds = min(CHUNKS_PER_THREAD, max(1, cost // (2 * INLINE_COST * n_threads))) if n_threads > 1 else 1
+    n_chunks = int(max(cost // CHUNK_COST, rounds * n_threads))
     size = multiple * -(-n_items // (n_chunks * multiple))
     return map_items(lambda start: task(start, min(start + size, n_items)), range(0, n_items, size))
 

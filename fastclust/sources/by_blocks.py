@@ -28,7 +28,8 @@ class Unsorted:
         self.screens = screens_for(centers_of(points, source.frame), source.n_rows)
         self.n_items, self.item_cost = source.n_rows, search_cost(*points.shape)
 
-    def follow(self, points: Array, squared_shifts: Array) -> "Sorted":
+    def follow(self, squared_shifts: Array) -> "Sorted":
+        points = self.screens.floats.exact
         return Sorted(
             self.source, points, self.labels, order_by_cluster(self.labels, self.hints, len(points))
         )
@@ -57,9 +58,8 @@ class Sorted:
         self.item_cost = self.block_size * search_cost(*points.shape)
         self.searched: list[int] = []
 
-        if labels[0] >= 0:
-            labels.take(order, out=self.blocks.labels[: len(order)], mode="wrap")
-            find_residents(self.blocks, 0, self.n_items)
+        labels.take(order, out=self.blocks.labels[: len(order)], mode="wrap")
+        find_residents(self.blocks, 0, self.n_items)
         map_ranges(
             lambda first, last: keep_panels(
                 source.X, self.screens.floats, self.blocks, self.screens.coded, first, last
@@ -73,8 +73,8 @@ class Sorted:
             centers_of(points, self.source.frame), self.source.n_rows, typical_shortlist=8
         )
 
-    def follow(self, points: Array, squared_shifts: Array) -> "Sorted":
-        self._take(points)
+    def follow(self, squared_shifts: Array) -> "Sorted":
+        self._take(points := self.screens.floats.exact)
         with np.errstate(over="ignore"):
             self.drifts[: len(points)] = (
                 np.sqrt(squared_shifts / 2) * (self.source.frame.scale * float(UP)) + UNDERFLOW

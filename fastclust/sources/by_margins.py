@@ -15,15 +15,16 @@ class Margins:
     """Four bytes a row, and the float32 screen: it suits any data, and any CPU."""
 
     def __init__(self, source: DenseRows, points: Array, labels: Array) -> None:
-        self.X, self.labels, self.centers = source.X, labels, centers_of(points.copy(), source.frame)
+        self.X, self.labels, self.centers = source.X, labels, centers_of(points, source.frame)
+        # The first erosion is that of label -1.
         self.margins, self.erosion = (
             np.zeros(source.n_rows, np.float32),
             np.zeros(len(points) + 1, np.float32),
         )
         self.n_items, self.item_cost = source.n_rows, search_cost(*points.shape) * 0.7
 
-    def follow(self, points: Array, squared_shifts: Array) -> Self:
-        follow_centers(self.centers, points, squared_shifts, self.erosion)
+    def follow(self, squared_shifts: Array) -> Self:
+        follow_centers(self.centers, squared_shifts, self.erosion)
         return self
 
     def forget(self, rows: Array) -> None:

@@ -10,6 +10,7 @@ from fastclust.distance.assignment import search_cost
 from fastclust.runtime.checks import Array
 from fastclust.runtime.plans import SQUARE
 from fastclust.sources.dense import DenseRows
+from fastclust.sources.rows import list_moves
 
 
 class Exhaustive:
@@ -18,10 +19,11 @@ class Exhaustive:
     def __init__(self, source: DenseRows, points: Array, labels: Array, backend: str) -> None:
         self.X, self.labels, self.backend = source.X, labels, load_backend(backend)
         self.n_items, self.item_cost = source.n_rows, search_cost(*points.shape)
-        self.follow(points, np.empty(0))
+        self.points = points
+        self.follow(np.empty(0))
 
-    def follow(self, points: Array, squared_shifts: Array) -> Self:
-        self.search = self.backend.nearest(points, self.X.dtype, SQUARE, math.inf, self.n_items)
+    def follow(self, squared_shifts: Array) -> Self:
+        self.search = self.backend.nearest(self.points, self.X.dtype, SQUARE, math.inf, self.n_items)
         return self
 
     def forget(self, rows: Array) -> None:
@@ -30,5 +32,4 @@ class Exhaustive:
     def relabel(self, start: int, stop: int) -> tuple[Array, int]:
         labels, before = self.labels[start:stop], self.labels[start:stop].copy()
         self.search(self.X[start:stop], labels, np.empty(stop - start))
-        moved = np.flatnonzero(labels != before)
-        return np.stack([start + moved, before[moved], labels[moved]], axis=1), len(moved)
+        return list_moves(before, labels, start)

@@ -2,12 +2,14 @@
 
 from typing import Protocol
 
-from fastclust.kernels.ordering import order_by_position
+from fastclust.kernels.ordering import order_by_key, order_by_position
 from fastclust.runtime.checks import Array
 from fastclust.sources.by_blocks import BYTES_PER_ROW, Sorted, Unsorted
 from fastclust.sources.by_margins import Margins
 from fastclust.sources.dense import DenseRows
 from fastclust.sources.exhaustive import Exhaustive
+from fastclust.sources.rows import Rows
+from fastclust.sources.sparse import SparseRows, SparseSearch
 
 
 class Labeller(Protocol):
@@ -16,8 +18,8 @@ class Labeller(Protocol):
     n_items: int
     item_cost: float
 
-    def follow(self, points: Array, squared_shifts: Array) -> "Labeller":
-        """Take new centres. Returns itself, or a successor if it no longer pays."""
+    def follow(self, squared_shifts: Array) -> "Labeller":
+        """Catch up with the points, which moved in place. Returns itself, or a successor if it no longer pays."""
 
     def forget(self, rows: Array) -> None:
         """Drop what is known about these rows, whose labels were changed from outside."""
@@ -26,8 +28,13 @@ class Labeller(Protocol):
         """Update some labels. Returns an array of (row, old label, new label), and its length in use."""
 
 
-def choose_labeller(source: DenseRows, points: Array, labels: Array, backend: str) -> Labeller:
-    """The one that is likely to be fastest."""
+def choose_labeller(
+    source: Rows, points: Array, labels: Array, backend: str, rough: Array | None
+) -> Labeller:
+    """The one that is likely to be fastest. `rough` labels, if known, save a pass."""
+    if isinstance(source, SparseRows):
+        return SparseSearch(source, points, labels)
+    assert isinstance(source, DenseRows)
     if backend != "numba":
         return Exhaustive(source, points, labels, backend)
     (n_centers, n_features), n_rows = points.shape, source.n_rows
@@ -35,5 +42,7 @@ def choose_labeller(source: DenseRows, points: Array, labels: Array, backend: st
         if n_features <= (5 if n_centers >= 200 else 3) and n_rows * (n_centers + 20) >= 2**21:
             return Sorted(source, points, labels, order_by_position(source.X))
         if n_centers >= (32 if n_features >= 128 else 150) and n_rows >= 4 * n_centers:
-            return Unsorted(source, points, labels)
+            if rough is None:
+                return Unsorted(source, points, labels)
+            return Sorted(source, points, labels, order_by_key(rough, n_centers))
     return Margins(source, points, labels)

@@ -154,7 +154,7 @@ def test_inputs_are_neither_changed_nor_shared():
 
 @every_algorithm
 def test_callback_sees_each_step_and_can_stop(algorithm):
-    X, steps = hostile("noise", 2000, 2, np.float64), []
+    X, steps = hostile("noise", 20_000, 2, np.float64), []
     fit = fc.kmeans(X, 9, algorithm=algorithm, rng=0, callback=steps.append)
     assert [step.iteration for step in steps] == list(range(1, fit.n_iter + 1))
     np.testing.assert_array_equal(steps[-1].centers, fit.centers)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import sklearn.cluster
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -63,3 +64,15 @@ def test_frames_keep_their_names_and_errors_name_the_row():
     frame.loc[7, "b"] = None
     with pytest.raises(ValueError, match="row 7"):
         model.predict(frame)
+
+
+@pytest.mark.parametrize("form", [np.float32, scipy.sparse.csr_array])
+def test_partial_fit_keeps_running_means(form):
+    rows = X + 100 * (np.arange(len(X)) % 2)[:, None]
+    model, weights = fc.KMeans(2, init=rows[:2]), np.arange(len(X)) % 5
+    for batch in np.split(np.arange(len(X)), [20, 22, 90]):
+        model.partial_fit(form(rows[batch]), sample_weight=weights[batch])
+    means = [np.average(rows[first::2], axis=0, weights=weights[first::2]) for first in (0, 1)]
+    np.testing.assert_allclose(model.cluster_centers_, means, rtol=1e-6)
+    np.testing.assert_array_equal(model.labels_, model.predict(rows[90:]))
+    assert model.cluster_weights_.sum() == weights.sum()

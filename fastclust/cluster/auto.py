@@ -1,0 +1,101 @@
+"""The default schedule: seed on a sample, explore cheaply, then finish with Lloyd's iteration on every row.
+
+Which stages run depends on the shape of the input alone, and each decides by exact distances. So a seed
+gives one result on every CPU and number of threads.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastclust.cluster.lloyd import Run, lloyd
+from fastclust.cluster.minibatch import MOST_PASSES, minibatches
+from fastclust.cluster.regroup import Sample, regroup
+from fastclust.kernels.regroup import sample_by_cost
+from fastclust.kernels.swaps import search_swaps
+from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.sources.dense import DenseRows
+from fastclust.sources.partition import Partition
+
+_SEEDING_ROWS_PER_CLUSTER, _FEWEST_SEEDING_ROWS = 8, 500
+_ROWS_PER_CLUSTER = 400  # enough to place a centre; the rest count from the first Lloyd iteration on
+_LEAST_WORK_FOR_BATCHES = 2**22  # rows x features x clusters
+_SWAP_BUDGET, _MOST_SWAPS = 10**6, 40  # roughly, cycles for one sweep after each swap
+_REGROUPING_ROWS_PER_CLUSTER = 50
+_LEAST_SHARE = 0.1  # after mini-batches, a smaller gain is not worth unsettling the centres for
+_MOST_REGROUPINGS = 12
+_STEPS_BETWEEN_REGROUPINGS = 3
+
+
+def explore(
+    source: DenseRows,
+    n_clusters: int,
+    choose_rows: Callable[[DenseRows, int, np.random.Generator], Array],
+    backend: str,
+    run: Run,
+    rng: np.random.Generator,
+) -> Partition:
+    """Find centres near a good minimum."""
+    n_usable = int(np.count_nonzero(source.weights)) or source.n_rows
+
+    def draw(size: int) -> Array:
+        drawn = rng.choice(n_usable, min(size, n_usable), replace=False)
+        return np.flatnonzero(source.weights)[drawn] if n_usable < source.n_rows else drawn
+
+    size = max(_SEEDING_ROWS_PER_CLUSTER * n_clusters, _FEWEST_SEEDING_ROWS)
+    sample = (
+        source if 2 * size > n_usable else source.subset(draw(size))
+    )  # `_regroup_all` finds what it misses
+    centers, rough_labels = sample.take(choose_rows(sample, n_clusters, rng)), None
+    if n_clusters == 1:
+        return Partition(source, centers, backend)
+    n_swaps = min(_SWAP_BUDGET // (n_usable * (40 + centers.size // 2)), _MOST_SWAPS)
+    batched = (
+        centers.size * n_usable >= _LEAST_WORK_FOR_BATCHES
+        and n_usable >= 8 * n_clusters
+        and run.remaining > 2 * MOST_PASSES
+    )
+    if batched:
+        centers, (rows, labels, _) = minibatches(source, centers, draw(_ROWS_PER_CLUSTER * n_clusters), run)
+        if len(rows) == source.n_rows:
+            rough_labels = np.empty_like(labels)
+            rough_labels[rows] = np.maximum(labels, 0)
+    elif n_swaps >= 3 and not source.spherical:
+        centers = _swap(source, centers, draw(n_usable), rng.random((n_swaps, 2)))
+
+    partition = Partition(source, centers, backend, rough_labels)
+    for _ in range(_MOST_REGROUPINGS):
+        lloyd(partition, run, 1 if batched else _STEPS_BETWEEN_REGROUPINGS)
+        if not (run.remaining and _regroup_all(source, partition, _LEAST_SHARE * batched, run, rng)):
+            break
+    return partition
+
+
+def _swap(source: DenseRows, centers: Array, rows: Array, uniforms: Array) -> Array:
+    X, points = source.X[rows].astype(FLOAT64), centers.astype(FLOAT64)
+    search_swaps(X, source.weighted(np.ones(len(X)), rows), uniforms, points)
+    return source.project(points)
+
+
+def _regroup_all(
+    source: DenseRows, partition: Partition, least_share: float, run: Run, rng: np.random.Generator
+) -> bool:
+    """Move centres if that gains `least_share` of a mean cluster's loss. Returns whether any moved.
+
+    Costly rows are sure to be in the sample, so no far cluster is too small to be found.
+    """
+    points, size = partition.points.copy(), _REGROUPING_ROWS_PER_CLUSTER * len(partition.points)
+    costs = source.weighted(source.squared_distances(points, partition.labels), slice(None))
+    loss, total_weight = costs.sum(), source.weights.sum() or source.n_rows
+    if not loss > max(source.resolution * total_weight, 1e-280):
+        return False
+    rows, stand_for = np.empty(2 * size + 2, np.intp), np.empty(2 * size + 2)
+    size = sample_by_cost(
+        costs, source.weights, size / loss, size / total_weight, rng.random(), rows, stand_for
+    )
+    sample = Sample(rows[:size], partition.labels[rows[:size]], stand_for[:size])
+    if not regroup(source, points, partition.weigh(), sample, 1, least_share * loss / len(points)):
+        return False
+    run.record(centers := source.project(points), partition.move_to(centers))
+    run.converged = False
+    return True

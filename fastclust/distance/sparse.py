@@ -1,0 +1,57 @@
+"""Distances from sparse rows to dense centres."""
+
+import numpy as np
+
+from fastclust.kernels import sparse as kernels
+from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.threads import map_ranges
+
+
+def directions(X: Csr) -> tuple[Csr, Array]:
+    """Rows of length 1, in float64, and which rows are zero."""
+    values, is_zero = np.empty(len(X.data), FLOAT64), np.empty(X.shape[0], bool)
+    kernels.unit_rows(X, values, is_zero)
+    return X._replace(data=read_only(values)), is_zero
+
+
+def nearest(X: Csr, centers: Array, limit: float) -> tuple[Array, Array]:
+    """Each row's nearest float64 centre, or -1 beyond the squared `limit`, and its squared distance."""
+    prepared, n_rows = kernels.sparse_centers(centers), X.shape[0]
+    labels, squared = np.empty(n_rows, np.int32), np.empty(n_rows)
+
+    def search(start: int, stop: int) -> None:
+        kernels.label_rows(X, prepared, start, stop, labels[start:stop])
+        kernels.measure_rows(X, prepared, False, start, labels[start:stop], squared[start:stop])
+
+    map_ranges(search, n_rows, 30 + len(X.data) / max(n_rows, 1) * (6 + len(centers) / 8))
+    if limit < np.inf:
+        for i in np.flatnonzero(np.abs(squared - limit) <= 1e-9 * limit).tolist():
+            kernels.measure_rows(X, prepared, True, i, labels[i : i + 1], squared[i : i + 1])
+        labels[squared > limit] = -1
+    return labels, squared
+
+
+def store_faithfully(
+    distances: Array, out: Array, values: Array, centers: Array, on_directions: bool
+) -> bool:
+    """Copy distances to `out`, unless they do not fit its dtype or the inputs are all so small that they underflowed."""
+    largest = float(max(np.abs(values).max(initial=0), np.abs(centers).max()))
+    lowest, highest = (1e-40, 3.4e38) if out.itemsize == 4 else (0.0, 1e308)
+    fits = on_directions or np.all((distances == 0) | ((distances > lowest) & (distances < highest)))
+    if not fits or 0 < largest < 1e-140:
+        return False
+    out[...] = distances
+    return True
+
+
+def squared_distances(X: Csr, centers: Array) -> Array:
+    """From every row to every float64 centre."""
+    prepared, n_rows = kernels.sparse_centers(centers, screened=False), X.shape[0]
+    by_center = np.empty((len(centers), n_rows))
+
+    def measure(first: int, last: int) -> None:
+        for center in range(first, last):
+            kernels.measure_rows(X, prepared, False, 0, np.full(n_rows, center, np.int32), by_center[center])
+
+    map_ranges(measure, len(centers), 2 * len(X.data) + 10 * n_rows)
+    return by_center.T
