@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust.cluster.lloyd import Run, lloyd
 from fastclust.cluster.minibatch import MOST_PASSES, minibatches
-from fastclust.cluster.regroup import Sample, regroup
+from fastclust.cluster.regroup import MERGE_DISCOUNT, Sample, regroup
 from fastclust.kernels.regroup import sample_by_cost
 from fastclust.kernels.swaps import search_swaps
 from fastclust.runtime.checks import FLOAT64, Array
@@ -20,11 +20,11 @@ from fastclust.sources.partition import Partition
 _SEEDING_ROWS_PER_CLUSTER, _FEWEST_SEEDING_ROWS = 8, 500
 _ROWS_PER_CLUSTER = 400  # enough to place a centre; the rest count from the first Lloyd iteration on
 _LEAST_WORK_FOR_BATCHES = 2**22  # rows x features x clusters
-_SWAP_BUDGET, _MOST_SWAPS = 10**6, 40  # roughly, cycles for one sweep after each swap
+_SWAP_BUDGET, _MOST_SWAPS = 400_000, 40  # roughly, cycles for one sweep after each swap
 _REGROUPING_ROWS_PER_CLUSTER = 50
 _LEAST_SHARE = 0.1  # after mini-batches, a smaller gain is not worth unsettling the centres for
 _MOST_REGROUPINGS = 12
-_STEPS_BETWEEN_REGROUPINGS = 3
+_STEPS_BETWEEN_REGROUPINGS, _STEPS_AFTER_A_GAMBLE = 3, 8
 
 
 def explore(
@@ -64,11 +64,48 @@ def explore(
         centers = _swap(source, centers, draw(n_usable), rng.random((n_swaps, 2)))
 
     partition = Partition(source, centers, backend, rough_labels)
-    for _ in range(_MOST_REGROUPINGS):
-        lloyd(partition, run, 1 if batched else _STEPS_BETWEEN_REGROUPINGS)
-        if not (run.remaining and _regroup_all(source, partition, _LEAST_SHARE * batched, run, rng)):
-            break
+    if batched:
+        _regroup_until_stable(source, partition, 1, _LEAST_SHARE, run, rng)
+    elif source.spherical or n_swaps < 2 * n_clusters:
+        _regroup_until_stable(source, partition, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
+        if run.trial == 0:  # further trials are gambles enough
+            _gamble(source, partition, run, rng)
     return partition
+
+
+def _regroup_until_stable(
+    source: DenseRows,
+    partition: Partition,
+    n_steps: int,
+    least_share: float,
+    run: Run,
+    rng: np.random.Generator,
+) -> None:
+    for _ in range(_MOST_REGROUPINGS):
+        lloyd(partition, run, n_steps)
+        if not _regroup_all(source, partition, 1, least_share, run, rng):
+            return
+
+
+def _gamble(source: DenseRows, partition: Partition, run: Run, rng: np.random.Generator) -> None:
+    """Make moves that might pay once the neighbours have adjusted, and take them back if they do not."""
+    for _ in range(_MOST_REGROUPINGS):
+        lloyd(partition, run)
+        if run.remaining <= _STEPS_AFTER_A_GAMBLE + 2:
+            return
+        centers, loss = partition.centers, partition.loss()
+        if not _regroup_all(source, partition, MERGE_DISCOUNT, 0, run, rng):
+            return
+        lloyd(partition, run, _STEPS_AFTER_A_GAMBLE)
+        if not partition.loss() < loss:
+            _move_to(partition, centers, run)
+            return
+
+
+def _move_to(partition: Partition, centers: Array, run: Run) -> None:
+    if run.remaining:
+        run.record(centers, partition.move_to(centers))
+        run.converged = False
 
 
 def _swap(source: DenseRows, centers: Array, rows: Array, uniforms: Array) -> Array:
@@ -78,7 +115,12 @@ def _swap(source: DenseRows, centers: Array, rows: Array, uniforms: Array) -> Ar
 
 
 def _regroup_all(
-    source: DenseRows, partition: Partition, least_share: float, run: Run, rng: np.random.Generator
+    source: DenseRows,
+    partition: Partition,
+    discount: float,
+    least_share: float,
+    run: Run,
+    rng: np.random.Generator,
 ) -> bool:
     """Move centres if that gains `least_share` of a mean cluster's loss. Returns whether any moved.
 
@@ -87,15 +129,14 @@ def _regroup_all(
     points, size = partition.points.copy(), _REGROUPING_ROWS_PER_CLUSTER * len(partition.points)
     costs = source.weighted(source.squared_distances(points, partition.labels), slice(None))
     loss, total_weight = costs.sum(), source.weights.sum() or source.n_rows
-    if not loss > max(source.resolution * total_weight, 1e-280):
+    if not run.remaining or not loss > max(source.resolution * total_weight, 1e-280):
         return False
     rows, stand_for = np.empty(2 * size + 2, np.intp), np.empty(2 * size + 2)
     size = sample_by_cost(
         costs, source.weights, size / loss, size / total_weight, rng.random(), rows, stand_for
     )
     sample = Sample(rows[:size], partition.labels[rows[:size]], stand_for[:size])
-    if not regroup(source, points, partition.weigh(), sample, 1, least_share * loss / len(points)):
+    if not regroup(source, points, partition.weigh(), sample, discount, least_share * loss / len(points)):
         return False
-    run.record(centers := source.project(points), partition.move_to(centers))
-    run.converged = False
+    _move_to(partition, source.project(points), run)
     return True

@@ -9,7 +9,7 @@ regions. With many clusters, later passes offer a row only the centres near its 
 import numpy as np
 
 from fastclust.cluster.lloyd import Run
-from fastclust.cluster.regroup import Sample, regroup
+from fastclust.cluster.regroup import MERGE_DISCOUNT, Sample, regroup
 from fastclust.distance.assignment import search_cost
 from fastclust.kernels.batches import (
     Batch,
@@ -35,7 +35,6 @@ MOST_PASSES = len(_LONG)
 _MOST_WORK_FOR_LONG = 2**25  # rows x features x clusters, unless passes are local
 _N_BATCHES, _N_NEIGHBOURS = 8, 16
 _REGROUPING_ROWS_PER_CLUSTER = 80
-_MERGE_DISCOUNT = 0.6  # the rows of a merged cluster will find other neighbours too
 
 
 def minibatches(source: DenseRows, centers: Array, rows: Array, run: Run) -> tuple[Array, Batch]:
@@ -90,7 +89,7 @@ class _Batches:
         recent = Sample(*map(np.concatenate, zip(*self.batches[-n_recent:], strict=True)))
         masses = np.bincount(self.everything.labels, self.everything.weights, self.n_clusters)
         masses *= recent.weights.sum() / masses.sum()
-        changed = regroup(self.source, running.means, masses, recent, _MERGE_DISCOUNT, least_gain=0)
+        changed = regroup(self.source, running.means, masses, recent, MERGE_DISCOUNT, least_gain=0)
         mass = self.factor * latest.weights.sum() / self.n_clusters / 2
         running.sums[changed, : self.source.n_features] = running.means[changed] * mass
         running.masses[changed], running.counts[changed] = mass, 1

@@ -10,6 +10,8 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.threads import map_ranges
 from fastclust.sources.dense import DenseRows
 
+MERGE_DISCOUNT = 0.6  # a hopeful one: the rows of a merged cluster will find other neighbours too
+
 
 class Sample(NamedTuple):
     """Labelled rows, weighted so that they stand for all."""

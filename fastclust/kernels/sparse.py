@@ -10,24 +10,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.access import load, prefetch, scratch, store
+from fastclust.kernels.access import load, load_octet, scratch, store
 from fastclust.kernels.exact import EPSILON, normalize
 from fastclust.kernels.nearest import NEVER
-from fastclust.kernels.panels import OVERFLOW, UNDERFLOW, float32_error, padded
-from fastclust.kernels.sums import take_mean
-from fastclust.kernels.target import LANES
+from fastclust.kernels.panels import OVERFLOW, UNDERFLOW, float32_error
+from fastclust.kernels.target import LANES, OCTET
 from fastclust.kernels.vector import (
     bits,
+    count_bits,
     least,
     lowest_bit,
     minimum,
     multiply_add,
     product_error,
     splat,
+    to_float64,
+    total,
     zero_octet,
 )
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.memory import aligned_empty
 from fastclust.runtime.threads import map_ranges
 
 
@@ -46,44 +49,51 @@ class SparseCenters(NamedTuple):
 def sparse_centers(exact: Array, screened: bool = True) -> SparseCenters:
     """Prepare float64 centres for measuring and, if `screened`, for searching."""
     n_centers, n_features = exact.shape
-    norms, counts = np.empty(n_centers), np.empty(n_centers, np.intp)
-    features = np.empty((n_centers, n_features // 8 + 2), np.int32)
-    map_ranges(lambda a, b: _index_centers(exact, a, b, norms, features, counts), n_centers, n_features)
-    width, largest = (n_centers + -n_centers % LANES) * screened, norms.max()
-    scale = 2.0 ** -(math.frexp(largest)[1] // 2) if 1e-250 < largest < 1e250 else 1.0
-    half_norms = np.full(width, NEVER, np.float32)
-    half_norms[:n_centers] = np.minimum(norms[:width] * scale * scale / 2, NEVER)
+    width, largest = (n_centers + -n_centers % LANES) * screened, np.abs(exact[0]).max() if screened else 1
     centers = SparseCenters(
-        exact, norms, features, counts, np.empty((n_features, width), np.float32), half_norms, scale
+        exact,
+        norms=np.empty(n_centers),
+        features=np.empty((n_centers, n_features // 8 + 2), np.int32),
+        counts=np.empty(n_centers, np.intp),
+        table=aligned_empty((n_features, width), np.float32),
+        half_norms=np.full(width, NEVER, np.float32),
+        scale=2.0 ** -math.frexp(largest)[1] if 1e-120 < largest < 1e120 else 1.0,
     )
-    map_ranges(lambda start, stop: _fill_table(centers, start, stop), n_features, width)
+    centers.table[:, n_centers:] = 0
+    refresh_centers(centers)
     return centers
 
 
+def refresh_centers(centers: SparseCenters) -> None:
+    """Catch up with ``centers.exact``."""
+    n_centers, n_features = centers.exact.shape
+    map_ranges(lambda first, last: _index_centers(centers, first, last), n_centers, n_features / 5)
+    if centers.table.size:
+        map_ranges(lambda start, stop: _fill_table(centers, start, stop), n_features, n_centers / 5)
+
+
 @kernel
-def _index_centers(exact: Array, start: int, stop: int, norms: Array, features: Array, counts: Array) -> None:
-    for center in range(start, stop):
-        count, norm = 0, 0.0
-        for feature in range(exact.shape[1]):
-            features[center, min(count, features.shape[1] - 1)] = feature
-            count += exact[center, feature] != 0
-        for first in range(0, exact.shape[1], 256):
-            part = 0.0
-            for feature in range(first, min(first + 256, exact.shape[1])):
-                part += exact[center, feature] * exact[center, feature]
-            norm += part
-        norms[center], counts[center] = norm, count
+def _index_centers(centers: SparseCenters, first: int, last: int) -> None:
+    exact, n_features, room = centers.exact, centers.exact.shape[1], centers.features.shape[1]
+    for center in range(first, last):
+        count, squares = 0, zero_octet()
+        for feature in range(0, n_features, OCTET):
+            values = load_octet(exact, (center, feature), n_features - feature)
+            squares, count = squares + values * values, count + count_bits(bits(values != 0))
+        centers.norms[center], centers.counts[center] = total(squares), count
+        if centers.table.shape[1]:
+            centers.half_norms[center] = min(total(squares) * centers.scale * centers.scale / 2, NEVER)
+        position = 0
+        for feature in range(n_features if count < room else 0):
+            centers.features[center, position] = feature
+            position += exact[center, feature] != 0
 
 
 @kernel
 def _fill_table(centers: SparseCenters, start: int, stop: int) -> None:
-    for first in range(start, stop, 64):
-        for center in range(centers.table.shape[1]):
-            for feature in range(first, min(first + 64, stop)):
-                is_real = center < centers.exact.shape[0]
-                centers.table[feature, center] = (
-                    centers.exact[center, feature] * centers.scale if is_real else 0.0
-                )
+    for feature in range(start, stop):
+        for center in range(centers.exact.shape[0]):
+            centers.table[feature, center] = centers.exact[center, feature] * centers.scale
 
 
 @subroutine
@@ -135,20 +145,25 @@ def squared_distance(X: Csr, i: int, centers: SparseCenters, center: int) -> flo
 def label_rows(X: Csr, centers: SparseCenters, start: int, stop: int, labels: Array) -> None:
     """Label rows `start` to `stop` with their nearest centres."""
     n_centers, width = centers.exact.shape[0], centers.table.shape[1]
-    bounds, units = scratch(np.float32, width), centers.scale * centers.scale / 2
+    longest = 0
+    for i in range(start, stop):
+        longest = max(longest, X.indptr[i + 1] - X.indptr[i])
+    bounds, weights = scratch(np.float32, width), scratch(np.float32, longest + OCTET)
     largest = 0.0
     for center in range(n_centers):
         largest = max(largest, centers.half_norms[center])
     for i in range(start, stop):
-        first, last, norm = X.indptr[i], X.indptr[i + 1], 0.0
-        for entry in range(first, last):
-            norm += np.float64(X.data[entry]) ** 2 * units
+        first, last, squares = X.indptr[i], X.indptr[i + 1], zero_octet()
+        for entry in range(first, last, OCTET):
+            values = to_float64(load_octet(X.data, entry, last - entry)) * centers.scale
+            squares += values * values
+            store(weights, entry - first, values * -1)
+        norm = total(squares) / 2
         keep, lowest = np.float32(1 - float32_error(last - first)), splat(np.float32(math.inf))
         for lane in range(0, width, LANES):
             even, odd = splat(np.float32(0)), (load(centers.half_norms, lane) + norm) * keep - UNDERFLOW
             for entry in range(first, last):
-                prefetch(centers.table, (X.indices[entry], lane + LANES))
-                weight = -X.data[entry] * centers.scale
+                weight = weights[entry - first]
                 even, odd = odd, multiply_add(load(centers.table, (X.indices[entry], lane)), weight, even)
             store(bounds, lane, even + odd)
             lowest = minimum(lowest, even + odd)
@@ -194,45 +209,50 @@ def measure_rows(
 
 
 @kernel
-def take_means(
-    X: Csr,
-    weights: Array,
-    order: Array,
-    offsets: Array,
-    rounders: Array,
-    clusters: Array,
-    means: Array,
-    masses: Array,
+def survey_rows(X: Csr, sums: Array) -> tuple[float, float]:
+    """Fill each feature's count of stored values, their mean, and their sum of squares about it.
+
+    Returns the largest magnitude, and the smallest that is not 0.
+    """
+    largest, smallest = 0.0, math.inf
+    for entry in range(X.data.shape[0]):
+        feature, value = X.indices[entry], np.float64(X.data[entry])
+        largest, smallest = max(largest, abs(value)), min(smallest, abs(value) if value else math.inf)
+        sums[feature, 0] += 1
+        step = value - sums[feature, 1]
+        sums[feature, 1] += step / sums[feature, 0]
+        sums[feature, 2] += step * (value - sums[feature, 1])
+    return largest, smallest
+
+
+@kernel
+def move_rows(
+    X: Csr, weights: Array, moves: Array, n_moves: int, rounders: Array, limbs: Array, changed: Array
 ) -> None:
-    """Sum each of the `clusters` afresh, exactly. Cluster c has the rows ``order[offsets[c]:offsets[c + 1]]``."""
-    n_features = means.shape[1]
-    limbs = scratch(np.float64, 1, 1, rounders.shape[0], padded(n_features + 1))
-    for cluster in clusters:
-        for limb in range(limbs.shape[2]):
-            for feature in range(limbs.shape[3]):
-                limbs[0, 0, limb, feature] = 0
-        for position in range(offsets[cluster], offsets[cluster + 1]):
-            i = order[position]
-            weight = weights[i] if weights.shape[0] else 1.0
-            _deposit(weight, n_features, rounders, limbs)
-            for entry in range(X.indptr[i], X.indptr[i + 1]):
-                _deposit(X.data[entry] * weight, X.indices[entry], rounders, limbs)
-                if weights.shape[0]:
-                    _deposit(
-                        least(product_error(zero_octet() + X.data[entry], weight)),
-                        X.indices[entry],
-                        rounders,
-                        limbs,
-                    )
-        take_mean(limbs, 0, cluster, means, masses)
+    """As the dense `move_rows` does."""
+    for move in range(n_moves):
+        i, old, new = moves[move, 0], moves[move, 1], moves[move, 2]
+        changed[new] = changed[max(old, 0)] = True
+        weight = weights[i] if weights.shape[0] else 1.0
+        _transfer(weight, old, new, X.shape[1], rounders, limbs)
+        for entry in range(X.indptr[i], X.indptr[i + 1]):
+            value, feature = X.data[entry], X.indices[entry]
+            _transfer(value * weight, old, new, feature, rounders, limbs)
+            if weights.shape[0]:
+                _transfer(
+                    least(product_error(zero_octet() + value, weight)), old, new, feature, rounders, limbs
+                )
 
 
 @helper
-def _deposit(value: float, feature: int, rounders: Array, limbs: Array) -> None:
-    for limb in range(rounders.shape[0]):
+def _transfer(value: float, old: int, new: int, feature: int, rounders: Array, limbs: Array) -> None:
+    limb = 0
+    while value != 0 and limb < rounders.shape[0]:
         part = (value + rounders[limb]) - rounders[limb]
-        limbs[0, 0, limb, feature] += part
-        value -= part
+        limbs[new, limb, feature] += part
+        if old >= 0:
+            limbs[old, limb, feature] -= part
+        value, limb = value - part, limb + 1
 
 
 @kernel

@@ -26,7 +26,7 @@ from fastclust.kernels.vector import (
     zero_octet,
 )
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.compiler import helper, kernel
 
 _LOOKAHEAD = 8
 
@@ -99,23 +99,23 @@ def _transfer(values: Vector, old: int, new: int, feature: int, rounders: Array,
 
 @kernel
 def take_means(copies: Array, changed: Array, start: int, stop: int, means: Array, masses: Array) -> None:
-    """`take_mean` of those clusters from `start` to `stop` that changed."""
+    """Update those clusters from `start` to `stop` that changed, from the sum of all `copies` of the limbs."""
     for cluster in range(start, stop):
         if changed[cluster]:
-            take_mean(copies, cluster, cluster, means, masses)
+            _take_mean(copies, cluster, means, masses)
             changed[cluster] = False
 
 
-@subroutine
-def take_mean(copies: Array, slot: int, cluster: int, means: Array, masses: Array) -> None:
-    """Write a cluster's weight and, unless that is 0, its rounded mean, from all `copies` of the limbs in a slot."""
+@helper
+def _take_mean(copies: Array, cluster: int, means: Array, masses: Array) -> None:
+    """Write a cluster's weight and, unless that is 0, its rounded mean."""
     n_features = means.shape[1]
-    high, low = _read(copies, slot, n_features & -OCTET)
+    high, low = _read(copies, cluster, n_features & -OCTET)
     is_weight = ~first_lanes(high, n_features % OCTET)
     mass, mass_error = total(where(is_weight, high, 0)), total(where(is_weight, low, 0))
     masses[cluster] = mass
     for feature in range(0, n_features if mass > 0 else 0, OCTET):
-        high, low = _read(copies, slot, feature)
+        high, low = _read(copies, cluster, feature)
         quotient = high / mass
         remainder = (high - quotient * mass - product_error(quotient, mass)) + (low - quotient * mass_error)
         store_octet(means, (cluster, feature), quotient + remainder / mass, n_features - feature)

@@ -220,3 +220,9 @@ def bits(code: Emitter, mask: Operand) -> Any:
 def lowest_bit(code: Emitter, word: Operand) -> Any:
     """The position of the lowest set bit; ``word &= word - 1`` clears it."""
     return code.builder.cttz(code.integer(word), ir.IntType(1)(0))
+
+
+@primitive(lambda word: types.int64)
+def count_bits(code: Emitter, word: Operand) -> Any:
+    """How many bits are set."""
+    return code.builder.ctpop(code.integer(word))

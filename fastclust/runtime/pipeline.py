@@ -1,4 +1,4 @@
-"""Two changes to numba's compiler, through its hook for custom pipelines.
+"""Changes to numba's compiler, through its hook for custom pipelines.
 
 Indices are unsigned: numba would otherwise test each one for a negative value that counts from the end.
 
@@ -16,6 +16,7 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
+from numba.core.untyped_passes import LiteralPropagationSubPipelinePass
 
 
 def _with_unsigned_index(signature: Any) -> Any:
@@ -41,7 +42,14 @@ class _Lowering(NativeLowering):
     lowering_class = _UnsignedIndices
 
 
-class _WholeProgram(JITCodeLibrary):
+class _Unoptimized(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = (
+            self._final_module.data_layout
+        )  # the passes over the whole program will do the rest
+
+
+class _WholeProgram(_Unoptimized):
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN9fastclust"):
@@ -49,7 +57,7 @@ class _WholeProgram(JITCodeLibrary):
         super()._optimize_final_module()
 
 
-class _LinkOnly(JITCodeLibrary):
+class _LinkOnly(_Unoptimized):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -67,8 +75,11 @@ class KernelCompiler(CompilerBase):
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         manager = DefaultPassBuilder.define_nopython_pipeline(state)
+        # Literal propagation serves only `isinstance`, and would type every function twice.
         manager.passes = [
-            (_Lowering if step is NativeLowering else step, note) for step, note in manager.passes
+            (_Lowering if step is NativeLowering else step, note)
+            for step, note in manager.passes
+            if step is not LiteralPropagationSubPipelinePass
         ]
         manager.finalize()
         return [manager]

@@ -1,20 +1,17 @@
 """Dense rows in memory, and their sums by cluster."""
 
 import math
-import queue
 
 import numpy as np
 
 from fastclust.kernels.measure import deciding_distances, report_rows
 from fastclust.kernels.panels import frame_of, padded
-from fastclust.kernels.sums import move_rows, survey_rows, take_means
+from fastclust.kernels.sums import move_rows, survey_rows
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.plans import SQUARE
-from fastclust.runtime.settings import thread_count
-from fastclust.runtime.threads import map_blocks, map_ranges
+from fastclust.runtime.threads import map_blocks
 from fastclust.sources.rows import Measure, Rows, require_safe_magnitudes
-
-_SUM_COPIES_BYTES = 2**25
+from fastclust.sources.sums import COPIES_BYTES
 
 
 class DenseRows(Rows):
@@ -24,7 +21,7 @@ class DenseRows(Rows):
         super().__init__(X.shape, weights, dtype, spherical)
         self.X, self.frame = X, frame_of(X, X.dtype)
         self.measuring_cost = 4 + self.n_features / 4
-        self.spare_bytes = max(X.nbytes, 256 * 10**6) - _SUM_COPIES_BYTES
+        self.spare_bytes = max(X.nbytes, 256 * 10**6) - COPIES_BYTES
 
         blocks = np.array(map_blocks(self._survey, self.n_rows, 3 + self.n_features / 2))
         squares, largest = float(blocks[:, 0].sum()), blocks[:, 1].max()
@@ -56,31 +53,5 @@ class DenseRows(Rows):
 
         return measure
 
-
-class DenseSums:
-    """Each cluster's weighted sum of rows. Threads borrow separate copies, which are added only when read."""
-
-    def __init__(self, source: DenseRows, n_clusters: int) -> None:
-        self.source = source
-        shape = n_clusters, len(source.rounders), padded(source.n_features + 1)
-        n_copies = max(1, min(thread_count(), _SUM_COPIES_BYTES // (8 * math.prod(shape))))
-        self.copies, self.changed = np.zeros((n_copies, *shape)), np.ones(n_clusters, bool)
-        self.idle: queue.SimpleQueue[Array] = queue.SimpleQueue()
-        for limbs in self.copies:
-            self.idle.put(limbs)
-
-    def move(self, moves: Array, n_moves: int) -> None:
-        """Apply moves, each a row, its old cluster (or -1) and its new one."""
-        source, limbs = self.source, self.idle.get()
-        try:
-            move_rows(source.X, source.weights, moves, n_moves, source.rounders, limbs, self.changed)
-        finally:
-            self.idle.put(limbs)
-
-    def read(self, means: Array, masses: Array) -> None:
-        """Update the mean and the weight of each cluster that changed. An empty one's mean is left alone."""
-        map_ranges(
-            lambda start, stop: take_means(self.copies, self.changed, start, stop, means, masses),
-            len(means),
-            item_cost=20 + self.copies[:, 0].size / 3,
-        )
+    def move_rows(self, moves: Array, n_moves: int, limbs: Array, changed: Array) -> None:
+        move_rows(self.X, self.weights, moves, n_moves, self.rounders, limbs, changed)

@@ -8,10 +8,11 @@ from fastclust.kernels.settle import Stopping, move_points, settle
 from fastclust.runtime.checks import FLOAT64, Array, Csr
 from fastclust.runtime.threads import map_blocks, map_ranges
 from fastclust.sources.by_margins import Margins
-from fastclust.sources.dense import DenseRows, DenseSums
+from fastclust.sources.dense import DenseRows
 from fastclust.sources.labellers import choose_labeller
 from fastclust.sources.rows import Rows
-from fastclust.sources.sparse import SparseRows, SparseSums
+from fastclust.sources.sparse import SparseRows
+from fastclust.sources.sums import Sums
 
 
 def as_source(X: Array | Csr, weights: Array | None, dtype: np.dtype, spherical: bool) -> Rows:
@@ -31,11 +32,7 @@ class Partition:
             centers.astype(FLOAT64 if source.spherical else source.dtype),
             np.empty(len(centers)),
         )
-        self.sums: DenseSums | SparseSums
-        if isinstance(source, SparseRows):
-            self.sums = SparseSums(source, self.labels, len(centers))
-        elif isinstance(source, DenseRows):
-            self.sums = DenseSums(source, len(centers))
+        self.sums = Sums(source, len(centers))
         self.labeller = choose_labeller(source, self.points, self.labels, backend, rough_labels)
         self._relabel()
 
@@ -51,7 +48,7 @@ class Partition:
     def steps(self, stopping: Stopping, max_steps: int) -> tuple[int, bool]:
         """Take steps in compiled code, if this partition can. Returns how many, and whether it settled."""
         source, sums, labeller = self.source, self.sums, self.labeller
-        if source.spherical or not (isinstance(labeller, Margins) and isinstance(sums, DenseSums)):
+        if source.spherical or not isinstance(labeller, Margins):
             return 0, False
         state = (
             sums.copies,
@@ -72,7 +69,7 @@ class Partition:
         """Replace the centres, and relabel. Returns the squared distances moved."""
         self.centers, places, shifts = centers, self.source.place(centers), np.empty(len(centers))
         map_ranges(
-            lambda a, b: move_points(places, self.points, shifts, a, b), len(centers), centers.shape[1]
+            lambda a, b: move_points(places, self.points, shifts, a, b), len(centers), centers.shape[1] / 5
         )
         if always or shifts.any():
             self.labeller = self.labeller.follow(shifts)

@@ -45,6 +45,10 @@ class Rows(ABC):
     def measurer(self, points: Array, deciding: bool = False) -> Measure:
         """Prepare to measure, by the deciding distance or else by a faster sum in a fixed order."""
 
+    @abstractmethod
+    def move_rows(self, moves: Array, n_moves: int, limbs: Array, changed: Array) -> None:
+        """Move rows between the clusters' limbs, and mark those clusters."""
+
     def _plan_sums(self, largest: float, smallest: float, stored: np.dtype) -> None:
         """Choose limbs for values of these largest and smallest non-zero magnitudes."""
         largest, finest = max(largest, 1), min(smallest, 1) * float(np.finfo(stored).eps) / 2

@@ -1,4 +1,4 @@
-"""Sparse rows in memory, their search, and their sums by cluster."""
+"""Sparse rows in memory, and their search."""
 
 import functools
 from typing import Any, Self
@@ -6,9 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastclust.kernels import sparse as kernels
-from fastclust.kernels.ordering import order_by_key
 from fastclust.runtime.checks import FLOAT64, Array, Csr
-from fastclust.runtime.threads import map_ranges
 from fastclust.sources.rows import Measure, Rows, list_moves, require_safe_magnitudes
 
 
@@ -19,15 +17,14 @@ class SparseRows(Rows):
         super().__init__(X.shape, weights, dtype, spherical)
         self.X, self.row_size = X, len(X.data) / self.n_rows
         self.measuring_cost = 10 + 3 * self.row_size
-        sizes = np.abs(X.data)
-        with np.errstate(all="ignore"):
-            means = np.bincount(X.indices, X.data, self.n_features) / self.n_rows
-            n_zeros = self.n_rows - np.bincount(X.indices, minlength=self.n_features)
-            squares = float(np.sum((X.data - means[X.indices]) ** 2) + np.sum(n_zeros * means**2))
-        largest = float(sizes.max(initial=0))
+        sums = np.zeros((self.n_features, 3))
+        largest, smallest = kernels.survey_rows(X, sums)
+        counts, means, spreads = sums.T
+        with np.errstate(all="ignore"):  # the stored values' own spread, and that between them and the zeros
+            squares = float(np.sum(spreads + means**2 * counts * (1 - counts / self.n_rows)))
         require_safe_magnitudes(X, largest * 1e60, squares, varies=lambda: 0 < largest < 1e-100)
         self.variance = squares / self.n_rows / self.n_features
-        self._plan_sums(largest, float(sizes.min(initial=1, where=sizes > 0)), X.dtype)
+        self._plan_sums(largest, smallest, X.dtype)
 
     def dense_rows(self, rows: Array) -> Array:
         return self.X.to_scipy()[rows].toarray()
@@ -41,6 +38,9 @@ class SparseRows(Rows):
             return squared
 
         return measure
+
+    def move_rows(self, moves: Array, n_moves: int, limbs: Array, changed: Array) -> None:
+        kernels.move_rows(self.X, self.weights, moves, n_moves, self.rounders, limbs, changed)
 
     def squared_distances_from(self, rows: Array) -> Array:
         """From a few rows to all, through an index by feature. What rounding cannot tell from 0 is 0."""
@@ -64,7 +64,7 @@ class SparseSearch:
         self.n_items, self.item_cost = source.n_rows, 30 + source.row_size * (3 + len(points) / 8)
 
     def follow(self, squared_shifts: Array) -> Self:
-        self.centers = kernels.sparse_centers(self.centers.exact)
+        kernels.refresh_centers(self.centers)
         return self
 
     def forget(self, rows: Array) -> None:
@@ -74,30 +74,3 @@ class SparseSearch:
         labels, before = self.labels[start:stop], self.labels[start:stop].copy()
         kernels.label_rows(self.X, self.centers, start, stop, labels)
         return list_moves(before, labels, start)
-
-
-class SparseSums:
-    """Limbs for every cluster would dwarf the data, so each cluster that changed is summed afresh."""
-
-    def __init__(self, source: SparseRows, labels: Array, n_clusters: int) -> None:
-        self.source, self.labels, self.changed = source, labels, np.ones(n_clusters, bool)
-
-    def move(self, moves: Array, n_moves: int) -> None:
-        """Note moves, each a row, its old cluster (or -1) and its new one."""
-        self.changed[moves[:n_moves, 1:]] = True
-
-    def read(self, means: Array, masses: Array) -> None:
-        """Update the mean and the weight of each cluster that changed. An empty one's mean is left alone."""
-        source, clusters = self.source, np.flatnonzero(self.changed)
-        if not len(clusters):
-            return
-        self.changed[:] = False
-        order = order_by_key(self.labels, len(means))
-        offsets = np.concatenate([[0], np.bincount(self.labels, minlength=len(means)).cumsum()])
-        map_ranges(
-            lambda a, b: kernels.take_means(
-                source.X, source.weights, order, offsets, source.rounders, clusters[a:b], means, masses
-            ),
-            len(clusters),
-            item_cost=2 * source.n_features + 5 * len(source.X.data) / len(means),
-        )
