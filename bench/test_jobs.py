@@ -9,8 +9,8 @@ import pytest
 from bench.contenders import CONTENDERS
 from bench.jobs import CASES, CHECKS
 
-SECONDS_PER_CONTENDER = 2
-PAUSE = 0.3  # lets the last contender's idle threads stop spinning
+SECONDS_PER_CONTENDER = 1.5
+PAUSE = 0.2  # lets the last contender's idle threads stop spinning
 
 arguments_of = functools.lru_cache(maxsize=1)(lambda case: case.arguments())
 
@@ -27,17 +27,14 @@ def test_job(benchmark, results, case, name):
     (run, float32_only, rival), arguments = CONTENDERS[case.job][name], arguments_of(case)
     if float32_only and arguments[0].dtype != np.float32:
         pytest.skip(f"{name} has no float64")
-    if not rival:
-        benchmark.group = "loss only"
-        answer = benchmark.pedantic(run, arguments, rounds=1)
-        results.record(case, name, None, CHECKS[case.job](answer, *arguments, exact=False))
-        return
     time.sleep(PAUSE)
-    began = time.perf_counter()
-    run(*arguments)  # compiles, and touches fresh memory
-    affordable = int(SECONDS_PER_CONTENDER / (time.perf_counter() - began))
-    rounds = int(np.clip(affordable, 5 if name == "fastclust" else 1, 15))
+    rounds = 1
+    if name == "fastclust" or (rival and not case.is_long):
+        began = time.perf_counter()
+        run(*arguments)  # compiles, and touches fresh memory
+        affordable = int(SECONDS_PER_CONTENDER / (time.perf_counter() - began))
+        rounds = int(np.clip(affordable, 3 if name == "fastclust" else 1, 15))
     benchmark.group = f"{case.job}: {case.name}"
     answer = benchmark.pedantic(run, arguments, rounds=rounds)
     loss = CHECKS[case.job](answer, *arguments, exact=name == "fastclust")
-    results.record(case, name, benchmark.stats.stats, loss)
+    results.record(case, name, benchmark.stats.stats if rival else None, loss)

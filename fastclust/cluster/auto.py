@@ -14,10 +14,11 @@ from fastclust.cluster.regroup import MERGE_DISCOUNT, Sample, regroup
 from fastclust.kernels.regroup import sample_by_cost
 from fastclust.kernels.swaps import search_swaps
 from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.threads import map_blocks
 from fastclust.sources.dense import DenseRows
 from fastclust.sources.partition import Partition
 
-_SEEDING_ROWS_PER_CLUSTER, _FEWEST_SEEDING_ROWS = 8, 500
+_FEWEST_SEEDING_ROWS = 500
 _ROWS_PER_CLUSTER = 400  # enough to place a centre; the rest count from the first Lloyd iteration on
 _LEAST_WORK_FOR_BATCHES = 2**22  # rows x features x clusters
 _SWAP_BUDGET, _MOST_SWAPS = 400_000, 40  # roughly, cycles for one sweep after each swap
@@ -42,19 +43,16 @@ def explore(
         drawn = rng.choice(n_usable, min(size, n_usable), replace=False)
         return np.flatnonzero(source.weights)[drawn] if n_usable < source.n_rows else drawn
 
-    size = max(_SEEDING_ROWS_PER_CLUSTER * n_clusters, _FEWEST_SEEDING_ROWS)
+    batched = n_usable * source.n_features * n_clusters >= _LEAST_WORK_FOR_BATCHES
+    batched &= n_clusters > 1 and n_usable >= 6 * n_clusters and run.remaining > 2 * MOST_PASSES
+    size = max((3 if batched else 8) * n_clusters, _FEWEST_SEEDING_ROWS)
     sample = (
         source if 2 * size > n_usable else source.subset(draw(size))
     )  # `_regroup_all` finds what it misses
     centers, rough_labels = sample.take(choose_rows(sample, n_clusters, rng)), None
     if n_clusters == 1:
-        return Partition(source, centers, backend)
+        return Partition(source, centers, backend, n_steps=2)
     n_swaps = min(_SWAP_BUDGET // (n_usable * (40 + centers.size // 2)), _MOST_SWAPS)
-    batched = (
-        centers.size * n_usable >= _LEAST_WORK_FOR_BATCHES
-        and n_usable >= 8 * n_clusters
-        and run.remaining > 2 * MOST_PASSES
-    )
     if batched:
         centers, (rows, labels, _) = minibatches(source, centers, draw(_ROWS_PER_CLUSTER * n_clusters), run)
         if len(rows) == source.n_rows:
@@ -63,7 +61,7 @@ def explore(
     elif n_swaps >= 3 and not source.spherical:
         centers = _swap(source, centers, draw(n_usable), rng.random((n_swaps, 2)))
 
-    partition = Partition(source, centers, backend, rough_labels)
+    partition = Partition(source, centers, backend, run.remaining, rough_labels)
     if batched:
         _regroup_until_stable(source, partition, 1, _LEAST_SHARE, run, rng)
     elif source.spherical or n_swaps < 2 * n_clusters:
@@ -126,16 +124,29 @@ def _regroup_all(
 
     Costly rows are sure to be in the sample, so no far cluster is too small to be found.
     """
-    points, size = partition.points.copy(), _REGROUPING_ROWS_PER_CLUSTER * len(partition.points)
-    costs = source.weighted(source.squared_distances(points, partition.labels), slice(None))
-    loss, total_weight = costs.sum(), source.weights.sum() or source.n_rows
+    points, loss = partition.points.copy(), partition.loss() / source.weight_unit
+    total_weight, size = source.weights.sum() or source.n_rows, _REGROUPING_ROWS_PER_CLUSTER * len(points)
     if not run.remaining or not loss > max(source.resolution * total_weight, 1e-280):
         return False
-    rows, stand_for = np.empty(2 * size + 2, np.intp), np.empty(2 * size + 2)
-    size = sample_by_cost(
-        costs, source.weights, size / loss, size / total_weight, rng.random(), rows, stand_for
+    measure, phase = source.measurer(points), rng.random()
+
+    def sample_block(start: int, stop: int) -> Sample:
+        squared, rows, stand_for = (
+            measure(partition.labels, start, stop),
+            np.empty(stop - start, np.intp),
+            np.empty(stop - start),
+        )
+        own_phase = (phase + start * 0.618) % 1
+        count = sample_by_cost(
+            squared, source.weights[start:stop], size / loss, size / total_weight, own_phase, rows, stand_for
+        )
+        return Sample(start + rows[:count], partition.labels[start + rows[:count]], stand_for[:count].copy())
+
+    sample = Sample(
+        *map(
+            np.concatenate, zip(*map_blocks(sample_block, source.n_rows, source.measuring_cost), strict=True)
+        )
     )
-    sample = Sample(rows[:size], partition.labels[rows[:size]], stand_for[:size])
     if not regroup(source, points, partition.weigh(), sample, discount, least_share * loss / len(points)):
         return False
     _move_to(partition, source.project(points), run)

@@ -139,10 +139,12 @@ def kmeans(
     def start(run: Run, rng: np.random.Generator) -> Partition:
         if not isinstance(init, str):
             given = init(problem.given_rows(), n_clusters, rng) if callable(init) else init
-            return Partition(source, problem.as_start(given, n_clusters), problem.backend)
+            return Partition(source, problem.as_start(given, n_clusters), problem.backend, max_iter)
         if algorithm == "auto" and isinstance(source, DenseRows):
             return explore(source, n_clusters, _STARTS[init], problem.backend, run, rng)
-        return Partition(source, source.take(_STARTS[init](source, n_clusters, rng)), problem.backend)
+        return Partition(
+            source, source.take(_STARTS[init](source, n_clusters, rng)), problem.backend, max_iter
+        )
 
     def attempt(trial: int) -> _Trial:
         watched = not side_by_side and (progress or callback is not None)

@@ -23,7 +23,7 @@ def absorb(batch: Problem, centers: Array, means: Array | None, weights: Array) 
     """Add a batch to clusters that hold `weights` so far. The `means` start as the centres."""
     source = batch.source
     source.dtype = centers.dtype  # the model's precision outlasts any one batch's
-    partition = Partition(source, centers.copy(), batch.backend)
+    partition = Partition(source, centers.copy(), batch.backend, n_steps=1)
     added = partition.weigh() * source.weight_unit
     shares = np.divide(added, weights + added, out=np.zeros(len(added)), where=added > 0)
     means = centers.astype(FLOAT64) if means is None else means

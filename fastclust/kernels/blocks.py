@@ -145,7 +145,7 @@ def _erode(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates
                 load_octet(drifts, center) + own_drift
             )
             store(blocks.margins, (block, center), margins)
-            gone |= bits(~(margins > 0)) << (center & 63)
+            gone |= bits(~(margins > 0) & first_lanes(margins, n_centers - center)) << (center & 63)
         listed, any_gone = gone | blocks.residents[block, word], any_gone | gone
         while listed:
             candidates[n_candidates], n_candidates = 64 * word + lowest_bit(listed), n_candidates + 1

@@ -163,7 +163,7 @@ def _clear(target: Array, i: int) -> None:
 
 @kernel
 def sample_by_cost(
-    costs: Array,
+    squared: Array,
     weights: Array,
     per_cost: float,
     per_weight: float,
@@ -171,11 +171,11 @@ def sample_by_cost(
     rows: Array,
     stand_for: Array,
 ) -> int:
-    """A systematic sample, with a chance of ``cost * per_cost + weight * per_weight`` but at most 1. Returns its size."""
+    """Draw a systematic sample, in proportion to both weighted squared distance and weight. Returns its size."""
     size = 0
-    for i in range(costs.shape[0]):
+    for i in range(squared.shape[0]):
         weight = weights[i] if weights.shape[0] else 1.0
-        chance = min(costs[i] * per_cost + weight * per_weight, 1.0)
+        chance = min(weight * (squared[i] * per_cost + per_weight), 1.0)
         phase += chance
         if phase >= 1 and chance > 0:
             rows[size], stand_for[size], size, phase = i, weight / chance, size + 1, phase - 1

@@ -52,7 +52,6 @@ class Sorted:
         self.source, self.labels, n_centers = source, labels, len(points)
         self._take(points)
         self.blocks = _empty_blocks(source, order, n_centers, with_codes=self.screens.coded is not None)
-        self.blocks.margins[:, n_centers:] = np.inf
         self.drifts = np.zeros(padded(n_centers), np.float32)
         self.n_items, self.block_size = len(self.blocks.margins), self.blocks.n_panels * LANES
         self.item_cost = self.block_size * search_cost(*points.shape)

@@ -11,6 +11,8 @@ from fastclust.sources.exhaustive import Exhaustive
 from fastclust.sources.rows import Rows
 from fastclust.sources.sparse import SparseRows, SparseSearch
 
+_STEPS_TO_REPAY_SORTING = 8
+
 
 class Labeller(Protocol):
     """Updates an array of labels in place, over `n_items` pieces of work that threads may share."""
@@ -29,7 +31,7 @@ class Labeller(Protocol):
 
 
 def choose_labeller(
-    source: Rows, points: Array, labels: Array, backend: str, rough: Array | None
+    source: Rows, points: Array, labels: Array, backend: str, n_steps: int, rough: Array | None
 ) -> Labeller:
     """The one that is likely to be fastest. `rough` labels, if known, save a pass."""
     if isinstance(source, SparseRows):
@@ -39,9 +41,15 @@ def choose_labeller(
         return Exhaustive(source, points, labels, backend)
     (n_centers, n_features), n_rows = points.shape, source.n_rows
     if n_rows < 2**31 and source.spare_bytes > 1.3 * BYTES_PER_ROW * n_rows:
-        if n_features <= (5 if n_centers >= 200 else 3) and n_rows * (n_centers + 20) >= 2**21:
+        if (
+            n_features <= (5 if n_centers >= 200 else 3)
+            and n_rows * (n_centers + 20) >= 2**21
+            and n_steps >= _STEPS_TO_REPAY_SORTING
+        ):
             return Sorted(source, points, labels, order_by_position(source.X))
         if n_centers >= (32 if n_features >= 128 else 150) and n_rows >= 4 * n_centers:
+            if n_steps < _STEPS_TO_REPAY_SORTING:
+                return Exhaustive(source, points, labels, backend)
             if rough is None:
                 return Unsorted(source, points, labels)
             return Sorted(source, points, labels, order_by_key(rough, n_centers))

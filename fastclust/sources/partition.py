@@ -23,9 +23,14 @@ def as_source(X: Array | Csr, weights: Array | None, dtype: np.dtype, spherical:
 
 
 class Partition:
-    """Centres, and each row's nearest one. The per-cluster sums always follow the labels."""
+    """Centres, and each row's nearest one. The per-cluster sums always follow the labels.
 
-    def __init__(self, source: Rows, centers: Array, backend: str, rough_labels: Array | None = None) -> None:
+    `n_steps`, the most that will be taken, and `rough_labels` only help to choose how to relabel.
+    """
+
+    def __init__(
+        self, source: Rows, centers: Array, backend: str, n_steps: int, rough_labels: Array | None = None
+    ) -> None:
         self.source, self.centers, self.points = source, centers, source.place(centers).astype(FLOAT64)
         self.labels = np.full(source.n_rows, -1, np.int32)
         self.means, self.masses = (
@@ -33,7 +38,7 @@ class Partition:
             np.empty(len(centers)),
         )
         self.sums = Sums(source, len(centers))
-        self.labeller = choose_labeller(source, self.points, self.labels, backend, rough_labels)
+        self.labeller = choose_labeller(source, self.points, self.labels, backend, n_steps, rough_labels)
         self._relabel()
 
     def step(self) -> Array:
