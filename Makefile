@@ -20,7 +20,7 @@ bench: .venv-bench/installed
 		$$(grep -qs avx512f /proc/cpuinfo && echo OPENBLAS_CORETYPE=SkylakeX) \
 		.venv-bench/bin/pytest bench -k "$(ONLY)"
 
-.venv-%/installed: pyproject.toml setup.py
+.venv-%/installed: pyproject.toml setup.py $(wildcard csrc/*.* csrc/*/*.h)
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --editable ".[$*]"
 	touch $@

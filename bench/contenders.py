@@ -1,14 +1,19 @@
 """How fastclust and each peer do each job, at their best. A missing peer is skipped."""
 
+import functools
+import subprocess
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import fastclust as fc
+from fastclust.runtime.settings import thread_count
 
-N_ITERATIONS = 20
+N_ITERATIONS, N_CPUS = 20, thread_count()
 CONTENDERS = {}
 
 
@@ -36,7 +41,7 @@ def fitted(model_class, centers):
     model.cluster_centers_, model.n_features_in_, model._n_threads = (
         centers,
         centers.shape[1],
-        need("joblib").cpu_count(),
+        N_CPUS,
     )
     return model
 
@@ -244,3 +249,53 @@ def _(distribution):
     for end in ends:
         rng.shuffle(end)
     return ends
+
+
+# one row(X, centers) -> labels. Models and outputs are made once.
+
+_OUT, _MODELS = (np.empty(1, np.int32), np.empty(1, np.float32)), {}
+
+
+@contender("one row", "fastclust")
+def _(X, centers):
+    return fc.assign(X, centers, out=_OUT).labels
+
+
+@contender("one row", "scikit-learn")
+def _(X, centers):
+    if not _MODELS:
+        _MODELS["one row"] = fitted(need("sklearn.cluster").KMeans, centers)
+    return _MODELS["one row"].predict(X)
+
+
+# import() and first fit() -> the finished process
+
+SMALL = "import numpy; X = numpy.random.default_rng(0).random((1000, 4)); "
+for job, name, code in [
+    ("import", "fastclust", "import fastclust"),
+    ("import", "NumPy", "import numpy"),
+    ("first fit", "fastclust", SMALL + "import fastclust; fastclust.kmeans(X, 5)"),
+    ("first fit", "scikit-learn", SMALL + "import sklearn.cluster; sklearn.cluster.KMeans(5).fit(X)"),
+]:
+    contender(job, name)(functools.partial(subprocess.run, [sys.executable, "-c", code]))
+
+
+# The C backend, beside numba's float32 screen and the reference. Each takes a job of ``fastclust bench``.
+
+
+@contender("C beside numba", "fastclust")
+@contender("C beside reference", "fastclust")
+def _(job):
+    need("fastclust.backends._c")
+    return job.run("c")
+
+
+@contender("C beside numba", "numba, floats only")
+def _(job):
+    with mock.patch("fastclust.kernels.search.LEEWAY", 0.0):
+        return job.run("numba")
+
+
+@contender("C beside reference", "reference")
+def _(job):
+    return job.run("reference")

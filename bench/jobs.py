@@ -11,6 +11,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 import fastclust as fc
 from bench import datasets
 from bench.datasets import mixture, noise, sphere
+from fastclust.validation.timing import agree, kernel_jobs
 
 SAMPLE = 500
 
@@ -42,6 +43,14 @@ def with_centers(job, data, k, goal):
 
 def with_count(job, data, k, goal):
     return Case(job, f"{data[0]}, k={k}", lambda: (data[1](), k), goal, job == "seeding")
+
+
+def backend_case(job, data, k, kernel, goal):
+    """One of the jobs that ``fastclust bench`` runs."""
+    name = f"{['assign', 'pairwise', 'diameter', 'edges'][kernel]} for {data[0]}"
+    return Case(
+        f"C beside {'numba' if job == 'c' else job}", name, lambda: (kernel_jobs(data[1](), k)[kernel],), goal
+    )
 
 
 def halves(job, data, goal):
@@ -92,6 +101,9 @@ CASES += [
     with_count("trials", synthetic(mixture, 3000, 14), 20, 10),
     with_centers("sparse", real(datasets.news), 8, 2),
     with_centers("sparse", synthetic(datasets.documents, 100_000, 50_000), 50, 2),
+    Case("one row", "16 features, k=16, with out=", lambda: (noise(1, 16), mixture(16, 16)), 20),
+    Case("import", "a new process", tuple, 0.67),
+    Case("first fit", "a new process, cache warm", tuple, 1.5),
     with_count("sparse default", real(datasets.news), 8, 2),
     halves("pairwise", synthetic(mixture, 8000, 3), 3),
     halves("pairwise", synthetic(mixture, 8000, 32, np.float64), 3),
@@ -103,6 +115,16 @@ CASES += [
     whole("diameter", real(datasets.mnist), 2),
     Case("edges", "4.6M edges", lambda: (fc.powerlaw.distribution(1.3, 21_000, 44),), 8),
     Case("edges", "47M edges", lambda: (fc.powerlaw.distribution(1.3, 120_000, 54),), 8),
+]
+
+for n, d, k in [(10**6, 3, 64), (200_000, 32, 256), (10_000, 768, 256)]:
+    CASES += [
+        backend_case("c", synthetic(mixture if d < 99 else noise, n, d), k, kernel, 0.8)
+        for kernel in range(4)
+    ]
+CASES += [
+    backend_case("reference", ("mixture 200 x 8", partial(mixture, 200, 8)), 16, kernel, 1)
+    for kernel in range(4)
 ]
 
 
@@ -126,6 +148,14 @@ def check_centers(centers, X, k, *, exact):
     final = loss(X, centers)
     assert final < loss(X, datasets.start(X, k)) or not exact
     return final
+
+
+def check_backend(answer, job, *, exact):
+    assert agree(answer, job.run("numba"))
+
+
+def check_exit_status(process, *, exact):
+    process.check_returncode()
 
 
 def check_pairwise(matrix, X, Y, *, exact):
@@ -158,6 +188,11 @@ def check_edges(ends, distribution, *, exact):
 CHECKS = {
     "assign": check_assign,
     "lloyd": check_lloyd,
+    "one row": check_assign,
+    "import": check_exit_status,
+    "first fit": check_exit_status,
+    "C beside numba": check_backend,
+    "C beside reference": check_backend,
     "default": check_centers,
     "seeding": check_centers,
     "trials": check_centers,

@@ -35,6 +35,8 @@ def test_job(benchmark, results, case, name):
         affordable = int(SECONDS_PER_CONTENDER / (time.perf_counter() - began))
         rounds = int(np.clip(affordable, 3 if name == "fastclust" else 1, 15))
     benchmark.group = f"{case.job}: {case.name}"
-    answer = benchmark.pedantic(run, arguments, rounds=rounds)
+    answer = benchmark.pedantic(
+        run, arguments, rounds=rounds, iterations=1000 if case.job == "one row" else 1
+    )
     loss = CHECKS[case.job](answer, *arguments, exact=name == "fastclust")
     results.record(case, name, benchmark.stats.stats if rival else None, loss)

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from fastclust import jit as jit
     from fastclust import powerlaw as powerlaw
     from fastclust import reference as reference
+    from fastclust.backends import available_backends as available_backends
     from fastclust.cluster.kmeans import kmeans as kmeans
     from fastclust.cluster.seeding import kmeans_plusplus as kmeans_plusplus
     from fastclust.distance.assignment import assign as assign
@@ -19,17 +21,26 @@ if TYPE_CHECKING:
     from fastclust.distance.pairwise import pairwise_distances as pairwise_distances
     from fastclust.estimators.kmeans import KMeans as KMeans
     from fastclust.runtime.settings import config as config
+    from fastclust.validation.installation import get_include as get_include
+    from fastclust.validation.installation import show_config as show_config
+    from fastclust.validation.installation import warmup as warmup
+    from fastclust.validation.verification import verify as verify
 
-_SUBPACKAGES = ("powerlaw", "reference")
+_SUBPACKAGES = ("jit", "powerlaw", "reference")
 _HOMES = {
     "KMeans": "estimators.kmeans",
     "assign": "distance.assignment",
+    "available_backends": "backends",
     "cluster_diameters": "distance.diameters",
     "config": "runtime.settings",
     "diameter": "distance.diameters",
+    "get_include": "validation.installation",
     "kmeans": "cluster.kmeans",
     "kmeans_plusplus": "cluster.seeding",
     "pairwise_distances": "distance.pairwise",
+    "show_config": "validation.installation",
+    "verify": "validation.verification",
+    "warmup": "validation.installation",
 }
 __all__ = [*_HOMES, *_SUBPACKAGES]
 

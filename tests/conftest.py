@@ -1,7 +1,10 @@
+import os
+
 import numpy as np
 import pytest
 
-from tests.hostile import KINDS
+import fastclust as fc
+from fastclust.validation.hostile import KINDS
 
 
 @pytest.fixture(params=[np.float32, np.float64])
@@ -19,14 +22,21 @@ def metric(request):
     return request.param
 
 
-@pytest.fixture(params=["numba", "reference"])
+def built(name):
+    if name not in fc.available_backends():
+        assert os.environ.get("FASTCLUST_REQUIRE_C") != "1"
+        pytest.skip("the C extension is not built")
+    return name
+
+
+@pytest.fixture(params=["numba", "c", "reference"])
 def backend(request):
-    return request.param
+    return built(request.param)
 
 
-@pytest.fixture(params=["numba"])
+@pytest.fixture(params=["numba", "c"])
 def fast_backend(request):
-    return request.param
+    return built(request.param)
 
 
 @pytest.fixture

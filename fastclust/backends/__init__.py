@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Protocol, cast
 
 import numpy as np
 
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.plans import MatrixPlan, Stubs
-from fastclust.runtime.settings import backend_name
+from fastclust.runtime.settings import BACKENDS, backend_name
 
 #: ``search(X, labels, distances)`` fills the outputs, and returns whether every distance is valid.
 Search = Callable[[Array, Array, Array], bool]
@@ -32,7 +33,7 @@ class Backend(Protocol):
         """Copy a block above the diagonal to its place below."""
 
     def farthest_pairs(self, X: Array, rows: Array, blocks: Array, records: Array, pairs: Array) -> None:
-        """Improve each block's squared record, over ``rows[start:stop]`` by ``rows[start:end]``."""
+        """Improve each block's squared record, over ``rows[start:stop]`` by ``rows[begin:end]``."""
 
     def count_buckets(self, key: int, start: int, stop: int, counts: Array) -> None:
         """Add to each bucket's count the positions that `key` sends there."""
@@ -57,7 +58,16 @@ def backend_for(X: Array | Csr, requested: str | None) -> str:
 
 def load_backend(requested: str | None) -> Backend:
     """The backend that a call asked for, else the configured one."""
-    name = backend_name(requested)
-    if name == "c":
-        raise ValueError("backend 'c' is not built")
-    return cast(Backend, import_module(f"fastclust.backends.{name}"))
+    return cast(Backend, import_module(f"fastclust.backends.{backend_name(requested)}"))
+
+
+def available_backends() -> list[str]:
+    """The backends that this installation has. "c" is there only if it was compiled at installation.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> "numba" in fc.available_backends()
+    True
+    """
+    return [name for name in BACKENDS if name != "c" or find_spec("fastclust.backends._c")]

@@ -1,11 +1,16 @@
 """The numba backend."""
 
+import functools
+from collections.abc import Callable
+
+import numba
 import numpy as np
+from numba.core.errors import NumbaError
 
 from fastclust.backends import Search
 from fastclust.kernels.exact import unit_rows as unit_rows
 from fastclust.kernels.farthest import farthest_pairs as farthest_pairs
-from fastclust.kernels.measure import report_rows
+from fastclust.kernels.measure import assign_directly, is_small, report_rows
 from fastclust.kernels.nearest import centers_of
 from fastclust.kernels.pairwise import fill_block as fill_block
 from fastclust.kernels.pairwise import mirror_block as mirror_block
@@ -15,8 +20,26 @@ from fastclust.kernels.shuffle import count_buckets as count_buckets
 from fastclust.kernels.shuffle import scatter_stubs as scatter_stubs
 from fastclust.kernels.shuffle import shuffle_buckets as shuffle_buckets
 from fastclust.runtime.checks import Array, read_only
+from fastclust.runtime.compiler import only_for
 
 _CACHE_BYTES = 2**21  # of rows, which are measured while the search has left them in cache
+
+
+def assign_few(X: Array, centers: Array, form: int, labels: Array, distances: Array) -> bool:
+    """Assign a few float rows in about a microsecond, leaving checks to numba. False if that cannot be done."""
+    try:
+        return is_small(len(X), *centers.shape) and _direct_kernel(X.dtype)(
+            X, centers, form, labels, distances
+        )
+    except (TypeError, ValueError, NumbaError):
+        return False
+
+
+@functools.cache
+def _direct_kernel(dtype: np.dtype) -> Callable[..., bool]:
+    item = numba.from_dtype(dtype)
+    rows = numba.types.Array(item, 2, "C", readonly=True)
+    return only_for(assign_directly, (rows, rows, numba.intp, numba.int32[::1], item[::1]))
 
 
 def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: int) -> Search:

@@ -56,8 +56,8 @@ def mirror_block(matrix: Array, top: int, bottom: int, left: int, right: int) ->
 
 
 def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: Array) -> None:
-    for block, (start, stop, end) in enumerate(blocks):
-        for pair in itertools.product(rows[start:stop], rows[start:end]):
+    for block, (start, stop, begin, end) in enumerate(blocks):
+        for pair in itertools.product(rows[start:stop], rows[begin:end]):
             i, j = sorted(pair)
             squared = distances.squared_distance(X[i].tolist(), X[j].tolist())
             if math.isnan(squared) or (-squared, [i, j]) < (-records[block], pairs[block].tolist()):

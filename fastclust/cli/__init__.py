@@ -10,4 +10,8 @@ def main() -> None:
         sys.exit('The command line needs the "cli" extra. In a clone of fastclust, run: pip install ".[cli]"')
     from fastclust.cli.app import app
 
-    app()
+    try:
+        app()
+    except (ValueError, TypeError, MemoryError, OSError) as error:
+        print(f"fastclust: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -2,6 +2,7 @@
 
 import typer
 
+from fastclust.cli.checking import bench, verify, warmup
 from fastclust.cli.demo import demo
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -12,4 +13,5 @@ def fastclust() -> None:
     """Exact clustering, distances and power-law graphs."""
 
 
-app.command()(demo)
+for command in (demo, verify, bench, warmup):
+    app.command()(command)

@@ -1,7 +1,8 @@
 """The nearest centre to each row."""
 
+import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +10,12 @@ from numpy.typing import ArrayLike
 from fastclust.backends import Backend, Search, backend_for, load_backend
 from fastclust.distance.metrics import Metric, directions, find_metric
 from fastclust.runtime import checks
-from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr
-from fastclust.runtime.plans import HALF
+from fastclust.runtime.checks import FLOAT32, FLOAT64, INT32, Array, Csr
+from fastclust.runtime.plans import HALF, ROOT, SQUARE
+from fastclust.runtime.settings import backend_name
 from fastclust.runtime.threads import map_ranges
 
+_MOST_FEW_ROWS = 256
 _DIRECTIONS_AT_ONCE = 2**17  # values, so that they are still in cache when searched
 
 
@@ -57,6 +60,10 @@ def assign(
     >>> fc.assign([[0, 0], [9, 9]], [[5, 12], [9, 8]])
     Assignment(labels=array([1, 1], dtype=int32), distances=array([12.04159458,  1.        ]))
     """
+    if type(X) is np.ndarray and type(centers) is np.ndarray and max_distance is None:
+        quick = _assign_few(X, centers, metric, out, backend)
+        if quick is not None:
+            return quick
     entry, rows = find_metric(metric), checks.as_matrix(X, "X", allow_empty=True)
     kernels, centers = load_backend(backend_for(rows, backend)), checks.as_rows(centers, "centers")
     checks.require_same_features(rows, centers, "centers")
@@ -80,6 +87,26 @@ def assign(
     if not valid:
         checks.explain_failure(X=rows, centers=centers)
     return Assignment(labels, distances)
+
+
+def _assign_few(X: Array, centers: Array, metric: str, out: Any, backend: str | None) -> Assignment | None:
+    """The short way for servers that assign a row at a time. None sends the call the general way."""
+    dtype, form = X.dtype, ROOT if metric == "euclidean" else SQUARE if metric == "sqeuclidean" else None
+    if form is None or not (dtype is FLOAT32 or dtype is FLOAT64) or X.ndim != 2 or len(X) > _MOST_FEW_ROWS:
+        return None
+    if out is None:
+        out = np.empty(len(X), INT32), np.empty(len(X), dtype)
+    if (
+        type(out) is tuple
+        and len(out) == 2
+        and backend_name(backend) == "numba"
+        and _numba_backend().assign_few(X, centers, form, *out)
+    ):
+        return tuple.__new__(Assignment, out)
+    return None
+
+
+_numba_backend: Any = functools.cache(lambda: load_backend("numba"))
 
 
 def search_cost(n_centers: int, n_features: int) -> float:

@@ -15,6 +15,7 @@ from fastclust.runtime.plans import SQUARE
 from fastclust.runtime.threads import map_ranges
 
 _BLOCK = 192  # rows that the tile holds at once
+_MOST_VALUES_IN_A_SPAN = 2**22  # that a block is paired with in one go, so that Ctrl-C is heard
 _FEWEST_ROWS_TO_PRUNE = 1000
 _SWEEPS = 3
 _SLACK = 1e-9  # far above the rounding of a radius
@@ -136,18 +137,21 @@ def farthest_in_groups(X: Array, rows: Array, offsets: Array, backend: Backend) 
         stops[group] = starts[group] + len(kept)
         rows[starts[group] : stops[group]] = kept
 
-    n_blocks = -(-(stops - starts) // _BLOCK)
-    first_blocks, owners = n_blocks.cumsum() - n_blocks, np.repeat(np.arange(len(starts)), n_blocks)
-    tops = starts[owners] + _BLOCK * (np.arange(len(owners)) - first_blocks[owners])
-    blocks = np.stack([tops, np.minimum(tops + _BLOCK, stops[owners]), stops[owners]], axis=1)
+    owners, tops = _cut(starts, stops, _BLOCK)
+    ends = stops[owners]
     for group, reach in reaches.items():
-        blocks[first_blocks[group] :][: len(reach), 2] = starts[group] + reach
-    useful = blocks[:, 2] > blocks[:, 0]
-    blocks, owners = blocks[useful], owners[useful]
+        ends[owners.searchsorted(group) :][: len(reach)] = starts[group] + reach
+    span = max(_MOST_VALUES_IN_A_SPAN // X.shape[1], _FEWEST_ROWS_TO_PRUNE)
+    pieces, begins = _cut(tops, np.maximum(ends, tops), span)
+    owners, tops = owners[pieces], tops[pieces]
+    blocks = np.stack(
+        [tops, np.minimum(tops + _BLOCK, stops[owners]), begins, np.minimum(begins + span, ends[pieces])],
+        axis=1,
+    )
 
     found, found_pairs = records[owners], pairs[owners]
     rows, blocks = checks.read_only(rows), checks.read_only(blocks)
-    cost = np.sum((blocks[:, 1] - blocks[:, 0] + 50) * (blocks[:, 2] - blocks[:, 0])) * (
+    cost = np.sum((blocks[:, 1] - blocks[:, 0] + 50) * (blocks[:, 3] - blocks[:, 2])) * (
         0.2 + X.shape[1] / 45
     )
     map_ranges(
@@ -161,6 +165,13 @@ def farthest_in_groups(X: Array, rows: Array, offsets: Array, backend: Backend) 
     best = order[np.flatnonzero(np.diff(owners[order], append=-1))]
     records[owners[best]], pairs[owners[best]] = found[best], found_pairs[best]
     return records, pairs
+
+
+def _cut(starts: Array, stops: Array, size: int) -> tuple[Array, Array]:
+    """Cut ranges into pieces of at most `size`. Returns each piece's range, and where it starts."""
+    counts = -(-(stops - starts) // size)
+    owners = np.arange(len(starts)).repeat(counts)
+    return owners, starts[owners] + size * (np.arange(len(owners)) - (counts.cumsum() - counts)[owners])
 
 
 def _prune(X: Array, rows: Array, backend: Backend) -> tuple[Array, Array, float]:

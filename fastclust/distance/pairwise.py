@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastclust.backends import Backend, backend_for, load_backend
 from fastclust.distance.metrics import directions, find_metric
-from fastclust.runtime import checks
+from fastclust.runtime import checks, plans
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.runtime.memory import require_memory
-from fastclust.runtime.plans import ROOT, MatrixPlan
+from fastclust.runtime.plans import MatrixPlan
 from fastclust.runtime.threads import CHUNK_COST, INLINE_COST, map_items
 
-_MOST_FEATURES_BY_DIFFERENCES = 12
 _MOST_FEATURES_IN_FLOAT32 = 50_000  # beyond this, float32 sums could miss the promised accuracy
 _FEWEST_FEATURES_TO_MIRROR = 24  # below this, computing an entry is cheaper than copying it
 _SAMPLE = 64
@@ -136,11 +135,8 @@ def _plan(X: Array, Y: Array, form: int, condensed: bool, dtype: np.dtype) -> Ma
     """Use dot products, which take half the arithmetic, unless a sample shows that many would cancel."""
     n_features = X.shape[1]
     origin = np.zeros((1, n_features + -n_features % 8), X.dtype)
-    by_products, cancellation = False, 0.0
-    if n_features > _MOST_FEATURES_BY_DIFFERENCES and min(len(X), len(Y)) >= _SAMPLE:
-        roundings = min(n_features, 64) + n_features / (64 if X.dtype == FLOAT32 else 7) + 12
-        error, tolerance = (2.0**-24, 1e-4) if X.dtype == FLOAT32 else (2.0**-53, 1e-10)
-        cancellation = roundings * error / (tolerance * (1.9 if form == ROOT else 0.99))
+    by_products, cancellation = False, plans.cancellation(n_features, X.itemsize, form)
+    if n_features > plans.MOST_FEATURES_BY_DIFFERENCES and min(len(X), len(Y)) >= _SAMPLE:
         with np.errstate(all="ignore"):
             rows = X[np.arange(_SAMPLE) * len(X) // _SAMPLE].astype(FLOAT64)
             columns = Y[(np.arange(_SAMPLE) * 27 + 1) % _SAMPLE * len(Y) // _SAMPLE].astype(FLOAT64)
@@ -149,8 +145,9 @@ def _plan(X: Array, Y: Array, form: int, condensed: bool, dtype: np.dtype) -> Ma
             by_products = bool(np.mean(((rows - columns) ** 2).sum(axis=1) > cancellation * norms) > 0.85)
         if by_products:
             origin[0, :n_features] = mean
-    floor, ceiling = (1e-30, 1e38) if dtype == FLOAT32 else (1e-280, 1e308)
-    return MatrixPlan(form, condensed, by_products, origin, cancellation, floor, ceiling)
+    return MatrixPlan(
+        form, condensed, by_products, origin, cancellation, *plans.trusted_range(dtype.itemsize)
+    )
 
 
 def _fill(X: Array, Y: Array, plan: MatrixPlan, out: Array, backend: Backend) -> bool:

@@ -165,3 +165,22 @@ def scratch(code: Emitter, like: Operand, *shape: Operand) -> Any:
     array = context.make_array(code.result)(context, builder)
     populate_array(array, data, sizes, strides, strides[-1], meminfo)
     return array._getvalue()
+
+
+@primitive(lambda array: types.boolean)
+def is_contiguous(code: Emitter, array: Operand) -> Any:
+    """Whether an array's type promises C order, as every vector load assumes."""
+    return ir.IntType(1)(array.type.layout == "C")
+
+
+@primitive(lambda first, second: types.boolean)
+def overlap(code: Emitter, *arrays: Operand) -> Any:
+    """Whether two contiguous arrays share memory."""
+    builder, starts, ends = code.builder, [], []
+    for array in arrays:
+        parts = code.context.make_array(array.type)(code.context, builder, array.value)
+        starts.append(builder.ptrtoint(parts.data, INDEX))
+        ends.append(builder.add(starts[-1], builder.mul(parts.nitems, parts.itemsize)))
+    return builder.and_(
+        builder.icmp_unsigned("<", starts[0], ends[1]), builder.icmp_unsigned("<", starts[1], ends[0])
+    )

@@ -32,7 +32,7 @@ from fastclust.runtime.compiler import kernel, subroutine
 def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: Array) -> None:
     """Improve each block's record, a squared distance, and the pair of rows that holds it.
 
-    A block ``(start, stop, end)`` pairs ``rows[start:stop]`` with ``rows[start:end]``. A bad value
+    A block ``(start, stop, begin, end)`` pairs ``rows[start:stop]`` with ``rows[begin:end]``. A bad value
     leaves a record that is not finite.
     """
     width, n_panels = padded(X.shape[1]), 1
@@ -45,7 +45,7 @@ def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: 
     half = (1 + float32_error(X.shape[1])) / 2
 
     for block in range(blocks.shape[0]):
-        start, stop, end = blocks[block, 0], blocks[block, 1], blocks[block, 2]
+        start, stop, begin, end = blocks[block, 0], blocks[block, 1], blocks[block, 2], blocks[block, 3]
         if records[block] == 0:  # the first row's farthest is at least half the answer, and so sets the scale
             for position in range(start, end):
                 if not squared_distance(X, rows[start], X, rows[position]) < 0.999 * records[block]:
@@ -63,7 +63,7 @@ def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: 
                 pack_panel(X, rows, start + panel * LANES, stop, frame, square, panels, panel),
             )
 
-        for first in range(start, end, ROWS):
+        for first in range(begin, end, ROWS):
             for row in range(ROWS):
                 norm = shift_row(X, rows[min(first + row, end - 1)], frame, shifted, row)
                 row_norms[row] = norm * half + UNDERFLOW if norm < OVERFLOW else math.inf

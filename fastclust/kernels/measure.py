@@ -1,12 +1,15 @@
-"""The distance from each row to the centre that it is labelled with."""
+"""Distances without a screen: to the centre that a row is labelled with or, for a few rows, to all."""
+
+import math
 
 import numpy as np
 
-from fastclust.kernels.access import row_totals, scratch, store
+from fastclust.kernels.access import overlap, row_totals, scratch, store
 from fastclust.kernels.exact import (
     deciding_distance,
     in_form,
     is_faithful,
+    is_nearer,
     lanes_in_form,
     partial_sums,
     squared_distance,
@@ -15,7 +18,7 @@ from fastclust.kernels.exact import (
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import bits, lowest_bit
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import kernel, subroutine
+from fastclust.runtime.compiler import helper, kernel, subroutine
 
 _BATCH = 64
 
@@ -58,3 +61,45 @@ def report(
         squared = deciding_distance(X, i, centers, label)
     labels[i], distances[i] = label if squared <= limit else -1, in_form(squared, form)
     return 1e-30 < squared < 1e30 or is_faithful(X, i, centers, label, squared, form, distances.itemsize)
+
+
+@helper
+def is_small(n_rows: int, n_centers: int, n_features: int) -> bool:
+    """Whether measuring every pair is quicker than preparing a screen."""
+    return n_rows * n_centers * (n_features + 24) <= (200_000 if n_rows > 3 else 10**8)
+
+
+@kernel
+def assign_directly(X: Array, centers: Array, form: int, labels: Array, distances: Array) -> bool:
+    """Measure every pair. It returns False, for the general path to explain, if anything is amiss."""
+    n_rows, (n_centers, n_features) = X.shape[0], centers.shape
+    if (
+        X.shape[1] != n_features
+        or not centers.size
+        or labels.shape[0] != n_rows
+        or distances.shape[0] != n_rows
+        or not n_rows
+    ):
+        return False
+    if (
+        overlap(labels, distances)
+        | overlap(labels, X)
+        | overlap(labels, centers)
+        | overlap(distances, X)
+        | overlap(distances, centers)
+    ):
+        return False
+    for i in range(n_rows):
+        label, least = 0, math.inf
+        for center in range(n_centers):
+            squared = squared_distance(X, i, centers, center)
+            if not squared < math.inf:
+                return False
+            if center == 0 or (
+                squared <= least * 1.001 and is_nearer(X, i, centers, center, squared, label, least)
+            ):
+                label, least = center, squared
+        labels[i], distances[i] = label, in_form(least, form)
+        if not (1e-30 < least < 1e30 or is_faithful(X, i, centers, label, least, form, distances.itemsize)):
+            return False
+    return True

@@ -9,14 +9,10 @@ from fastclust.powerlaw.model import Distribution, as_distribution
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed, read_only
 from fastclust.runtime.memory import require_memory
-from fastclust.runtime.plans import Stubs
+from fastclust.runtime.plans import Stubs, bucket_count
 from fastclust.runtime.threads import map_items, map_ranges
 
 _MODES = ("both", "edges", "vertices", "none")
-
-# These two are part of what a seed means: changing either changes every seeded graph.
-_BUCKET_SIZE = 2**15
-_MOST_BUCKETS = 2**16
 
 
 class Edges(NamedTuple):
@@ -101,7 +97,7 @@ def _list(stubs: Stubs, names: Array, out: Array, backend: Backend) -> None:
 
 def _shuffle(stubs: Stubs, names: Array, key: Any, out: Array, backend: Backend) -> None:
     """Write the stubs in a uniformly random order. Blocks of the list fill each bucket in turn."""
-    n_buckets = min(1 << (max(len(out) - 1, 0) // _BUCKET_SIZE).bit_length(), _MOST_BUCKETS)
+    n_buckets = bucket_count(len(out))
     size = max(2**16, 512 * n_buckets)
     blocks = list(enumerate((start, min(start + size, len(out))) for start in range(0, len(out), size)))
     counts = np.zeros((len(blocks), n_buckets), np.int64)

@@ -32,6 +32,11 @@ def enable_cache(dispatcher: Any) -> None:
         dispatcher._cache = _cache_class()(dispatcher.py_func)
 
 
+def cache_folder(dispatcher: Any) -> str | None:
+    """Where a kernel is cached, if anywhere."""
+    return dispatcher.stats.cache_path
+
+
 @functools.cache
 def _cache_class() -> type:
     from numba.core.caching import FunctionCache

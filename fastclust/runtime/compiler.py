@@ -28,6 +28,15 @@ def kernel(function: Function) -> Function:
     return dispatcher
 
 
+def only_for(function: Function, *signatures: tuple[Any, ...]) -> Function:
+    """A copy of a `kernel` that raises TypeError, rather than compiling, for other argument types."""
+    dispatcher: Any = kernel(function.py_func)  # type: ignore[attr-defined]
+    for signature in signatures:
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
 def on_threads(function: Callable[[Any, Any, int, int], None]) -> Callable[[Any, Any, int, float], None]:
     """Turn a kernel ``f(state, argument, start, stop)`` into ``f(state, argument, n_items, item_cost)``.
 

@@ -9,6 +9,9 @@ ROOT = 0  # euclidean
 SQUARE = 1  # sqeuclidean
 HALF = 2  # cosine, between unit rows
 
+MOST_FEATURES_BY_DIFFERENCES = 12  # in a distance matrix; dot products are faster beyond
+BUCKET_SIZE = 2**15
+
 
 class MatrixPlan(NamedTuple):
     """How to compute a distance matrix. A squared distance is trusted between its floor and the ceiling."""
@@ -31,3 +34,23 @@ class Stubs(NamedTuple):
     degrees: Array  # int64, all positive
     first_vertex: Array  # int64, per bin
     first_stub: Array  # int64, per bin, and then the length of the list
+
+
+def cancellation(n_features: int, itemsize: int, form: int) -> float:
+    """The share of two rows' squared lengths below which a distance from dot products may be out of tolerance."""
+    roundings = min(n_features, 64) + n_features / (64 if itemsize == 4 else 4) + 12
+    per_rounding = 2.0**-24 / 1e-4 if itemsize == 4 else 2.0**-53 / 1e-10
+    return roundings * per_rounding / (1.9 if form == ROOT else 0.99)
+
+
+def trusted_range(itemsize: int) -> tuple[float, float]:
+    """The squared distances that are safe from underflow and overflow in an output of this width."""
+    return (1e-30, 1e38) if itemsize == 4 else (1e-280, 1e308)
+
+
+def bucket_count(n_items: int) -> int:
+    """Into how many buckets a shuffle deals its items. It is part of what a seed means."""
+    n_buckets = 1
+    while n_buckets * BUCKET_SIZE < n_items and n_buckets < 2**16:
+        n_buckets *= 2
+    return n_buckets

@@ -7,7 +7,7 @@ import pytest
 
 import fastclust as fc
 from bench import datasets
-from tests.hostile import hostile
+from fastclust.validation.hostile import hostile
 
 
 @pytest.mark.parametrize("name", ["s1", "s2", "s4", "r15", "a1", "a2", "d31", "birch1"])

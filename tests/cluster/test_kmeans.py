@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 
 import fastclust as fc
 from bench import datasets
-from tests.hostile import hostile
+from fastclust.validation.hostile import hostile
 
 may_lack_rows = pytest.mark.filterwarnings("ignore:only .* clusters exist")
 every_algorithm = pytest.mark.parametrize("algorithm", ["auto", "lloyd"])

@@ -4,7 +4,7 @@ import sklearn.cluster
 from scipy.stats import ks_2samp
 
 import fastclust as fc
-from tests.hostile import hostile
+from fastclust.validation.hostile import hostile
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
-from tests.hostile import SHAPES, hostile
+from fastclust.runtime.checks import read_only
+from fastclust.validation.hostile import SHAPES, hostile
 
 
 def test_equals_reference(kind, dtype, metric, backend, assert_close):
@@ -95,3 +96,25 @@ def test_no_rows(backend):
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         fc.assign(**{"X": [[1, 2]], "centers": [[1, 2]], **options})
+
+
+def test_the_short_way_for_few_rows_checks_as_much(dtype):
+    X, centers = np.ones((1, 2), dtype), np.array([[0, 0], [1, 2], [1, 0]], dtype)
+    labels, distances = out = np.empty(1, np.int32), np.empty(1, dtype)
+    assert fc.assign(X, centers, out=out).labels is labels
+    assert (labels[0], distances[0]) == (1, 1)
+    assert (
+        fc.assign(X, np.asfortranarray(centers)).labels == fc.assign(X, centers.astype(">f8")).labels == [1]
+    )
+    for bad_out in [
+        (labels, X[0, :1]),
+        (labels, distances[:0]),
+        (labels.astype(np.int64), distances),
+        (read_only(labels), distances),
+        (1, 2),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=r"out\["):
+            fc.assign(X, centers, out=bad_out)
+    centers[2, 1] = np.nan
+    with pytest.raises(ValueError, match=r"centers contains NaN.* row 2"):
+        fc.assign(X, centers)

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist, squareform
 
 import fastclust as fc
-from tests.hostile import SHAPES, hostile
+from fastclust.validation.hostile import SHAPES, hostile
 
 
 def test_equals_reference(kind, dtype, metric, backend, assert_close):

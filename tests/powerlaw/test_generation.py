@@ -7,7 +7,8 @@ import pytest
 from scipy.stats import chisquare
 
 import fastclust as fc
-from fastclust.powerlaw import Distribution, distribution, edges, generation
+from fastclust.powerlaw import Distribution, distribution, edges
+from fastclust.runtime import plans
 
 MODES = ["both", "edges", "vertices", "none"]
 
@@ -82,7 +83,7 @@ def test_equals_reference(wanted, permute, backend):
 
 @pytest.mark.parametrize(("permute", "bucket_size"), [("edges", 2**15), ("edges", 2), ("vertices", 1)])
 def test_every_permutation_is_equally_likely(permute, bucket_size, monkeypatch):
-    monkeypatch.setattr(generation, "_BUCKET_SIZE", bucket_size)
+    monkeypatch.setattr(plans, "BUCKET_SIZE", bucket_size)
     rng = np.random.default_rng(0)
     graphs = [edges(([1], [5]), permute=permute, rng=rng) for _ in range(3000)]
     seen = Counter(tuple(end) for graph in graphs for end in graph[:2])

@@ -1,3 +1,4 @@
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,3 +53,31 @@ def test_a_forked_child_fits_after_its_parent():
             print(pool.map(fit, [0, 1]) == serial)
     """
     assert run_python(code, FASTCLUST_NUM_THREADS="3") == "True"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fc.pairwise_distances(X[:size // 4])",
+        "fc.diameter(X[:size])",
+        "fc.kmeans(X[:size], size // 50, n_init=99, algorithm='lloyd')",
+    ],
+)
+def test_ctrl_c_ends_a_long_call_and_leaves_the_library_usable(call, fast_backend):
+    """The wait is counted in the process's own CPU time, which other work on the machine cannot stretch."""
+    code = f"""
+        import signal, time, numpy as np, fastclust as fc
+        X = np.random.default_rng(0).standard_normal((60_000, 1000), np.float32)
+        size = 2000
+        {call.replace("99", "1")}
+        size, before = len(X), fc.diameter(X[:1500])
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_PROF, 1)
+        began = time.process_time()
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(time.process_time() - began < 2, fc.diameter(X[:1500]) == before)
+    """
+    assert run_python(code, FASTCLUST_BACKEND=fast_backend, FASTCLUST_NUM_THREADS="2") == "True True"

@@ -13,7 +13,7 @@ from fastclust.sources import by_blocks, partition
 from fastclust.sources.by_blocks import Sorted, Unsorted
 from fastclust.sources.by_margins import Margins
 from fastclust.sources.exhaustive import Exhaustive
-from tests.hostile import SHAPES, hostile
+from fastclust.validation.hostile import SHAPES, hostile
 
 pytestmark = pytest.mark.filterwarnings("ignore:only .* clusters exist")
 

@@ -5,7 +5,7 @@ import sklearn.cluster
 
 import fastclust as fc
 from bench import datasets
-from tests.hostile import SHAPES, hostile
+from fastclust.validation.hostile import SHAPES, hostile
 
 
 def thinned(kind, n, d, dtype):

@@ -1,0 +1,53 @@
+import pytest
+
+import fastclust as fc
+from tests.processes import run_python
+
+
+def test_nothing_compiles_after_warmup():
+    code = """
+        import numpy as np, fastclust as fc
+        from numba.core import event
+        fc.warmup()
+        with event.install_recorder("numba:compile") as compiles:
+            for dtype in (np.float32, np.float64):
+                for n, d, k in [(30, 3, 2), (3000, 14, 20), (70_000, 3, 40), (9000, 130, 40), (30_000, 20, 300)]:
+                    X = np.random.default_rng(1).random((n, d)).astype(dtype)
+                    fit = fc.kmeans(X, k, max_iter=21, rng=1)
+                    fc.assign(X, fit.centers), fc.cluster_diameters(X, fit.labels), fc.pairwise_distances(X[:700])
+        print({entry.data["dispatcher"].py_func.__name__ for _, entry in compiles.buffer})
+    """
+    assert run_python(code) == "set()"
+
+
+def test_the_c_backend_never_imports_numba(fast_backend):
+    code = """
+        import sys, fastclust as fc
+        X = [[0, 1], [3, 4], [1, 1]]
+        for metric in ("euclidean", "cosine"):
+            fc.assign(X, X, metric=metric), fc.pairwise_distances(X, metric=metric)
+            fc.diameter(X, metric=metric), fc.cluster_diameters(X, [0, 0, 1], metric=metric)
+        fc.powerlaw.edges(fc.powerlaw.distribution(1, 4, 2))
+        print("numba" in sys.modules)
+    """
+    assert run_python(code, FASTCLUST_BACKEND=fast_backend) == str(fast_backend == "numba")
+
+
+def test_asking_for_a_backend_that_is_not_built_says_how_to_get_it():
+    code = """
+        import sys, fastclust as fc
+        sys.modules["fastclust.backends._c"] = None
+        try:
+            fc.diameter([[1]], backend="c")
+        except ValueError as error:
+            print(fc.available_backends(), error)
+    """
+    assert run_python(code).startswith(
+        "['numba', 'reference'] backend 'c' is not built. Install GCC or Clang"
+    )
+
+
+@pytest.mark.parametrize("fact", ["threads", "numba kernels", "compile cache"])
+def test_show_config(fact, capsys):
+    fc.show_config()
+    assert f"\n{fact} " in capsys.readouterr().out
