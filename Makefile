@@ -23,6 +23,7 @@ bench: .venv-bench/installed
 .venv-%/installed: pyproject.toml setup.py $(wildcard csrc/*.* csrc/*/*.h)
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --editable ".[$*]"
+	@$(@D)/bin/python -c "import fastclust; print('backends:', *fastclust.available_backends())"
 	touch $@
 
 clean:

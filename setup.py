@@ -1,4 +1,7 @@
-"""Builds the optional C extension, and ships csrc/ as fastclust/include. The metadata is in pyproject.toml."""
+"""Builds the optional C extension, and ships csrc/ as fastclust/include.
+
+The metadata is in pyproject.toml.
+"""
 
 import os
 import sys

@@ -28,5 +28,8 @@ def test_the_cython_example(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     folder = shutil.copytree(ROOT / "docs/examples", tmp_path / "examples")
     subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "--inplace"], cwd=folder, check=True)
-    code = "import numpy as np, nearest; print(*nearest.nearest(np.float32([[30002]]), np.float32([[30000], [30003]])))"
+    code = """
+        import numpy as np, nearest
+        print(*nearest.nearest(np.float32([[30002]]), np.float32([[30000], [30003]])))
+    """
     assert run_python(code, folder) == "[1] [1.]"

@@ -1,33 +1,49 @@
 /* A block of the distance matrix. Sums come from the tile; an entry that may have cancelled, overflowed
  * or underflowed is measured again in double. */
 
-/* Finish one register of sums, for row i and the columns from j that lie in [lowest, right). */
-FC_FUNCTION int FC_OWN(fc_finish)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features,
-                                  const fc_matrix_plan *plan, fc_reals squared, fc_reals norms, ptrdiff_t j,
-                                  ptrdiff_t lowest, ptrdiff_t right, fc_output out, int64_t origin) {
-    enum { N = FC_COUNT(FC_REAL), BITS = sizeof(FC_REAL) / 4 };
-    fc_reals floor = FC_SPLAT(fc_reals, (FC_REAL)plan->floor);
-    if (plan->by_products)
-        squared = norms - (squared + squared), floor += norms * (FC_REAL)plan->cancellation;
-    FC_REAL ceiling = (FC_REAL)(plan->form == FASTCLUST_HALF_SQUARED ? 4 : plan->ceiling);
-    uint32_t doubtful = FC_MASK(~((squared > floor) & (squared < ceiling)));
-    fc_reals values = squared;
-    if (plan->form == FASTCLUST_EUCLIDEAN) values = FC_SQRT(squared);
-    if (plan->form == FASTCLUST_HALF_SQUARED) values *= (FC_REAL)0.5;
-    if (!doubtful && lowest <= j && j + N <= right && out.is_wide == (sizeof(FC_REAL) == 8)) {
-        *(fc_reals *)((FC_REAL *)out.items + (origin + j)) = values;
-        return 1;
-    }
-    for (ptrdiff_t column = j < lowest ? lowest : j; column < fc_min(j + N, right); column++) {
+/* Write a register of `values` one by one, for the columns from j that lie in [lowest, right). */
+FC_FUNCTION int FC_OWN(fc_write_carefully)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features, int form,
+                                           const FC_REAL *values, uint32_t doubtful, ptrdiff_t j,
+                                           ptrdiff_t lowest, ptrdiff_t right, fc_output out, int64_t origin) {
+    for (ptrdiff_t column = j < lowest ? lowest : j; column < fc_min(j + FC_COUNT(FC_REAL), right);
+         column++) {
         double value = values[column - j];
-        if (doubtful >> BITS * (column - j) & 1) {
+        if (doubtful >> sizeof(FC_REAL) / 4 * (column - j) & 1) {
             const FC_REAL *y = Y + column * n_features;
             double exact = FC_OWN(fc_distance_to_row)(x, y, n_features);
             int is_equal = exact == 0 && FC_TYPED(fc_row_to_row_equal)(x, y, n_features);
-            if (!fc_is_faithful(exact, plan->form, out.is_wide, is_equal)) return 0;
-            value = fc_in_form(exact, plan->form);
+            if (!fc_is_faithful(exact, form, out.is_wide, is_equal)) return 0;
+            value = fc_in_form(exact, form);
         }
         fc_write(out, origin + column, value);
+    }
+    return 1;
+}
+
+/* Finish one row's sums against `n_registers` of columns from j. A panel's two are FC_ROWS pairs apart. */
+FC_FUNCTION int FC_OWN(fc_finish_row)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features,
+                                      const fc_matrix_plan *plan, const fc_reals *sums, const fc_reals *norms,
+                                      FC_REAL norm, size_t n_registers, ptrdiff_t j, ptrdiff_t lowest,
+                                      ptrdiff_t right, fc_output out, int64_t origin) {
+    const int form = plan->form, by_products = plan->by_products,
+              same_width = out.is_wide == (sizeof(FC_REAL) == 8);
+    const FC_REAL least = (FC_REAL)plan->floor, cancellation = (FC_REAL)plan->cancellation;
+    const FC_REAL ceiling = (FC_REAL)(form == FASTCLUST_HALF_SQUARED ? 4 : plan->ceiling);
+    for (size_t v = 0; v < n_registers; v++, j += FC_COUNT(FC_REAL)) {
+        fc_reals values = sums[v / 2 * 2 * FC_ROWS + v % 2], floor = FC_SPLAT(fc_reals, least);
+        if (by_products)
+            values = (norms[v] + norm) - (values + values), floor += (norms[v] + norm) * cancellation;
+        uint32_t doubtful = FC_MASK(~((fc_ints)(values > floor) & (fc_ints)(values < ceiling)));
+        if (form == FASTCLUST_EUCLIDEAN) values = FC_SQRT(values);
+        else if (form == FASTCLUST_HALF_SQUARED) values *= (FC_REAL)0.5;
+        if (!doubtful && lowest <= j && j + FC_COUNT(FC_REAL) <= right && same_width) {
+            *(fc_reals *)((FC_REAL *)out.items + (origin + j)) = values;
+        } else {
+            const fc_reals copy = values;
+            if (!FC_OWN(fc_write_carefully)(x, Y, n_features, form, (const FC_REAL *)&copy, doubtful, j,
+                                            lowest, right, out, origin))
+                return 0;
+        }
     }
     return 1;
 }
@@ -36,7 +52,7 @@ FC_FUNCTION int FC_OWN(fc_finish)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t 
 FC_FUNCTION int FC_OWN(fc_fill_block)(const FC_REAL *X, const FC_REAL *Y, ptrdiff_t n_columns,
                                       ptrdiff_t n_features, const fc_matrix_plan *given, ptrdiff_t top,
                                       ptrdiff_t bottom, ptrdiff_t left, ptrdiff_t right, fc_output out) {
-    enum { N = FC_COUNT(FC_REAL), LANES = 2 * N };
+    enum { LANES = 2 * FC_COUNT(FC_REAL) };
     const fc_matrix_plan plan = *given;
     const FC_REAL *origin = (const FC_REAL *)plan.origin;
     const ptrdiff_t n_rows = bottom - top,
@@ -70,11 +86,9 @@ FC_FUNCTION int FC_OWN(fc_fill_block)(const FC_REAL *X, const FC_REAL *Y, ptrdif
             for (ptrdiff_t row = first; row < fc_min(first + FC_ROWS, n_rows); row++) {
                 const ptrdiff_t i = top + row, lowest = plan.condensed ? i + 1 : 0;
                 const int64_t row_origin = fc_row_origin(i, n_columns, plan.condensed);
-                for (ptrdiff_t v = 0; v < 2 * n_packed; v++)
-                    valid &= FC_OWN(fc_finish)(X + i * n_features, Y, n_features, &plan,
-                                               sums[(v / 2 * FC_ROWS + row - first) * 2 + v % 2],
-                                               norms[v] + row_norms[row], start + v * N, lowest, right, out,
-                                               row_origin);
+                valid &= FC_OWN(fc_finish_row)(X + i * n_features, Y, n_features, &plan,
+                                               sums + 2 * (row - first), norms, row_norms[row], 2 * n_packed,
+                                               start, lowest, right, out, row_origin);
             }
         }
     }

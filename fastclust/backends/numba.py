@@ -26,7 +26,7 @@ _CACHE_BYTES = 2**21  # of rows, which are measured while the search has left th
 
 
 def assign_few(X: Array, centers: Array, form: int, labels: Array, distances: Array) -> bool:
-    """Assign a few float rows in about a microsecond, leaving checks to numba. False if that cannot be done."""
+    """Assign a few float rows quickly, leaving checks to numba. False if that cannot be done."""
     try:
         return is_small(len(X), *centers.shape) and _direct_kernel(X.dtype)(
             X, centers, form, labels, distances

@@ -11,6 +11,7 @@ from fastclust.cluster.auto import explore
 from fastclust.cluster.lloyd import Run, Step, lloyd
 from fastclust.cluster.problem import Problem
 from fastclust.cluster.seeding import greedy_rows, random_rows, trial_generators
+from fastclust.distance.assignment import search_cost
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
@@ -24,7 +25,9 @@ Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
 _STARTS = {"k-means++": greedy_rows, "random": random_rows}
 _SELECTIONS = ("inertia", "max_diameter", "mean_diameter")
 _FEWEST_TRIALS_SIDE_BY_SIDE = 3
-_MOST_WORK_SIDE_BY_SIDE = 2**24  # rows x features x clusters; above it, one trial keeps all threads busy
+# Rough nanoseconds for one iteration.
+_MOST_COST_SIDE_BY_SIDE = 10**6  # above it, one trial keeps all threads busy
+_MOST_COST_ON_ONE_THREAD = 300_000  # below it, returning to Python costs more than threads save
 
 
 class KMeansResult(NamedTuple):
@@ -129,7 +132,9 @@ def kmeans(
     n_clusters = checks.as_cluster_count(n_clusters, source.n_rows)
     is_drawn = isinstance(init, str) and checks.as_choice(init, "init", _STARTS)
     generators = trial_generators(rng, n_init if is_drawn or callable(init) else 1)
-    is_small = source.n_rows * source.n_features * n_clusters <= _MOST_WORK_SIDE_BY_SIDE
+    explores = algorithm == "auto" and is_drawn
+    step_cost = source.n_rows * search_cost(n_clusters, source.n_features)
+    is_small, is_tiny = step_cost <= _MOST_COST_SIDE_BY_SIDE, step_cost <= _MOST_COST_ON_ONE_THREAD
     side_by_side = bool(is_drawn and is_small and n_init >= _FEWEST_TRIALS_SIDE_BY_SIDE and callback is None)
 
     def observe(step: Step) -> object:
@@ -140,7 +145,7 @@ def kmeans(
         if not isinstance(init, str):
             given = init(problem.given_rows(), n_clusters, rng) if callable(init) else init
             return Partition(source, problem.as_start(given, n_clusters), problem.backend, max_iter)
-        if algorithm == "auto" and isinstance(source, DenseRows):
+        if explores and isinstance(source, DenseRows):
             return explore(source, n_clusters, _STARTS[init], problem.backend, run, rng)
         return Partition(
             source, source.take(_STARTS[init](source, n_clusters, rng)), problem.backend, max_iter
@@ -148,7 +153,8 @@ def kmeans(
 
     def attempt(trial: int) -> _Trial:
         watched = not side_by_side and (progress or callback is not None)
-        run = Run(trial, max_iter, stopping, observe if watched else None, fused=side_by_side)
+        fused = side_by_side or (is_tiny and not watched and not explores)
+        run = Run(trial, max_iter, stopping, observe if watched else None, fused)
         partition = start(run, generators[trial])
         lloyd(partition, run)
         n_occupied = partition.fill_empty_clusters()

@@ -21,7 +21,10 @@ class Step(NamedTuple):
 
 
 class Run:
-    """One trial's iterations. An `observer` sees each, and may end the run; without one they may be `fused`."""
+    """One trial's iterations.
+
+    An `observer` sees each, and may end the run; without one they may be `fused`.
+    """
 
     def __init__(
         self,

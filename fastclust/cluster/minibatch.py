@@ -38,7 +38,10 @@ _REGROUPING_ROWS_PER_CLUSTER = 80
 
 
 def minibatches(source: DenseRows, centers: Array, rows: Array, run: Run) -> tuple[Array, Batch]:
-    """Improve the centres on `rows`, which are in random order. Returns them, and the rows with their last labels."""
+    """Improve the centres on `rows`, which are in random order.
+
+    Returns them, and the rows with their last labels.
+    """
     state, n_clusters = _Batches(source, centers, rows), len(centers)
     is_local = n_clusters >= 10 * _N_NEIGHBOURS and len(rows) >= 40 * n_clusters
     growths = _LONG if is_local or len(rows) * centers.size <= _MOST_WORK_FOR_LONG else _SHORT
@@ -83,7 +86,9 @@ class _Batches:
         self._add(*labelled)
 
     def move_centers(self) -> None:
-        """Regroup. A cluster that changes forgets its rows; a little mass holds its centre until new ones come."""
+        """Regroup. A cluster that changes forgets its rows; a little mass holds its centre until new ones
+        come.
+        """
         running, latest = self.running, self.batches[-1]
         n_recent = -(-_REGROUPING_ROWS_PER_CLUSTER * self.n_clusters // len(latest.rows))
         recent = Sample(*map(np.concatenate, zip(*self.batches[-n_recent:], strict=True)))

@@ -34,7 +34,7 @@ def nearest(X: Csr, centers: Array, limit: float) -> tuple[Array, Array]:
 def store_faithfully(
     distances: Array, out: Array, values: Array, centers: Array, on_directions: bool
 ) -> bool:
-    """Copy distances to `out`, unless they do not fit its dtype or the inputs are all so small that they underflowed."""
+    """Copy distances to `out`, unless they do not fit its dtype, or have underflowed."""
     largest = float(max(np.abs(values).max(initial=0), np.abs(centers).max()))
     lowest, highest = (1e-40, 3.4e38) if out.itemsize == 4 else (0.0, 1e308)
     fits = on_directions or np.all((distances == 0) | ((distances > lowest) & (distances < highest)))

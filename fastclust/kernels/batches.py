@@ -97,7 +97,10 @@ def find_neighbours(points: Array, first: int, last: int, neighbours: Array) -> 
 def label_nearby(
     X: Array, batch: Batch, offsets: Array, centers: Centers, neighbours: Array, first: int, last: int
 ) -> None:
-    """Relabel rows among the neighbours of their clusters. Cluster c has the batch's ``offsets[c]:offsets[c + 1]``."""
+    """Relabel rows among the neighbours of their clusters.
+
+    Cluster c has the batch's ``offsets[c]:offsets[c + 1]``.
+    """
     work, size = new_workspace(centers), neighbours.shape[1] - ROWS
     for cluster in range(first, last):
         for start in range(offsets[cluster], offsets[cluster + 1], LANES):

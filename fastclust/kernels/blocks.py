@@ -130,7 +130,7 @@ def relabel_blocks(
 
 @helper
 def _erode(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates: Array) -> int:
-    """Allow for the drift of the centres, list the block's candidates, and count them: 0 if no margin is gone."""
+    """Allow for the centres' drift, then list and count the block's candidates: 0 if no margin is gone."""
     own_drift = np.float32(0)
     for word in range(blocks.residents.shape[1]):
         residents = blocks.residents[block, word]

@@ -51,7 +51,7 @@ class CodedCenters(NamedTuple):
     """Rounded centres, and the stand-in."""
 
     words: Array  # int32, (n_centers + 1, n_words)
-    steps: Array
+    negated_steps: Array
     worst: Array  # the largest ERROR and LENGTH
 
 
@@ -190,6 +190,6 @@ def _encode_centers(centers: Centers, identity: Frame, coded: CodedCenters) -> N
         for size in (ERROR, LENGTH):
             coded.worst[size] = max(coded.worst[size], greatest(load(codes.sizes, (0, size, 0))))
         for lane in range(min(LANES, n_rows - start)):
-            coded.steps[start + lane] = codes.sizes[0, STEP, lane]
+            coded.negated_steps[start + lane] = -codes.sizes[0, STEP, lane]
             for word in range(n_words):
                 coded.words[start + lane, word] = codes.words[0, word, lane] ^ 0x80808080

@@ -171,7 +171,10 @@ def sample_by_cost(
     rows: Array,
     stand_for: Array,
 ) -> int:
-    """Draw a systematic sample, in proportion to both weighted squared distance and weight. Returns its size."""
+    """Draw a systematic sample, in proportion to both weighted squared distance and weight.
+
+    Returns its size.
+    """
     size = 0
     for i in range(squared.shape[0]):
         weight = weights[i] if weights.shape[0] else 1.0

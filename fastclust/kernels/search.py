@@ -38,7 +38,6 @@ from fastclust.kernels.target import LANES, ROWS
 from fastclust.kernels.vector import (
     Vector,
     bits,
-    maximum,
     minimum,
     multiply_add,
     reinterpret,
@@ -159,7 +158,7 @@ def _screen(
     n_candidates: int,
     bounds: Array,
 ) -> Vector:
-    """Bound every candidate, and return each lane's position of the least bound."""
+    """Bound every candidate, and return each lane's position of the least bound, or of some negative one."""
     steps, errors = load(codes.sizes, (panel, STEP, 0)), load(codes.sizes, (panel, ERROR, 0))
     lengths = load(codes.sizes, (panel, LENGTH, 0)) + errors
     slack = (errors * coded.worst[LENGTH] + lengths * coded.worst[ERROR]) * steps
@@ -182,11 +181,11 @@ def _screen(
             center, products = candidates[position], to_float32(reinterpret(load(bounds, position * LANES)))
             bound = multiply_add(
                 multiply_add(products, steps, slack),
-                -coded.steps[center],
+                coded.negated_steps[center],
                 half_norms + centers.half_norms[center],
             )
             store(bounds, position * LANES, bound)
-            best = minimum(best, keyed(maximum(bound, 0), position))
+            best = minimum(best, keyed(bound, position))
         best_run = where(best < previous, run, best_run)
     return minimum(best_run + (best & RUN - 1), n_candidates - 1)
 
@@ -203,7 +202,8 @@ def label_rows(
 ) -> None:
     """Label each of ``X[order]`` with its nearest centre.
 
-    Unless `hints` is empty, it gets keys of `HINT_BITS`, under which rows in one part of a cluster sort together.
+    Unless `hints` is empty, it gets keys of `HINT_BITS`, under which rows in one part of a cluster sort
+    together.
     """
     n_rows, (n_centers, n_features), work = labels.shape[0], centers.exact.shape, new_workspace(centers)
     if coded is not None:

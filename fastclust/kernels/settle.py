@@ -54,7 +54,9 @@ def settle(
     stopping: Stopping,
     max_steps: int,
 ) -> tuple[int, bool]:
-    """Iterate without returning to Python, so that many trials can run at once. It stops short at an empty cluster.
+    """Iterate without returning to Python, so that many trials can run at once.
+
+    It stops short at an empty cluster.
 
     Returns the steps taken, and whether the centres settled.
     """

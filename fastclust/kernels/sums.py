@@ -99,7 +99,7 @@ def _transfer(values: Vector, old: int, new: int, feature: int, rounders: Array,
 
 @kernel
 def take_means(copies: Array, changed: Array, start: int, stop: int, means: Array, masses: Array) -> None:
-    """Update those clusters from `start` to `stop` that changed, from the sum of all `copies` of the limbs."""
+    """Update those clusters from `start` to `stop` that changed, from all `copies` of the limbs."""
     for cluster in range(start, stop):
         if changed[cluster]:
             _take_mean(copies, cluster, means, masses)

@@ -30,7 +30,10 @@ class _Solution(NamedTuple):
 
 @kernel
 def search_swaps(X: Array, weights: Array, uniforms: Array, points: Array) -> None:
-    """Improve `points` by one swap for each pair of `uniforms`. `X` is float64, and every weight is positive."""
+    """Improve `points` by one swap for each pair of `uniforms`.
+
+    `X` is float64, and every weight is positive.
+    """
     (n_rows, n_features), n_clusters = X.shape, points.shape[0]
     width = padded(n_clusters)
     trial = _Solution(

@@ -47,19 +47,20 @@ def tile_of(step: Step, segment: int = SEGMENT, finish: Finish | None = None) ->
         places = [builder.gep(out_rows, [INDEX(row)]) for row in range(ROWS)]
         add = builder.add if isinstance(panels.type.dtype, types.Integer) else builder.fadd
 
-        def sum_segment(start: Any) -> list[Any]:
-            stop, sums = code.least(code.offset(start, segment), end), vector(None)
+        with cgutils.for_range_slice(builder, INDEX(0), end, INDEX(segment)) as (start, number):
+            first_sums = vector(None)
             for table in starts:
-                index = [code.integer(panel), builder.udiv(start, INDEX(segment)), INDEX(0)]
-                sums = code.load(table, index, vector.count)
-            swept = _sweep(code, step, [sums] * ROWS, panel_rows, rows, picked, start, stop)
-            return [finish(code, sums) for sums in swept] if finish else swept
-
-        for place, sums in zip(places, sum_segment(INDEX(0)), strict=True):
-            builder.store(sums, place, align=1)
-        with cgutils.for_range_slice(builder, INDEX(segment), end, INDEX(segment)) as (start, _):
-            for place, sums in zip(places, sum_segment(start), strict=True):
-                builder.store(add(sums, builder.load(place, align=1)), place, align=1)
+                first_sums = code.load(table, [code.integer(panel), number, INDEX(0)], vector.count)
+            stop = code.least(code.offset(start, segment), end)
+            swept = _sweep(code, step, [first_sums] * ROWS, panel_rows, rows, picked, start, stop)
+            swept = [finish(code, sums) for sums in swept] if finish else swept
+            with builder.if_else(builder.icmp_signed("==", start, INDEX(0))) as branches:
+                for is_later, branch in enumerate(branches):
+                    with branch:
+                        for place, sums in zip(places, swept, strict=True):
+                            builder.store(
+                                add(sums, builder.load(place, align=1)) if is_later else sums, place, align=1
+                            )
 
     return tile
 

@@ -37,7 +37,7 @@ class Stubs(NamedTuple):
 
 
 def cancellation(n_features: int, itemsize: int, form: int) -> float:
-    """The share of two rows' squared lengths below which a distance from dot products may be out of tolerance."""
+    """The share of two rows' squared lengths below which dot products may miss the tolerance."""
     roundings = min(n_features, 64) + n_features / (64 if itemsize == 4 else 4) + 12
     per_rounding = 2.0**-24 / 1e-4 if itemsize == 4 else 2.0**-53 / 1e-10
     return roundings * per_rounding / (1.9 if form == ROOT else 0.99)

@@ -21,7 +21,7 @@ class Labeller(Protocol):
     item_cost: float
 
     def follow(self, squared_shifts: Array) -> "Labeller":
-        """Catch up with the points, which moved in place. Returns itself, or a successor if it no longer pays."""
+        """Catch up with the points, which moved in place. Returns itself, or its successor."""
 
     def forget(self, rows: Array) -> None:
         """Drop what is known about these rows, whose labels were changed from outside."""

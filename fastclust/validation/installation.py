@@ -43,6 +43,7 @@ def show_config() -> None:
         from fastclust.backends._c import instruction_set
 
         c_kernels = instruction_set()
+    on = "on" if byte_screen.IS_NATIVE else "off"
     facts = {
         "fastclust": fastclust.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
@@ -50,7 +51,7 @@ def show_config() -> None:
         "backends": ", ".join(available_backends()),
         "backend": backend_name(),
         "threads": thread_count(),
-        "numba kernels": f"{target.CPU_NAME}, {target.LANES} lanes, byte screen {'on' if byte_screen.IS_NATIVE else 'off'}",
+        "numba kernels": f"{target.CPU_NAME}, {target.LANES} lanes, byte screen {on}",
         "C kernels": c_kernels,
         "compile cache": cache_folder(panels.find_frame) or "none: no folder is writable",
     }

@@ -26,7 +26,7 @@ _MOST_REFERENCE_STEPS = 3 * 10**5
 
 
 class Check(NamedTuple):
-    """One line of a report. `mismatches` counts wrong indices, distances out of tolerance, and errors raised."""
+    """One line of a report. `mismatches` counts wrong indices, wrong distances, and errors raised."""
 
     backend: str
     kernel: str

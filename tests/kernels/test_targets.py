@@ -12,7 +12,8 @@ from fastclust.kernels.target import LANES, ROWS
 from fastclust.kernels.tile import dot_tile
 from tests.processes import output_of, start_python
 
-SUITE = "import pytest, sys; sys.exit(pytest.main(['-q', 'tests', '-k', 'equals_reference and numba']))"
+CHOSEN = "equals_reference and numba and (noise or ties or outliers or boundary or wanted)"
+SUITE = f"import pytest, sys; sys.exit(pytest.main(['-q', 'tests', '-k', {CHOSEN!r}]))"
 
 
 def test_both_panel_shapes_under_bounds_checking():

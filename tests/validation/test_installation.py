@@ -8,13 +8,15 @@ def test_nothing_compiles_after_warmup():
     code = """
         import numpy as np, fastclust as fc
         from numba.core import event
+        shapes = [(30, 3, 2), (3000, 14, 20), (70_000, 3, 40), (9000, 130, 40), (30_000, 20, 300)]
         fc.warmup()
         with event.install_recorder("numba:compile") as compiles:
             for dtype in (np.float32, np.float64):
-                for n, d, k in [(30, 3, 2), (3000, 14, 20), (70_000, 3, 40), (9000, 130, 40), (30_000, 20, 300)]:
+                for n, d, k in shapes:
                     X = np.random.default_rng(1).random((n, d)).astype(dtype)
                     fit = fc.kmeans(X, k, max_iter=21, rng=1)
-                    fc.assign(X, fit.centers), fc.cluster_diameters(X, fit.labels), fc.pairwise_distances(X[:700])
+                    fc.assign(X, fit.centers), fc.cluster_diameters(X, fit.labels)
+                    fc.pairwise_distances(X[:700])
         print({entry.data["dispatcher"].py_func.__name__ for _, entry in compiles.buffer})
     """
     assert run_python(code) == "set()"
