@@ -60,6 +60,10 @@ def birch1(dtype=np.float32):
     return sipu("birch1", dtype)
 
 
+def words():
+    return gzip.decompress(path("text/enable1.txt.gz").read_bytes()).decode().split()
+
+
 def news(dtype=np.float32):
     """TF-IDF of the R8 news items."""
     from sklearn.feature_extraction.text import TfidfVectorizer

@@ -6,9 +6,10 @@ import time
 import numpy as np
 import pytest
 
+from bench import jobs, metric_jobs
 from bench.contenders import CONTENDERS
-from bench.jobs import CASES, CHECKS
 
+CASES, CHECKS = jobs.CASES + metric_jobs.CASES, jobs.CHECKS | metric_jobs.CHECKS
 SECONDS_PER_CONTENDER = 1.5
 PAUSE = 0.2  # lets the last contender's idle threads stop spinning
 

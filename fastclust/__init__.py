@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from fastclust import jit as jit
+    from fastclust import lsh as lsh
     from fastclust import powerlaw as powerlaw
     from fastclust import reference as reference
     from fastclust.backends import available_backends as available_backends
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from fastclust.distance.assignment import assign as assign
     from fastclust.distance.diameters import cluster_diameters as cluster_diameters
     from fastclust.distance.diameters import diameter as diameter
+    from fastclust.distance.neighbors import nearest_neighbors as nearest_neighbors
+    from fastclust.distance.neighbors import pairs_within as pairs_within
     from fastclust.distance.pairwise import pairwise_distances as pairwise_distances
     from fastclust.estimators.kmeans import KMeans as KMeans
     from fastclust.runtime.settings import config as config
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from fastclust.validation.installation import warmup as warmup
     from fastclust.validation.verification import verify as verify
 
-_SUBPACKAGES = ("jit", "powerlaw", "reference")
+_SUBPACKAGES = ("jit", "lsh", "powerlaw", "reference")
 _HOMES = {
     "KMeans": "estimators.kmeans",
     "assign": "distance.assignment",
@@ -37,6 +40,8 @@ _HOMES = {
     "get_include": "validation.installation",
     "kmeans": "cluster.kmeans",
     "kmeans_plusplus": "cluster.seeding",
+    "nearest_neighbors": "distance.neighbors",
+    "pairs_within": "distance.neighbors",
     "pairwise_distances": "distance.pairwise",
     "show_config": "validation.installation",
     "verify": "validation.verification",

@@ -52,7 +52,7 @@ def backend_for(X: Array | Csr, requested: str | None) -> str:
     if not isinstance(X, Csr):
         return backend_name(requested)
     if requested is not None and backend_name(requested) != "numba":
-        raise ValueError(f"backend {requested!r} takes only dense input")
+        raise ValueError(f"backend {requested!r} covers only dense rows")
     return "numba"
 
 

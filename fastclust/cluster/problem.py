@@ -80,7 +80,5 @@ class Problem:
         """What trials are ranked by."""
         if select == "inertia":
             return inertia
-        if isinstance(self.X, Csr):
-            raise ValueError(f"select={select!r} needs dense X")
-        widths = cluster_diameters(self.X, labels, metric=self.metric, backend=self.backend)
+        widths = cluster_diameters(self.given_rows(), labels, metric=self.metric, backend=self.backend)
         return float(widths.max() if select == "max_diameter" else math.fsum(widths) / len(widths))

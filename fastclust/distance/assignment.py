@@ -5,10 +5,11 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fastclust.backends import Backend, Search, backend_for, load_backend
-from fastclust.distance.metrics import Metric, directions, find_metric
+from fastclust.backends import Backend, Search, load_backend
+from fastclust.distance.blocks import nearest_columns
+from fastclust.distance.inputs import Inputs
+from fastclust.distance.metrics import ARC, MetricName, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, INT32, Array, Csr
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
@@ -27,10 +28,10 @@ class Assignment(NamedTuple):
 
 
 def assign(
-    X: ArrayLike,
-    centers: ArrayLike,
+    X: Any,
+    centers: Any,
     *,
-    metric: str = "euclidean",
+    metric: MetricName = "euclidean",
     max_distance: float | None = None,
     out: tuple[Array, Array] | None = None,
     backend: str | None = None,
@@ -41,7 +42,8 @@ def assign(
     ----------
     X : array-like or sparse matrix of shape (n_rows, n_features)
     centers : array-like of shape (n_centers, n_features)
-    metric : {"euclidean", "sqeuclidean", "cosine"}
+    metric : str or compiled function
+        Under some metrics `X` and `centers` are sets or strings.
     max_distance : float, optional
         Rows farther than this from every centre get the label -1. They keep their distance.
     out : (labels, distances), optional
@@ -64,32 +66,37 @@ def assign(
         quick = _assign_few(X, centers, metric, out, backend)
         if quick is not None:
             return quick
-    entry, rows = find_metric(metric), checks.as_matrix(X, "X", allow_empty=True)
-    kernels, centers = load_backend(backend_for(rows, backend)), checks.as_rows(centers, "centers")
-    checks.require_same_features(rows, centers, "centers")
-    checks.require_finite(centers=centers)
-    limit = (
-        math.inf
-        if max_distance is None
-        else entry.squared_limit(checks.as_real(max_distance, "max_distance"))
-    )
-    labels, distances = _outputs(out, rows, centers)
-
-    if isinstance(rows, Csr):
-        valid = _assign_sparse(rows, centers, entry, limit, labels, distances, kernels)
-    elif entry.on_directions:
-        valid = run_search(
-            _search_by_direction(centers, limit, len(rows), kernels), rows, len(centers), labels, distances
+    inputs = Inputs(metric, backend, X=X, centers=centers)
+    inputs.require_items("centers")
+    entry, rows, points, kernels = inputs.metric, inputs.X, inputs.Y, inputs.backend
+    limit = math.inf if max_distance is None else entry.limit(checks.as_real(max_distance, "max_distance"))
+    labels, distances = _outputs(out, inputs)
+    if not inputs.screened:
+        is_searched = isinstance(rows, Csr) and isinstance(points, np.ndarray) and entry.sparse == "SQUARED"
+        labels[:], values = (
+            _assign_sparse(inputs, limit) if is_searched else nearest_columns(inputs.space(), limit)
         )
+        return Assignment(labels, inputs.store(values, distances))
+
+    checks.require_finite(centers=points)
+    if entry.on_directions:
+        search = _search_by_direction(points, limit, len(rows), kernels)
     else:
-        search = kernels.nearest(centers.astype(FLOAT64), rows.dtype, entry.form, limit, len(rows))
-        valid = run_search(search, rows, len(centers), labels, distances)
+        search = kernels.nearest(
+            points.astype(FLOAT64), rows.dtype, SQUARE if entry.form == ARC else entry.form, limit, len(rows)
+        )
+    found = np.empty(len(rows)) if entry.form == ARC else distances
+    valid = run_search(search, rows, len(points), labels, found)
+    if entry.form == ARC:
+        inputs.store(found, distances)
     if not valid:
-        checks.explain_failure(X=rows, centers=centers)
+        checks.explain_failure(**inputs.named)
     return Assignment(labels, distances)
 
 
-def _assign_few(X: Array, centers: Array, metric: str, out: Any, backend: str | None) -> Assignment | None:
+def _assign_few(
+    X: Array, centers: Array, metric: MetricName, out: Any, backend: str | None
+) -> Assignment | None:
     """The short way for servers that assign a row at a time. None sends the call the general way."""
     dtype, form = X.dtype, ROOT if metric == "euclidean" else SQUARE if metric == "sqeuclidean" else None
     if form is None or not (dtype is FLOAT32 or dtype is FLOAT64) or X.ndim != 2 or len(X) > _MOST_FEW_ROWS:
@@ -122,15 +129,15 @@ def run_search(search: Search, X: Array, n_centers: int, labels: Array, distance
     )
 
 
-def _outputs(out: tuple[Array, Array] | None, X: Array | Csr, centers: Array) -> tuple[Array, Array]:
-    shape, dtype = X.shape[:1], np.promote_types(X.dtype, centers.dtype)
+def _outputs(out: tuple[Array, Array] | None, inputs: Inputs) -> tuple[Array, Array]:
+    shape, dtype, sides = inputs.shape[:1], inputs.dtype, inputs.arrays
     if out is None:
         return np.empty(shape, INT32), np.empty(shape, dtype)
     if not isinstance(out, tuple | list) or len(out) != 2:
         raise TypeError("out must be a pair of arrays: (labels, distances)")
-    labels = checks.as_output(out[0], "out[0]", shape, INT32, X, centers)
+    labels = checks.as_output(out[0], "out[0]", shape, INT32, *sides)
     return labels, checks.as_output(
-        out[1], "out[1]", shape, checks.float_dtype(out[1], dtype), X, centers, labels
+        out[1], "out[1]", shape, checks.float_dtype(out[1], dtype), *sides, labels
     )
 
 
@@ -158,21 +165,20 @@ class _CenterDirections:
         distances[zero_rows] = not self.any_zero
 
 
-def _assign_sparse(
-    X: Csr, centers: Array, metric: Metric, limit: float, labels: Array, distances: Array, backend: Backend
-) -> bool:
+def _assign_sparse(inputs: Inputs, limit: float) -> tuple[Array, Array]:
+    """Sparse rows against dense centres, which have a screen of their own."""
     from fastclust.distance import sparse  # imports numba
 
-    if metric.on_directions:
-        targets, (X, zero_rows) = _CenterDirections(centers, limit, backend), sparse.directions(X)
-        centers = targets.searched
-    labels[:], squared = sparse.nearest(X, centers.astype(FLOAT64), limit)
-    found = metric.report(squared)
-    if metric.on_directions:
-        targets.admit_zeros(zero_rows, labels, found)
-    return bool(np.isfinite(squared).all()) and sparse.store_faithfully(
-        found, distances, X.data, centers, metric.on_directions
-    )
+    X, centers = inputs.X, inputs.Y
+    if not inputs.metric.on_directions:
+        largest = float(max(np.abs(X.data).max(initial=0), np.abs(centers).max()))
+        if 0 < largest < 1e-140 or largest > 1e150:
+            checks.explain_failure(**inputs.named)
+        return sparse.nearest(X, centers.astype(FLOAT64), limit)
+    targets, (X, zero_rows) = _CenterDirections(centers, limit, inputs.backend), sparse.directions(X)
+    labels, squared = sparse.nearest(X, targets.searched, limit)
+    targets.admit_zeros(zero_rows, labels, halves := squared / 2)
+    return labels, 2 * halves
 
 
 def _search_by_direction(centers: Array, limit: float, n_rows: int, backend: Backend) -> Search:

@@ -1,14 +1,16 @@
 """The farthest pair, of all rows or of each cluster."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.backends import Backend, load_backend
+from fastclust.backends import Backend
 from fastclust.distance.assignment import run_search
-from fastclust.distance.metrics import directions, find_metric
+from fastclust.distance.blocks import farthest_pair
+from fastclust.distance.inputs import Inputs
+from fastclust.distance.metrics import MetricName, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, INT32, Array
 from fastclust.runtime.plans import SQUARE
@@ -29,13 +31,14 @@ class Diameter(NamedTuple):
     j: int
 
 
-def diameter(X: ArrayLike, *, metric: str = "euclidean", backend: str | None = None) -> Diameter:
+def diameter(X: Any, *, metric: MetricName = "euclidean", backend: str | None = None) -> Diameter:
     """Find the farthest pair of rows, exactly, without holding a distance matrix.
 
     Parameters
     ----------
     X : array-like of shape (n_rows, n_features)
-    metric : {"euclidean", "sqeuclidean", "cosine"}
+        Or sparse rows, sets or strings, as the metric allows.
+    metric : str or compiled function
     backend : {"numba", "c", "reference"}, optional
 
     Returns
@@ -50,7 +53,12 @@ def diameter(X: ArrayLike, *, metric: str = "euclidean", backend: str | None = N
     >>> fc.diameter([[1, 1], [0, 0], [5, 12]])
     Diameter(distance=13.0, i=1, j=2)
     """
-    entry, kernels, X = find_metric(metric), load_backend(backend), checks.as_rows(X, "X")
+    inputs = Inputs(metric, backend, X=X)
+    inputs.require_items("X")
+    entry, kernels, X = inputs.metric, inputs.backend, inputs.X
+    if not inputs.screened:
+        value, i, j = farthest_pair(inputs.space())
+        return Diameter(float(entry.report(np.array(value))), i, j)
     rows, points = np.arange(len(X)), X
     found = []
     if entry.on_directions:
@@ -67,16 +75,17 @@ def diameter(X: ArrayLike, *, metric: str = "euclidean", backend: str | None = N
 
 
 def cluster_diameters(
-    X: ArrayLike, labels: ArrayLike, *, metric: str = "euclidean", backend: str | None = None
+    X: Any, labels: ArrayLike, *, metric: MetricName = "euclidean", backend: str | None = None
 ) -> Array:
     """Find the largest distance within each cluster, exactly.
 
     Parameters
     ----------
     X : array-like of shape (n_rows, n_features)
+        Or sparse rows, sets or strings, as the metric allows.
     labels : array-like of int, shape (n_rows,)
         Rows labelled -1 are noise, and are left out.
-    metric : {"euclidean", "sqeuclidean", "cosine"}
+    metric : str or compiled function
     backend : {"numba", "c", "reference"}, optional
 
     Returns
@@ -90,9 +99,19 @@ def cluster_diameters(
     >>> fc.cluster_diameters([[0], [2], [10], [99]], [4, 4, 9, -1])
     array([2., 0.])
     """
-    entry, kernels, X = find_metric(metric), load_backend(backend), checks.as_rows(X, "X", allow_empty=True)
-    labels = checks.as_labels(labels, len(X))
-    rows, offsets = group_by_label(labels)
+    inputs = Inputs(metric, backend, X=X)
+    entry, kernels, X = inputs.metric, inputs.backend, inputs.X
+    rows, offsets = group_by_label(checks.as_labels(labels, inputs.shape[0]))
+    if not inputs.screened:
+        groups = np.split(rows, offsets[1:-1]) if len(rows) else []
+        return entry.report(
+            np.array(
+                [
+                    farthest_pair(inputs.subset(group).space())[0] if len(group) > 1 else 0.0
+                    for group in groups
+                ]
+            )
+        )
     if len(rows) < len(X):  # no kernel will see the noise
         checks.require_finite(X=X)
     if not len(rows):

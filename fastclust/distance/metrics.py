@@ -1,6 +1,10 @@
-"""The table of metrics."""
+"""The table of metrics. An entry says how its items are checked, and which `Space` measures them."""
 
+import bisect
 import math
+import struct
+from collections.abc import Callable
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -10,41 +14,69 @@ from fastclust.runtime.checks import FLOAT64, Array, as_choice, read_only
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.threads import map_ranges
 
+ARC = 3  # the form of haversine: the angle that a squared chord spans
+
 
 class Metric(NamedTuple):
-    """A metric, as a form of the squared Euclidean distance between rows or between their directions."""
+    """A metric. Those with no `dense` space are forms of the squared Euclidean distance, which the screens serve."""
 
-    form: int
-    on_directions: bool
+    form: int = (
+        SQUARE  # what turns the quantity that decides comparisons into the distance; SQUARE leaves it be
+    )
+    items: str = "rows"  # or "coordinates", "sets", "strings" or "matrix"
+    dense: str | None = None  # a function in `spaces.grids`
+    sparse: str | None = None  # a kind in `kernels.overlaps`
+    on_directions: bool = False
+    function: Callable[..., float] | None = None
 
-    def report(self, squared: Array) -> Array:
-        """The distances that these squared distances stand for."""
+    def report(self, values: Array) -> Array:
+        """The distances that these deciding values stand for."""
         if self.form == ROOT:
-            return np.sqrt(squared)
-        return np.minimum(squared / 2, 2) if self.form == HALF else squared
+            return np.sqrt(values)
+        if self.form == ARC:
+            flat, arcs = np.array(values, FLOAT64).ravel(), import_module("fastclust.kernels.globe").arcs_of
+            map_ranges(lambda start, stop: arcs(flat[start:stop], flat[start:stop]), len(flat), 12)
+            return flat.reshape(np.shape(values))
+        return np.minimum(values / 2, 2) if self.form == HALF else values
 
-    def squared_limit(self, distance: float) -> float:
-        """The largest squared distance that is reported as `distance` or less."""
-        if self.form == HALF:
-            return 2 * distance if distance < 2 else math.inf
-        if self.form == SQUARE or distance * distance == math.inf:
+    def limit(self, distance: float) -> float:
+        """The largest deciding value that is reported as `distance` or less."""
+        if self.form == SQUARE or self.report(np.array(1e308)) <= distance:
             return distance if self.form == SQUARE else math.inf
-        limit = distance * distance
-        while math.sqrt(above := math.nextafter(limit, math.inf)) <= distance:
-            limit = above
-        return limit
+        if self.form == HALF:
+            return 2 * distance
+
+        def as_float(bits: int) -> float:
+            return struct.unpack("d", struct.pack("q", bits))[0]
+
+        report = math.sqrt if self.form == ROOT else lambda value: float(self.report(np.array(value)))
+        return as_float(
+            bisect.bisect_right(range(0x7FF << 52), distance, key=lambda bits: report(as_float(bits))) - 1
+        )
 
 
 METRICS = {
-    "euclidean": Metric(ROOT, on_directions=False),
-    "sqeuclidean": Metric(SQUARE, on_directions=False),
-    "cosine": Metric(HALF, on_directions=True),
+    "euclidean": Metric(ROOT, sparse="SQUARED"),
+    "sqeuclidean": Metric(SQUARE, sparse="SQUARED"),
+    "cosine": Metric(HALF, sparse="SQUARED", on_directions=True),
+    "haversine": Metric(ARC, items="coordinates"),
+    "manhattan": Metric(dense="manhattan", sparse="MANHATTAN"),
+    "cityblock": Metric(dense="manhattan", sparse="MANHATTAN"),
+    "hamming": Metric(dense="hamming", sparse="HAMMING"),
+    "jaccard": Metric(items="sets", dense="jaccard", sparse="JACCARD"),
+    "levenshtein": Metric(items="strings"),
+    "precomputed": Metric(items="matrix"),
 }
+MetricName = str | Callable[..., float]
 
 
-def find_metric(name: str) -> Metric:
-    """The table's entry for `name`."""
-    return METRICS[as_choice(name, "metric", METRICS)]
+def find_metric(metric: MetricName) -> Metric:
+    """The table's entry for a name, or one for a user's compiled function."""
+    if not callable(metric):
+        return METRICS[as_choice(metric, "metric", METRICS)]
+    if not hasattr(metric, "py_func"):
+        raise TypeError("metric must be a name, or a function of two rows that is decorated with numba.njit")
+    return Metric(function=metric)
 
 
 class Directions(NamedTuple):

@@ -4,15 +4,17 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
-from fastclust.backends import Backend, backend_for, load_backend
-from fastclust.distance.metrics import directions, find_metric
+from fastclust.backends import Backend
+from fastclust.distance.blocks import fill_matrix
+from fastclust.distance.inputs import Inputs
+from fastclust.distance.metrics import ARC, MetricName, directions
 from fastclust.runtime import checks, plans
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.runtime.memory import require_memory
-from fastclust.runtime.plans import MatrixPlan
-from fastclust.runtime.threads import CHUNK_COST, INLINE_COST, map_items
+from fastclust.runtime.plans import HALF, MatrixPlan
+from fastclust.runtime.threads import CHUNK_COST, INLINE_COST, map_items, map_ranges
 
 _MOST_FEATURES_IN_FLOAT32 = 50_000  # beyond this, float32 sums could miss the promised accuracy
 _FEWEST_FEATURES_TO_MIRROR = 24  # below this, computing an entry is cheaper than copying it
@@ -22,10 +24,10 @@ Block = tuple[int, int, int, int]
 
 
 def pairwise_distances(
-    X: ArrayLike,
-    Y: ArrayLike | None = None,
+    X: Any,
+    Y: Any = None,
     *,
-    metric: str = "euclidean",
+    metric: MetricName = "euclidean",
     condensed: bool = False,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -39,10 +41,10 @@ def pairwise_distances(
     Parameters
     ----------
     X : array-like of shape (n, n_features)
-        It may be sparse if `Y` is given, and dense.
+        Or sparse rows, sets or strings, as the metric allows.
     Y : array-like of shape (m, n_features), optional
         Defaults to `X`.
-    metric : {"euclidean", "sqeuclidean", "cosine"}
+    metric : str or compiled function
     condensed : bool
         Return only the entries above the diagonal, row by row, as SciPy's ``pdist`` does.
     dtype : {float32, float64}, optional
@@ -61,69 +63,45 @@ def pairwise_distances(
     >>> fc.pairwise_distances([[0, 0], [3, 4], [6, 8]], condensed=True)
     array([ 5., 10.,  5.])
     """
-    if hasattr(X, "tocsr") and Y is not None and not condensed:
-        return _from_sparse(
-            checks.as_matrix(X, "X", allow_empty=True), checks.as_rows(Y, "Y"), metric, dtype, out, backend
-        )
-    entry, kernels = find_metric(metric), load_backend(backend)
-    inputs = {"X": checks.as_rows(X, "X", allow_empty=True)}
-    if Y is not None:
-        if condensed:
-            raise ValueError("condensed=True gives the distances within X, so Y must be None")
-        inputs["Y"] = checks.as_rows(Y, "Y", allow_empty=True)
-        checks.require_same_features(inputs["X"], inputs["Y"], "Y")
-    sides = list(inputs.values())
-    out = _output(sides, bool(condensed), dtype, out)
-    if out.size == 0:
-        checks.require_finite(**inputs)
-        return out
+    if condensed and Y is not None:
+        raise ValueError("condensed=True gives the distances within X, so Y must be None")
+    inputs = Inputs(metric, backend, X=X, **({} if Y is None else {"Y": Y}))
+    out = _output(inputs, bool(condensed), dtype, out)
+    if inputs.screened and out.size == 0:
+        checks.require_finite(**inputs.named)
+    elif inputs.screened:
+        _fill_screened(inputs, np.asarray(out))
+    elif out.size:
+        fill_matrix(inputs, np.asarray(out))
+    return out
 
-    narrow = out.dtype == FLOAT32 and sides[0].shape[1] <= _MOST_FEATURES_IN_FLOAT32
+
+def _fill_screened(inputs: Inputs, out: Array) -> None:
+    entry, kernels, sides = inputs.metric, inputs.backend, [inputs.X, inputs.Y][: len(inputs.named)]
+    narrow = out.dtype == FLOAT32 and entry.form != ARC and sides[0].shape[1] <= _MOST_FEATURES_IN_FLOAT32
     if entry.on_directions:
         units = [directions(side, kernels, FLOAT32 if narrow else FLOAT64) for side in sides]
         sides = [unit.rows for unit in units]
     elif not (narrow and sides[0].dtype == sides[-1].dtype):
         sides = [checks.read_only(side.astype(FLOAT64, copy=False)) for side in sides]
-    plan = _plan(sides[0], sides[-1], entry.form, bool(condensed), out.dtype)
+    plan = _plan(sides[0], sides[-1], HALF if entry.form == ARC else entry.form, out.ndim == 1, out.dtype)
     if not _fill(sides[0], sides[-1], plan, out, kernels):
-        checks.explain_failure(**inputs)
+        checks.explain_failure(**inputs.named)
     if entry.on_directions:
         _separate_zero_rows(units[0].is_zero, units[-1].is_zero, out)
-    return out
+    if entry.form == ARC:
+        flat = out.reshape(-1)
+        map_ranges(lambda a, b: inputs.store(2 * flat[a:b], flat[a:b]).size, len(flat), item_cost=15)
 
 
-def _from_sparse(
-    X: Any, Y: Array, metric: str, dtype: DTypeLike | None, out: Array | None, backend: str | None
-) -> Array:
-    from fastclust.distance import sparse  # imports numba
-
-    entry, kernels = find_metric(metric), load_backend(backend_for(X, backend))
-    checks.require_same_features(X, Y, "Y")
-    checks.require_finite(X=X, Y=Y)
-    out = _output([X, Y], False, dtype, out)
-    rows, columns = X, Y
-    if entry.on_directions:
-        (rows, zero_rows), (columns, zero_columns) = sparse.directions(X), directions(Y, kernels)
-    distances = entry.report(sparse.squared_distances(rows, columns.astype(FLOAT64)))
-    if not sparse.store_faithfully(distances, out, rows.data, columns, entry.on_directions):
-        checks.explain_failure(X=X, Y=Y)
-    if entry.on_directions:
-        _separate_zero_rows(zero_rows, zero_columns, out)
-    return out
-
-
-def _output(sides: list[Any], condensed: bool, dtype: DTypeLike | None, out: Array | None) -> Array:
-    n, m = sides[0].shape[0], sides[-1].shape[0]
+def _output(inputs: Inputs, condensed: bool, dtype: DTypeLike | None, out: Array | None) -> Array:
+    n, m = inputs.shape
     shape = (n * (n - 1) // 2,) if condensed else (n, m)
-    dtype = (
-        checks.float_dtype(out, np.promote_types(sides[0].dtype, sides[-1].dtype))
-        if dtype is None
-        else np.dtype(dtype)
-    )
+    dtype = checks.float_dtype(out, inputs.dtype) if dtype is None else np.dtype(dtype)
     if dtype not in (FLOAT32, FLOAT64):
         raise ValueError(f"dtype must be float32 or float64, got {dtype}")
     if out is not None:
-        return checks.as_output(out, "out", shape, dtype, *sides)
+        return checks.as_output(out, "out", shape, dtype, *inputs.arrays)
     alternative = (
         "pass X a slice at a time, give out= a memory map, or use assign or diameter, which hold no matrix"
     )

@@ -29,29 +29,3 @@ def nearest(X: Csr, centers: Array, limit: float) -> tuple[Array, Array]:
             kernels.measure_rows(X, prepared, True, i, labels[i : i + 1], squared[i : i + 1])
         labels[squared > limit] = -1
     return labels, squared
-
-
-def store_faithfully(
-    distances: Array, out: Array, values: Array, centers: Array, on_directions: bool
-) -> bool:
-    """Copy distances to `out`, unless they do not fit its dtype, or have underflowed."""
-    largest = float(max(np.abs(values).max(initial=0), np.abs(centers).max()))
-    lowest, highest = (1e-40, 3.4e38) if out.itemsize == 4 else (0.0, 1e308)
-    fits = on_directions or np.all((distances == 0) | ((distances > lowest) & (distances < highest)))
-    if not fits or 0 < largest < 1e-140:
-        return False
-    out[...] = distances
-    return True
-
-
-def squared_distances(X: Csr, centers: Array) -> Array:
-    """From every row to every float64 centre."""
-    prepared, n_rows = kernels.sparse_centers(centers, screened=False), X.shape[0]
-    by_center = np.empty((len(centers), n_rows))
-
-    def measure(first: int, last: int) -> None:
-        for center in range(first, last):
-            kernels.measure_rows(X, prepared, False, 0, np.full(n_rows, center, np.int32), by_center[center])
-
-    map_ranges(measure, len(centers), 2 * len(X.data) + 10 * n_rows)
-    return by_center.T

@@ -184,3 +184,9 @@ def overlap(code: Emitter, *arrays: Operand) -> Any:
     return builder.and_(
         builder.icmp_unsigned("<", starts[0], ends[1]), builder.icmp_unsigned("<", starts[1], ends[0])
     )
+
+
+@primitive(lambda array, index: types.int64)
+def load_word(code: Emitter, array: Operand, index: Operand) -> Any:
+    """Eight bytes as one integer."""
+    return code.builder.bitcast(code.load(array, code.indices(index), 8), INDEX)

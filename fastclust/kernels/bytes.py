@@ -96,7 +96,7 @@ def _finish_segment(code: Emitter, sums: Any) -> Any:
     )
 
 
-byte_tile = tile_of(_add_byte_products, SEGMENT_WORDS, _finish_segment)
+byte_tile = tile_of(_add_byte_products, lambda dtype: SEGMENT_WORDS, _finish_segment)
 
 
 @primitive(lambda sums, signed: sums)

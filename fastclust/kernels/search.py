@@ -126,7 +126,9 @@ def search_bytes(
 ) -> int:
     """As `search_floats`, but ``work.bounds`` gets the bytes' bounds. Returns the length of the shortlist."""
     store(
-        work.labels, 0, _screen(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
+        work.labels,
+        0,
+        bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds),
     )
     n_promising = 0
     for lane in range(LANES):
@@ -148,7 +150,7 @@ def search_bytes(
 
 
 @helper
-def _screen(
+def bound_by_bytes(
     panels: Panels,
     codes: Codes,
     panel: int,

@@ -16,7 +16,7 @@ _LOW_HALF = np.uint64(2**32 - 1)
 
 
 @helper
-def _random_word(key: np.uint64, counter: int) -> np.uint64:
+def random_word(key: np.uint64, counter: int) -> np.uint64:
     """Output number `counter` of SplitMix64 (Steele, Lea and Flood, 2014)."""
     word = key + np.uint64(counter) * _GOLDEN
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -29,7 +29,7 @@ def count_buckets(key: np.uint64, start: int, stop: int, counts: Array) -> None:
     """Count where positions `start` (a multiple of 4) to `stop` fall. One word picks four buckets."""
     mask = np.uint64(counts.shape[0] - 1)
     for counter in range(start >> 2, (stop + 3) >> 2):
-        word = _random_word(key, counter)
+        word = random_word(key, counter)
         for quarter in range(4):
             counts[word >> np.uint64(16 * quarter) & mask] += 4 * counter + quarter < stop
 
@@ -40,7 +40,7 @@ def scatter_stubs(
 ) -> None:
     """Send stubs `start` to `stop` to their buckets' `cursors`, renamed by `names` unless that is empty."""
     mask, renaming = np.uint64(cursors.shape[0] - 1), names.shape[0] > 0
-    word = _random_word(key, start >> 2)
+    word = random_word(key, start >> 2)
     for bin_ in range(stubs.degrees.shape[0]):
         first, degree = stubs.first_stub[bin_], stubs.degrees[bin_]
         begin, end = max(start, first), min(stop, stubs.first_stub[bin_ + 1])
@@ -50,7 +50,7 @@ def scatter_stubs(
         left = degree - (begin - first) % degree
         for position in range(begin, end):
             if position & 3 == 0:
-                word = _random_word(key, position >> 2)
+                word = random_word(key, position >> 2)
             bucket, word = word & mask, word >> np.uint64(16)
             cursor = cursors[bucket]
             out[np.uint64(cursor)] = names[vertex] if renaming else np.int64(vertex)
@@ -64,11 +64,11 @@ def scatter_stubs(
 def shuffle_buckets(key: np.uint64, offsets: Array, start: int, stop: int, out: Array) -> None:
     """Fisher-Yates within each of the buckets `start` to `stop`, with Lemire's (2019) unbiased draws."""
     for bucket in range(start, stop):
-        stream, first = _random_word(key, ~bucket), np.uint64(offsets[bucket])
+        stream, first = random_word(key, ~bucket), np.uint64(offsets[bucket])
         size, counter = np.uint64(offsets[bucket + 1]) - first, 0
         n_placed = np.uint64(1)
         while n_placed < size:
-            word, counter = _random_word(stream, counter), counter + 1
+            word, counter = random_word(stream, counter), counter + 1
             for half in range(2):
                 n_choices = n_placed + np.uint64(1)
                 product = (word >> np.uint64(32 * half) & _LOW_HALF) * n_choices

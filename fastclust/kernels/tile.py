@@ -24,7 +24,9 @@ Finish = Callable[[Emitter, Any], Any]
 SEGMENT = 64  # features summed in registers at a stretch, so that rounding error grows slowly
 
 
-def tile_of(step: Step, segment: int = SEGMENT, finish: Finish | None = None) -> Callable[..., Any]:
+def tile_of(
+    step: Step, segment_for: Callable[[Any], int] = lambda dtype: SEGMENT, finish: Finish | None = None
+) -> Callable[..., Any]:
     """Define a tile in which ``sums = step(emitter, sums, lanes, broadcast)`` for each feature.
 
     It is called as ``tile(panels, panel, rows, picks, n_features, out, first[, starts])``:
@@ -45,6 +47,7 @@ def tile_of(step: Step, segment: int = SEGMENT, finish: Finish | None = None) ->
             _vectors(code, out, [code.integer(first)], INDEX(ROWS)), vector.as_pointer()
         )
         places = [builder.gep(out_rows, [INDEX(row)]) for row in range(ROWS)]
+        segment = segment_for(panels.type.dtype)
         add = builder.add if isinstance(panels.type.dtype, types.Integer) else builder.fadd
 
         with cgutils.for_range_slice(builder, INDEX(0), end, INDEX(segment)) as (start, number):

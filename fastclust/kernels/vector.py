@@ -59,7 +59,9 @@ def _define_comparison(name: str, symbol: str) -> None:
 
 for _names in [("add", "fadd", "add"), ("sub", "fsub", "sub"), ("mul", "fmul", "mul")]:
     _define_operator(*_names)
-for _names in [("truediv", "fdiv", ""), ("and", "", "and_"), ("or", "", "or_"), ("lshift", "", "shl")]:
+for _names in [("truediv", "fdiv", ""), ("and", "", "and_"), ("or", "", "or_"), ("xor", "", "xor")]:
+    _define_operator(*_names)
+for _names in [("lshift", "", "shl"), ("rshift", "", "lshr")]:  # shifts bring in zeros
     _define_operator(*_names)
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _define_comparison(_name, _symbol)
@@ -178,6 +180,12 @@ def product_error(code: Emitter, *operands: Operand) -> Any:
 def square_root(code: Emitter, vector: Operand) -> Any:
     """Correctly rounded."""
     return code.lanewise("sqrt", vector.value)
+
+
+@primitive(_vector_among)
+def count_lane_bits(code: Emitter, vector: Operand) -> Any:
+    """How many bits are set in each lane."""
+    return code.lanewise("ctpop", vector.value)
 
 
 # Across lanes

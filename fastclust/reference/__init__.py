@@ -3,9 +3,16 @@
 Nothing here is imported from the rest of fastclust, checks its input, or is fast.
 """
 
-from fastclust.reference import powerlaw
+from fastclust.reference import lsh, powerlaw
 from fastclust.reference.clustering import kmeans, kmeans_plusplus
-from fastclust.reference.distances import assign, cluster_diameters, diameter, pairwise_distances
+from fastclust.reference.distances import (
+    assign,
+    cluster_diameters,
+    diameter,
+    nearest_neighbors,
+    pairs_within,
+    pairwise_distances,
+)
 
 __all__ = [
     "assign",
@@ -13,6 +20,9 @@ __all__ = [
     "diameter",
     "kmeans",
     "kmeans_plusplus",
+    "lsh",
+    "nearest_neighbors",
+    "pairs_within",
     "pairwise_distances",
     "powerlaw",
 ]

@@ -55,6 +55,15 @@ def as_matrix(data: Any, name: str, *, allow_empty: bool = False) -> Array | Csr
     """`as_rows`, or a `Csr` for any of SciPy's sparse formats."""
     if not hasattr(data, "tocsr"):
         return as_rows(data, name, allow_empty=allow_empty)
+    return as_csr(data, name, allow_empty=allow_empty)
+
+
+def as_csr(data: Any, name: str, *, allow_empty: bool = True) -> Csr:
+    """A `Csr` from sparse or dense rows."""
+    if not hasattr(data, "tocsr"):
+        from scipy.sparse import csr_array
+
+        data = csr_array(as_rows(data, name, allow_empty=allow_empty))
     as_rows(np.empty([min(size, 1) for size in data.shape], data.dtype), name, allow_empty=allow_empty)
     matrix = data.astype(compute_dtype(data.dtype), copy=False).tocsr()
     matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -143,9 +152,7 @@ def as_labels(labels: ArrayLike, n_rows: int) -> Array:
     return array
 
 
-def as_output(
-    out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array | Csr
-) -> Array:
+def as_output(out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array) -> Array:
     """`out`, once it is known that a kernel can fill it without harm."""
     if not isinstance(out, np.ndarray):
         raise TypeError(f"{name} must be a NumPy array, got {type(out).__name__}")
@@ -153,7 +160,7 @@ def as_output(
         raise ValueError(f"{name} must be {np.dtype(dtype)} of shape {shape}, got {out.dtype} {out.shape}")
     if not out.flags.carray:
         raise ValueError(f"{name} must be writable, aligned and C-contiguous")
-    if any(np.may_share_memory(out, other.data if isinstance(other, Csr) else other) for other in inputs):
+    if any(np.may_share_memory(out, other) for other in inputs):
         raise ValueError(f"{name} must not share memory with another argument")
     return out
 

@@ -72,9 +72,17 @@ def warmup(*, progress: bool = False) -> None:
     from scipy.sparse import csr_array
 
     fc, rng = fastclust, np.random.default_rng(0)
-    calls = [lambda: fc.powerlaw.edges(fc.powerlaw.distribution(1, 4, 2))]
+    calls: list[Callable[[], Any]] = [lambda: fc.powerlaw.edges(fc.powerlaw.distribution(1, 4, 2))]
+    calls += [
+        lambda: fc.diameter(["a"], metric="levenshtein"),
+        lambda: fc.lsh.similar_pairs([{"a"}, {"a"}], 1),
+    ]
+    calls += [
+        lambda: fc.lsh.cluster([{1}], 1),
+        lambda: fc.lsh.cluster([[1]], 1, metric="cosine", link="component"),
+    ]
     for dtype in (np.float32, np.float64):
-        wide, narrow = rng.random((7000, 64)).astype(dtype), rng.random((40_000, 2)).astype(dtype)
+        wide, narrow = rng.random((7000, 128)).astype(dtype), rng.random((40_000, 2)).astype(dtype)
         for metric in ("euclidean", "cosine"):
             calls += _calls_on(wide, narrow, csr_array(wide[:50]), metric)
     with fc.config(backend="numba"), ProgressBar("compiling", len(calls), progress) as bar:
@@ -100,4 +108,11 @@ def _calls_on(wide: Any, narrow: Any, sparse: Any, metric: Any) -> list[Callable
         lambda: fc.kmeans(wide, 170, **stop),
         lambda: fc.kmeans(wide, 170, algorithm="lloyd", **stop),
         lambda: fc.kmeans(sparse, 2, **stop),
+        lambda: fc.nearest_neighbors(narrow[:999], metric=metric),
+        lambda: fc.nearest_neighbors(small, metric=metric),
+        lambda: fc.nearest_neighbors(wide[:999], metric=metric),
+        lambda: fc.nearest_neighbors(sparse, metric=metric),
+        lambda: fc.pairwise_distances(small, metric="manhattan"),
+        lambda: fc.pairwise_distances(small, metric="jaccard"),
+        lambda: fc.diameter(narrow[:9], metric="haversine"),
     ]

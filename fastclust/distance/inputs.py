@@ -1,0 +1,136 @@
+"""A call's one or two collections of items, checked for its metric."""
+
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+
+from fastclust.backends import Backend, load_backend
+from fastclust.distance.metrics import ARC, Metric, MetricName, find_metric
+from fastclust.runtime import checks, items
+from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Csr, read_only
+from fastclust.runtime.settings import backend_name
+from fastclust.spaces.base import Space
+
+
+class Inputs:
+    """`X` and `Y` are arrays, `Csr`s or lists of strings. With one collection, `Y` is `X`.
+
+    If they are `screened`, they are dense rows for the screens: under haversine, points on the unit sphere.
+    Anything else is measured by a `space`.
+    """
+
+    def __init__(self, metric: MetricName, backend: str | None, **given: Any) -> None:
+        self.metric = entry = find_metric(metric)
+        self.named = dict(zip(given, _checked(entry, given), strict=True))
+        sides, names = list(self.named.values()), list(given)
+        self.dtype = FLOAT32 if all(getattr(side, "dtype", None) == FLOAT32 for side in sides) else FLOAT64
+        if entry.items != "strings":
+            checks.require_same_features(sides[0], sides[-1], names[-1])
+        is_dense = all(isinstance(side, np.ndarray) for side in sides)
+        self.screened = (
+            is_dense and entry.items in ("rows", "coordinates") and not (entry.dense or entry.function)
+        )
+        self.backend_name = backend_name(backend) if self.screened else "numba"
+        if backend is not None and backend_name(backend) != self.backend_name:
+            raise ValueError(
+                f"backend {backend!r} covers only dense rows under euclidean, sqeuclidean, cosine and haversine"
+            )
+        if entry.items != "strings" and (not self.screened or entry.form == ARC):
+            checks.require_finite(**self.named)
+        if entry.form == ARC:
+            sides = [_on_sphere(side, name) for name, side in self.named.items()]
+        self.X, self.Y = sides[0], sides[-1]
+
+    @property
+    def backend(self) -> Backend:
+        return load_backend(self.backend_name)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the distance matrix."""
+        return self.X.shape if self.metric.items == "matrix" else (_count(self.X), _count(self.Y))
+
+    @property
+    def arrays(self) -> list[Array]:
+        """The memory that an output must keep clear of."""
+        return [
+            side.data if isinstance(side, Csr) else side
+            for side in self.named.values()
+            if not isinstance(side, list)
+        ]
+
+    def require_items(self, name: str) -> None:
+        """Refuse an empty collection."""
+        if not _count(self.named[name]):
+            raise ValueError(f"{name} is empty")
+
+    def subset(self, rows: Array) -> Self:
+        """Some of `X`, against themselves."""
+        part = object.__new__(type(self))
+        vars(part).update(vars(self))
+        if isinstance(self.X, list):
+            part.X = [self.X[row] for row in rows.tolist()]
+        elif isinstance(self.X, Csr):
+            part.X = checks.as_csr(self.X.to_scipy()[rows], "X")
+        else:
+            part.X = read_only(self.X[np.ix_(rows, rows) if self.metric.items == "matrix" else rows])
+        part.Y = part.X
+        return part
+
+    def space(self, dtype: np.dtype = FLOAT64) -> Space:
+        """Prepare for blocks of distances, in `dtype` if that is quicker. This is what imports numba."""
+        entry, X, Y = self.metric, self.X, self.Y
+        if entry.items == "strings":
+            return import_module("fastclust.spaces.strings").Edits(X, Y)
+        if entry.items == "matrix" or entry.function:
+            given = import_module("fastclust.spaces.given")
+            return given.UserFunction(entry.function, X, Y) if entry.function else given.Precomputed(X)
+        if isinstance(X, Csr) or isinstance(Y, Csr):
+            kind = getattr(import_module("fastclust.kernels.overlaps"), str(entry.sparse))
+            sides = (side if isinstance(side, Csr) else checks.as_csr(side, "X") for side in (X, Y))
+            return import_module("fastclust.spaces.overlaps").Overlaps(kind, *sides, entry.on_directions)
+        return getattr(import_module("fastclust.spaces.grids"), str(entry.dense))(X, Y, dtype)
+
+    def store(self, values: Array, out: Array) -> Array:
+        """Write the distances that deciding `values` stand for, unless they do not fit the dtype of `out`."""
+        distances = self.metric.report(values)
+        narrowing = out.itemsize == 4 and not self.metric.on_directions and self.metric.form != ARC
+        if narrowing and (distances.max(initial=0) > 3.4e38 or ((distances < 1e-40) & (distances > 0)).any()):
+            raise ValueError("the distances overflow or underflow float32: rescale the data, or use float64")
+        out[...] = distances
+        return out
+
+
+def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
+    if metric.items == "strings":
+        return [items.as_strings(data, name) for name, data in given.items()]
+    if metric.items == "sets" and any(map(items.holds_sets, given.values())):
+        return items.sets_as_matrices(**given)
+    if metric.items == "matrix" and len(given) > 1:
+        raise ValueError(
+            f"with metric='precomputed', X holds the distances, so there can be no {list(given)[1]}"
+        )
+    as_items = checks.as_matrix if metric.sparse else checks.as_rows
+    sides = [as_items(data, name, allow_empty=True) for name, data in given.items()]
+    if metric.items == "matrix" and sides[0].shape[0] != sides[0].shape[1]:
+        raise ValueError(f"with metric='precomputed', X must be square, got shape {sides[0].shape}")
+    return sides
+
+
+def _count(collection: Any) -> int:
+    return collection.shape[0] if isinstance(collection, Csr) else len(collection)
+
+
+def _on_sphere(X: Array, name: str) -> Array:
+    if X.shape[1] != 2:
+        raise ValueError(
+            f"under haversine {name} must have two columns, latitude and longitude, not {X.shape[1]}"
+        )
+    if len(beyond := np.flatnonzero(np.abs(X[:, 0]) > np.pi / 2 + 1e-6)):
+        raise ValueError(
+            f"under haversine {name} must be in radians, latitude first, but row {beyond[0]} is past the pole"
+        )
+    points = np.empty((len(X), 3))
+    import_module("fastclust.kernels.globe").place_on_sphere(X.astype(FLOAT64), points)
+    return read_only(points)

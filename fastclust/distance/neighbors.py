@@ -1,0 +1,201 @@
+"""Exact neighbours, without a distance matrix: by a tree, by the screens, or by strips of any other space."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust.backends import load_backend
+from fastclust.distance import blocks
+from fastclust.distance.inputs import Inputs
+from fastclust.distance.metrics import MetricName, directions
+from fastclust.kernels.collect import ALL_PAIRS, LATER_ROWS, OTHER_ROWS, Found, collect_block
+from fastclust.kernels.nearest import centers_of
+from fastclust.kernels.ordering import order_by_position
+from fastclust.kernels.panels import frame_of
+from fastclust.kernels.scan import scan_rows
+from fastclust.kernels.search import screens_for
+from fastclust.kernels.tree import build_tree, search_tree
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array, read_only
+from fastclust.runtime.memory import require_memory
+from fastclust.runtime.threads import map_ranges
+from fastclust.spaces.base import Space
+from fastclust.spaces.grids import DirectionsAndZeros
+
+_ROWS_AT_ONCE = 128  # whose panels stay in cache while the candidates stream by
+
+
+class Neighbors(NamedTuple):
+    """For each row, its nearest first."""
+
+    indices: Array
+    distances: Array
+
+
+class Pairs(NamedTuple):
+    """Pairs with ``i < j``, in order of `i` and then `j`."""
+
+    i: Array
+    j: Array
+    distances: Array
+
+
+def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName = "euclidean") -> Neighbors:
+    """Find the `k` nearest items of `Y` to each item of `X`, exactly. Ties go to the lowest index.
+
+    Parameters
+    ----------
+    X : rows, sets or strings
+    Y : the same, optional
+        By default the other items of `X` are searched.
+    k : int
+    metric : str or compiled function
+
+    Returns
+    -------
+    indices, distances : arrays of shape (len(X), k)
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.nearest_neighbors(["cat", "dog", "cart"], metric="levenshtein").indices.ravel()
+    array([2, 0, 0])
+    """
+    inputs = Inputs(metric, None, X=X, **({} if Y is None else {"Y": Y}))
+    k, (n_rows, n_columns) = checks.as_count(k, "k"), inputs.shape
+    if k > (n_candidates := max(n_columns - (Y is None), 0)):
+        raise ValueError(f"k={k} is more than the {n_candidates} items there are to choose from")
+    require_memory(24 * n_rows * k, f"{k:,} neighbours of {n_rows:,} items", "pass X a slice at a time")
+    indices, values = np.full((n_rows, k), np.iinfo(np.intp).max), np.full((n_rows, k), math.inf)
+    found = Found(indices, values, *_room(0), math.inf, OTHER_ROWS if Y is None else ALL_PAIRS)
+    if n_rows:
+        _search(inputs, found, lambda task: task(found))
+    return Neighbors(indices, inputs.store(values, np.empty(values.shape, inputs.dtype)))
+
+
+def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> Pairs:
+    """Find every pair of items that are no more than `radius` apart, exactly.
+
+    Parameters
+    ----------
+    X : rows, sets or strings
+    radius : float
+    metric : str or compiled function
+
+    Returns
+    -------
+    i, j, distances : arrays
+        With ``i < j``, in order of `i` and then `j`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.pairs_within([[0], [5], [1]], 2)
+    Pairs(i=array([0]), j=array([2]), distances=array([1.]))
+    """
+    inputs = Inputs(metric, None, X=X)
+    limit, lists = inputs.metric.limit(checks.as_real(radius, "radius")), [_room(0)[:2]]
+    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *_room(0), limit, LATER_ROWS)
+    sizes = [0]
+
+    def gather(task: Callable[[Found], None]) -> None:
+        """Run a task, and again with more room if it found too many."""
+        needed = 2 * sizes[-1] + 1024
+        while True:
+            found = Found(*template[:2], *_room(needed), *template[-2:])
+            task(found)
+            if (count := int(found.n_pairs[0])) <= needed:
+                break
+            needed = count
+            require_memory(
+                64 * (sum(sizes) + count), f"over {sum(sizes) + count:,} pairs", "lower the radius"
+            )
+        sizes.append(count)
+        require_memory(40 * sum(sizes), f"over {sum(sizes):,} pairs", "lower the radius")
+        lists.append((found.pairs[:count].copy(), found.values[:count].copy()))
+
+    names = _search(inputs, template, gather) if inputs.shape[0] else None
+    pairs, values = map(np.concatenate, zip(*lists, strict=True))
+    first, second = (pairs if names is None else names[pairs]).T
+    i, j = np.minimum(first, second), np.maximum(first, second)
+    order = np.argsort(i * inputs.shape[0] + j)
+    return Pairs(i[order], j[order], inputs.store(values[order], np.empty(len(order), inputs.dtype)))
+
+
+def _room(n_pairs: int) -> tuple[Array, Array, Array]:
+    return np.empty((n_pairs, 2), np.intp), np.empty(n_pairs), np.zeros(1, np.intp)
+
+
+Runner = Callable[[Callable[[Found], None]], None]
+
+
+def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
+    """Give `run` tasks that between them search every row. Returns the rows' true numbers, if they were reordered."""
+    if not inputs.screened:
+        space, order = inputs.space(), None
+        if wanted.admits == LATER_ROWS and space.sizes is not None:
+            space = inputs.subset(order := space.sizes.argsort(kind="stable")).space()
+        _search_strips(space, wanted, run)
+        return order
+    X, Y = inputs.X, inputs.Y
+    checks.require_finite(**inputs.named)
+    if inputs.metric.on_directions:
+        rows = directions(X, load_backend("numba"))
+        columns = rows if Y is X else directions(Y, load_backend("numba"))
+        if rows.is_zero.any() or columns.is_zero.any():
+            _search_strips(DirectionsAndZeros(*rows, *columns), wanted, run)
+            return None
+        X, Y = rows.rows, columns.rows
+    elif not all(
+        size == 0 or 1e-130 < size < 1e150
+        for size in [max(float(max(side.max(), -side.min())) for side in (X, Y))]
+    ):
+        checks.explain_failure(**inputs.named)
+    use_tree = len(X) >= 64 and len(Y) >= 2 ** (1.3 * X.shape[1] + 4.5) if X.shape[1] < 16 else False
+    (_search_tree if use_tree else _scan)(X, Y, wanted, run)
+    return None
+
+
+def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
+    tree = build_tree(Y)
+    queries = tree.order if X is Y else order_by_position(X).astype(np.intp)
+    cost = 2 ** X.shape[1] * 40 + 100 * wanted.indices.shape[1]
+    map_ranges(lambda a, b: run(lambda found: search_tree(X, queries[a:b], tree, found)), len(X), cost)
+
+
+def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
+    Y = Y if Y.dtype == X.dtype else read_only(Y.astype(np.float64))
+    screens = screens_for(centers_of(Y, frame_of(Y, X.dtype)), len(X), typical_shortlist=0)
+
+    def scan(start: int, stop: int) -> None:
+        def task(found: Found) -> None:
+            for top in range(start, stop, _ROWS_AT_ONCE):
+                scan_rows(X, *screens, top, min(top + _ROWS_AT_ONCE, stop), found)
+
+        run(task)
+
+    map_ranges(scan, len(X), len(Y) * (0.15 + X.shape[1] / 120), multiple=64 if len(X) > 256 else 16)
+
+
+def _search_strips(space: Space, wanted: Found, run: Runner) -> None:
+    is_triangle, rank = wanted.admits == LATER_ROWS, wanted.indices.shape[1] - (wanted.admits == ALL_PAIRS)
+
+    def search(top: int, bottom: int) -> None:
+        left, right = top * is_triangle, space.n_columns
+        if is_triangle and space.sizes is not None:  # which ascend
+            right = int(
+                space.sizes.searchsorted(min(space.sizes[bottom - 1] + wanted.limit, 2**62) // 1, "right")
+            )
+        block = blocks.strip(space, top, bottom, left, right)
+        blocks.sharpen(
+            space,
+            block,
+            top,
+            left,
+            lambda: (0, wanted.limit if is_triangle else np.partition(block, rank)[:, rank]),
+        )
+        run(lambda found: collect_block(block, top, left, found))
+
+    blocks.map_strips(space, search)

@@ -1,0 +1,161 @@
+"""Neighbours among few features: a balanced k-d tree, whose leaves are measured a vector at a time.
+
+Node n has the children 2n and 2n + 1, and the root is 1. A box's distance is summed in feature order too,
+and rounding is monotone, so it never exceeds the deciding distance of a point inside.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.access import load_octet, scratch, store
+from fastclust.kernels.collect import Found, ceiling, offer, sort_heap
+from fastclust.kernels.target import OCTET
+from fastclust.kernels.vector import (
+    bits,
+    first_lanes,
+    greatest,
+    least,
+    lowest_bit,
+    maximum,
+    minimum,
+    where,
+    zero_octet,
+)
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.threads import map_ranges
+
+_LEAF_SIZE = 24
+
+
+class Tree(NamedTuple):
+    """Points by feature, in an order in which every node's are consecutive."""
+
+    points: Array  # float64, (n_features, n_points + OCTET)
+    order: Array
+    spans: Array  # (n_nodes, 3): start, stop, and the lowest row number
+    boxes: Array  # (n_nodes, n_features, 2)
+
+
+def build_tree(X: Array) -> Tree:
+    """Split each node at the median of its widest feature, a level at a time."""
+    n_rows, n_features = X.shape
+    depth = ((n_rows - 1) // _LEAF_SIZE).bit_length()
+    points = np.zeros((n_features, n_rows + OCTET))
+    points[:, :n_rows] = X.T
+    tree = Tree(
+        points, np.arange(n_rows), np.empty((2 << depth, 3), np.intp), np.empty((2 << depth, n_features, 2))
+    )
+    tree.spans[1, :2] = 0, n_rows
+    for level in range(depth + 1):
+        map_ranges(
+            functools.partial(_split_nodes, tree, level), 1 << level, (n_rows >> level) * (5 + 3 * n_features)
+        )
+    return tree
+
+
+@kernel
+def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
+    points, spans = tree.points, tree.spans
+    for node in range((1 << level) + first, (1 << level) + last):
+        start, stop, widest, width = spans[node, 0], spans[node, 1], 0, -1.0
+        for feature in range(points.shape[0]):
+            lows = highs = zero_octet() + points[feature, start]
+            for at in range(start, stop, OCTET):
+                values = load_octet(points, (feature, at))
+                values = where(first_lanes(values, stop - at), values, points[feature, start])
+                lows, highs = minimum(lows, values), maximum(highs, values)
+            tree.boxes[node, feature, 0], tree.boxes[node, feature, 1] = low, high = (
+                least(lows),
+                greatest(highs),
+            )
+            if high - low > width:
+                widest, width = feature, high - low
+        lowest = tree.order[start]
+        for at in range(start, stop):
+            lowest = min(lowest, tree.order[at])
+        spans[node, 2] = lowest
+        if 2 * node < spans.shape[0]:
+            middle = (start + stop) // 2
+            _select(tree, widest, start, middle, stop, node)
+            spans[2 * node, 0], spans[2 * node, 1], spans[2 * node + 1, 0], spans[2 * node + 1, 1] = (
+                start,
+                middle,
+                middle,
+                stop,
+            )
+
+
+@helper
+def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: int) -> None:
+    """Quickselect without branches. Equal values are sent to each side in turn, so duplicates cost nothing extra."""
+    points, order = tree.points, tree.order
+    while stop - start > 1:
+        seed = (seed * 6364136223846793005 + 1442695040888963407) & 2**62 - 1
+        a, b, c = (
+            points[feature, start + (seed >> 20) % (stop - start)],
+            points[feature, (start + stop) // 2],
+            points[feature, stop - 1],
+        )
+        pivot, split = max(min(a, b), min(max(a, b), c)), start
+        for at in range(start, stop):
+            goes_left = (points[feature, at] < pivot) | (
+                (points[feature, at] == pivot) & (at + (seed >> 40) & 1 == 0)
+            )
+            for axis in range(points.shape[0]):
+                points[axis, at], points[axis, split] = points[axis, split], points[axis, at]
+            order[at], order[split] = order[split], order[at]
+            split += goes_left
+        if split == middle:
+            return
+        start, stop = (split, stop) if split < middle else (start, split)
+
+
+@kernel
+def search_tree(X: Array, queries: Array, tree: Tree, found: Found) -> None:
+    """Offer each of ``X[queries]`` every point that no box rules out, nearest boxes first."""
+    n_features, is_ranking = X.shape[1], found.indices.shape[1] > 0
+    nodes, bounds, squared = scratch(np.intp, 64), scratch(np.float64, 64), scratch(np.float64, OCTET)
+    for i in queries:
+        nodes[0], bounds[0], size, highest = 1, 0.0, 1, ceiling(found, i)
+        while size:
+            size -= 1
+            node = nodes[size]
+            if bounds[size] > highest or (
+                is_ranking and bounds[size] == highest and tree.spans[node, 2] > found.indices[i, 0]
+            ):
+                continue
+            if 2 * node < tree.spans.shape[0]:
+                left, right = _box_distance(X, i, tree, 2 * node), _box_distance(X, i, tree, 2 * node + 1)
+                right_first = (right < left) | (
+                    (right == left) & (tree.spans[2 * node + 1, 2] < tree.spans[2 * node, 2])
+                )
+                nodes[size], bounds[size] = 2 * node + 1 - right_first, max(left, right)
+                nodes[size + 1], bounds[size + 1] = 2 * node + right_first, min(left, right)
+                size += 2
+                continue
+            for at in range(tree.spans[node, 0], tree.spans[node, 1], OCTET):
+                sums, feature = zero_octet(), 0
+                while feature < n_features:
+                    differences = load_octet(tree.points, (feature, at)) - X[i, feature]
+                    sums, feature = sums + differences * differences, feature + 1
+                store(squared, 0, sums)
+                lanes = bits((sums <= highest) & first_lanes(sums, tree.spans[node, 1] - at))
+                while lanes:
+                    offer(found, None, i, tree.order[at + lowest_bit(lanes)], squared[lowest_bit(lanes)])
+                    lanes, highest = lanes & lanes - 1, ceiling(found, i)
+        sort_heap(found, None, i)
+
+
+@helper
+def _box_distance(X: Array, i: int, tree: Tree, node: int) -> float:
+    squared, feature = 0.0, 0
+    while feature < X.shape[1]:
+        gap = max(
+            max(tree.boxes[node, feature, 0] - X[i, feature], X[i, feature] - tree.boxes[node, feature, 1]),
+            0.0,
+        )
+        squared, feature = squared + gap * gap, feature + 1
+    return squared

@@ -1,0 +1,54 @@
+import math
+
+import numpy as np
+import pytest
+
+import fastclust as fc
+from bench import datasets
+from fastclust.kernels import search
+from fastclust.validation.hostile import hostile
+
+
+@pytest.mark.parametrize(
+    ("d", "leeway"), [(1, 0.0), (3, 0.0), (21, 0.0), (21, math.inf)], ids=["line", "tree", "floats", "bytes"]
+)
+def test_numba_search_equals_reference(d, leeway, kind, dtype, monkeypatch):
+    """The deciding distance is summed by NumPy here, for inputs too large for plain Python."""
+    monkeypatch.setattr(search, "LEEWAY", leeway)
+    X = hostile(kind, 701, d, dtype)
+    squared = sum((column[:, None] - column) ** 2 for column in X.T.astype(float))
+    np.testing.assert_array_equal(
+        fc.nearest_neighbors(X[:99], X, k=9).indices, squared[:99].argsort(kind="stable")[:, :9]
+    )
+    np.fill_diagonal(squared, np.inf)
+    np.testing.assert_array_equal(fc.nearest_neighbors(X, k=5).indices, squared.argsort(kind="stable")[:, :5])
+    radius = np.sqrt(np.sort(squared[0])[20])
+    np.testing.assert_array_equal(
+        fc.pairs_within(X, radius)[:2], np.nonzero(np.triu(np.sqrt(squared) <= radius))
+    )
+
+
+def test_the_published_sift_neighbours():
+    queries = np.loadtxt(datasets.path("vectors/sift-query-3.tsv"), usecols=range(128))
+    published = [[3031, 4079, 3164, 3718, 157], [2726, 924, 3638, 858, 1453], [762, 1046, 4906, 2905, 4142]]
+    assert (fc.nearest_neighbors(queries, datasets.sift(), k=5).indices + 1).tolist() == published
+
+
+def test_many_copies_of_one_point_are_not_quadratic():
+    found = fc.nearest_neighbors(np.ones((300_000, 2)), k=2)
+    assert found.indices[[0, 1, -1]].tolist() == [[1, 2], [0, 2], [0, 1]]
+
+
+def test_words_one_edit_apart():
+    words = datasets.words()[:3000]
+    expected = np.nonzero(np.triu(fc.pairwise_distances(words, metric="levenshtein") <= 1, 1))
+    np.testing.assert_array_equal(fc.pairs_within(words, 1, metric="levenshtein")[:2], expected)
+
+
+def test_nothing_to_find():
+    assert [len(part) for part in fc.pairs_within(np.empty((0, 2)), 1)] == [0, 0, 0]
+    assert fc.nearest_neighbors(np.empty((0, 2)), [[1, 2]]).indices.shape == (0, 1)
+    with pytest.raises(ValueError, match="k=2 is more than the 1"):
+        fc.nearest_neighbors([[0], [1]], k=2)
+    with pytest.raises(ValueError, match="radius"):
+        fc.pairs_within([[0], [1]], -1)
