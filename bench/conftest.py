@@ -37,7 +37,7 @@ class Results(dict):
                 peer.name if peer else "",
                 peer or "",
                 "",
-                case.goal,
+                case.goal or "",
                 "",
             ]
             if ours and peer:

@@ -274,10 +274,27 @@ SMALL = "import numpy; X = numpy.random.default_rng(0).random((1000, 4)); "
 for job, name, code in [
     ("import", "fastclust", "import fastclust"),
     ("import", "NumPy", "import numpy"),
+    ("first C call", "fastclust", SMALL + "import fastclust; fastclust.assign(X, X[:9], backend='c')"),
+    ("first C call", "NumPy", SMALL),
     ("first fit", "fastclust", SMALL + "import fastclust; fastclust.kmeans(X, 5)"),
     ("first fit", "scikit-learn", SMALL + "import sklearn.cluster; sklearn.cluster.KMeans(5).fit(X)"),
 ]:
     contender(job, name)(functools.partial(subprocess.run, [sys.executable, "-c", code]))
+
+
+# jit(X, centers) -> labels
+
+
+@contender("jit", "fastclust")
+def _(X, centers):
+    fc.jit.assign(X, centers, labels := np.empty(len(X), np.int32), np.empty(len(X), X.dtype))
+    return labels
+
+
+@contender("jit", "numba, floats only")
+def _(X, centers):
+    with mock.patch("fastclust.kernels.search.LEEWAY", 0.0), fc.config(n_threads=1):
+        return fc.assign(X, centers).labels
 
 
 # The C backend, beside numba's float32 screen and the reference. Each takes a job of ``fastclust bench``.

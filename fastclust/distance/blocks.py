@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from fastclust.distance.inputs import Inputs
-from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.checks import Array
 from fastclust.runtime.plans import SQUARE
 from fastclust.runtime.threads import map_ranges
 from fastclust.spaces.base import Space
@@ -32,10 +32,17 @@ def map_strips(space: Space, task: Callable[[int, int], Result], share: float = 
 
 
 def strip(
-    space: Space, top: int, bottom: int, left: int = 0, right: int | None = None, dtype: np.dtype = FLOAT64
+    space: Space,
+    top: int,
+    bottom: int,
+    left: int = 0,
+    right: int | None = None,
+    dtype: np.dtype | None = None,
 ) -> Array:
     """A new block of values."""
-    block = np.empty((bottom - top, (space.n_columns if right is None else right) - left), dtype)
+    block = np.empty(
+        (bottom - top, (space.n_columns if right is None else right) - left), dtype or space.exact_dtype
+    )
     space.fill(top, left, block)
     return block
 
@@ -68,7 +75,7 @@ def fill_matrix(inputs: Inputs, out: Array) -> None:
             else:
                 inputs.store(strip(space, top, bottom), out[top:bottom])
             return
-        block = strip(space, top, bottom, top, dtype=out.dtype if direct else FLOAT64)
+        block = strip(space, top, bottom, top, dtype=out.dtype if direct else None)
         if not direct:
             block = inputs.store(block, np.empty(block.shape, out.dtype))
         if mirrored:

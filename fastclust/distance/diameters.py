@@ -71,7 +71,7 @@ def diameter(X: Any, *, metric: MetricName = "euclidean", backend: str | None = 
         _require_valid(X, records, entry.on_directions, rows, np.array([0, len(rows)]))
         found.append((-records[0], *pairs[0].tolist()))
     record, i, j = min(found)
-    return Diameter(float(entry.report(np.abs(record))), i, j)
+    return Diameter(float(entry.report(np.array(abs(record)))), i, j)
 
 
 def cluster_diameters(

@@ -24,7 +24,7 @@ class Inputs:
         self.metric = entry = find_metric(metric)
         self.named = dict(zip(given, _checked(entry, given), strict=True))
         sides, names = list(self.named.values()), list(given)
-        self.dtype = FLOAT32 if all(getattr(side, "dtype", None) == FLOAT32 for side in sides) else FLOAT64
+        self.dtype = FLOAT64 if any(getattr(side, "dtype", None) == FLOAT64 for side in sides) else FLOAT32
         if entry.items != "strings":
             checks.require_same_features(sides[0], sides[-1], names[-1])
         is_dense = all(isinstance(side, np.ndarray) for side in sides)
@@ -112,10 +112,17 @@ def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
             f"with metric='precomputed', X holds the distances, so there can be no {list(given)[1]}"
         )
     as_items = checks.as_matrix if metric.sparse else checks.as_rows
-    sides = [as_items(data, name, allow_empty=True) for name, data in given.items()]
+    sides = [
+        data if metric.takes_bits and _are_bits(data) else as_items(data, name, allow_empty=True)
+        for name, data in given.items()
+    ]
     if metric.items == "matrix" and sides[0].shape[0] != sides[0].shape[1]:
         raise ValueError(f"with metric='precomputed', X must be square, got shape {sides[0].shape}")
     return sides
+
+
+def _are_bits(data: Any) -> bool:
+    return type(data) is np.ndarray and data.dtype == bool and data.ndim == 2 and data.size > 0
 
 
 def _count(collection: Any) -> int:

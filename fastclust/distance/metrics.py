@@ -27,17 +27,20 @@ class Metric(NamedTuple):
     dense: str | None = None  # a function in `spaces.grids`
     sparse: str | None = None  # a kind in `kernels.overlaps`
     on_directions: bool = False
+    takes_bits: bool = False  # boolean arrays need not become floats
     function: Callable[..., float] | None = None
 
     def report(self, values: Array) -> Array:
-        """The distances that these deciding values stand for."""
+        """The distances that these deciding values stand for. It may overwrite them."""
         if self.form == ROOT:
-            return np.sqrt(values)
+            return np.sqrt(values, out=values)
         if self.form == ARC:
             flat, arcs = np.array(values, FLOAT64).ravel(), import_module("fastclust.kernels.globe").arcs_of
             map_ranges(lambda start, stop: arcs(flat[start:stop], flat[start:stop]), len(flat), 12)
             return flat.reshape(np.shape(values))
-        return np.minimum(values / 2, 2) if self.form == HALF else values
+        if self.form == HALF:
+            np.multiply(np.minimum(values, 4, out=values), 0.5, out=values)
+        return values
 
     def limit(self, distance: float) -> float:
         """The largest deciding value that is reported as `distance` or less."""
@@ -62,8 +65,8 @@ METRICS = {
     "haversine": Metric(ARC, items="coordinates"),
     "manhattan": Metric(dense="manhattan", sparse="MANHATTAN"),
     "cityblock": Metric(dense="manhattan", sparse="MANHATTAN"),
-    "hamming": Metric(dense="hamming", sparse="HAMMING"),
-    "jaccard": Metric(items="sets", dense="jaccard", sparse="JACCARD"),
+    "hamming": Metric(dense="hamming", sparse="HAMMING", takes_bits=True),
+    "jaccard": Metric(items="sets", dense="jaccard", sparse="JACCARD", takes_bits=True),
     "levenshtein": Metric(items="strings"),
     "precomputed": Metric(items="matrix"),
 }

@@ -53,7 +53,7 @@ def assign(X: Array, centers: Array, labels: Array, distances: Array, squared: b
         scratch(np.float32, n_centers + 1),
     )
     prepared = Centers(exact, shifted, half_norms, everyone, Frame(origin, find_frame(exact, origin)))
-    shift_centers(prepared)
+    shift_centers(prepared, 0, n_centers + 1)
     label_rows(X, None, prepared, None, 0.0, labels, labels[:0])
     if not report_rows(X, exact, form, math.inf, labels, distances):
         raise ValueError(_BAD_VALUE)

@@ -8,6 +8,7 @@ Four bytes travel as one int32 *word*. Rows are signed, one to a lane; centres a
 The magnitudes of two neighbouring bytes sum to at most 128, so that a pair of products cannot saturate.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from llvmlite import ir
 
 from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.emitter import LANE, Emitter, Operand, primitive
-from fastclust.kernels.nearest import Centers, Panels, Span, new_workspace, pack
+from fastclust.kernels.nearest import Centers, Panels, Span, pack
 from fastclust.kernels.panels import UP, Frame, float32_error
-from fastclust.kernels.target import FEATURES, LANES, PANEL_BYTES
+from fastclust.kernels.target import FEATURES, LANES, OCTET, PANEL_BYTES
 from fastclust.kernels.tile import tile_of
 from fastclust.kernels.vector import (
     greatest,
@@ -29,6 +30,7 @@ from fastclust.kernels.vector import (
 )
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, kernel, subroutine
+from fastclust.runtime.threads import map_ranges
 
 IS_NATIVE = "avx2" in FEATURES
 SEGMENT_WORDS = 32
@@ -169,27 +171,28 @@ def coded_centers(centers: Centers) -> CodedCenters:
     coded = CodedCenters(
         np.empty((n_rows, n_words), np.int32), np.empty(n_rows, np.float32), np.empty(3, np.float32)
     )
-    _encode_centers(centers, Frame(np.zeros((1, centers.shifted.shape[1]), np.float32), 1.0), coded)
+    identity = Frame(np.zeros((1, centers.shifted.shape[1]), np.float32), 1.0)
+    encode_some = functools.partial(_encode_centers, centers, identity, coded)
+    coded.worst[ERROR], coded.worst[LENGTH] = map(
+        max, zip(*map_ranges(encode_some, n_rows, 3 * n_words, multiple=LANES), strict=True)
+    )
     return coded
 
 
 @kernel
-def _encode_centers(centers: Centers, identity: Frame, coded: CodedCenters) -> None:
-    n_rows, n_words = coded.words.shape
-    work, codes = new_workspace(centers), new_codes(4 * n_words)
-    coded.worst[ERROR] = coded.worst[LENGTH] = 0
-    for start in range(0, n_rows, LANES):
-        pack(
-            Span(centers.shifted, None, start, min(start + LANES, n_rows)),
-            identity,
-            work.square,
-            work.panels,
-            0,
-        )
-        encode(work.panels, 0, codes, 0)
-        for size in (ERROR, LENGTH):
-            coded.worst[size] = max(coded.worst[size], greatest(load(codes.sizes, (0, size, 0))))
-        for lane in range(min(LANES, n_rows - start)):
+def _encode_centers(
+    centers: Centers, identity: Frame, coded: CodedCenters, first: int, last: int
+) -> tuple[float, float]:
+    n_words, square = coded.words.shape[1], scratch(np.float32, OCTET, OCTET)
+    panels = Panels(scratch(np.float32, 1, centers.shifted.shape[1], LANES), scratch(np.float32, 1, LANES))
+    codes, error, length = new_codes(4 * n_words), 0.0, 0.0
+    for start in range(first, last, LANES):
+        pack(Span(centers.shifted, None, start, min(start + LANES, last)), identity, square, panels, 0)
+        encode(panels, 0, codes, 0)
+        error = max(error, greatest(load(codes.sizes, (0, ERROR, 0))))
+        length = max(length, greatest(load(codes.sizes, (0, LENGTH, 0))))
+        for lane in range(min(LANES, last - start)):
             coded.negated_steps[start + lane] = -codes.sizes[0, STEP, lane]
             for word in range(n_words):
                 coded.words[start + lane, word] = codes.words[0, word, lane] ^ 0x80808080
+    return error, length

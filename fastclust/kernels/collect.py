@@ -5,11 +5,12 @@ from typing import NamedTuple
 from fastclust.kernels.access import load_octet
 from fastclust.kernels.exact import is_nearer
 from fastclust.kernels.target import OCTET
-from fastclust.kernels.vector import bits, first_lanes, lowest_bit
+from fastclust.kernels.vector import bits, first_lanes, lowest_bit, to_float64
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
 
 ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)
+_MOST_IN_A_LIST = 24  # a heap this small is kept as a sorted list, which mispredicts less
 
 
 class Found(NamedTuple):
@@ -40,7 +41,7 @@ def _precedes(
     return distance < other_distance or (distance == other_distance and j < other)
 
 
-@subroutine
+@helper
 def offer(found: Found, rows: tuple[Array, Array] | None, i: int, j: int, distance: float) -> None:
     """Keep a candidate if it is admitted, and near enough."""
     if (found.admits == OTHER_ROWS and j == i) or (found.admits == LATER_ROWS and j <= i):
@@ -55,14 +56,15 @@ def offer(found: Found, rows: tuple[Array, Array] | None, i: int, j: int, distan
         found.n_pairs[0] = at + 1
 
 
-@subroutine
+@helper
 def _replace_top(
     found: Found, rows: tuple[Array, Array] | None, i: int, size: int, j: int, distance: float
 ) -> None:
     indices, distances, at = found.indices, found.distances, 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size:
+    stride = 1 if indices.shape[1] <= _MOST_IN_A_LIST else 2
+    while stride * at + 1 < size:
+        child = stride * at + 1
+        if stride == 2 and child + 1 < size:
             child += _precedes(
                 rows,
                 i,
@@ -80,7 +82,19 @@ def _replace_top(
 @subroutine
 def sort_heap(found: Found, rows: tuple[Array, Array] | None, i: int) -> None:
     """Put a row's finds in order, nearest first."""
-    for size in range(found.indices.shape[1] - 1, 0, -1):
+    last = found.indices.shape[1] - 1
+    if last < _MOST_IN_A_LIST:
+        for at in range((last + 1) // 2):
+            found.indices[i, at], found.indices[i, last - at] = (
+                found.indices[i, last - at],
+                found.indices[i, at],
+            )
+            found.distances[i, at], found.distances[i, last - at] = (
+                found.distances[i, last - at],
+                found.distances[i, at],
+            )
+        return
+    for size in range(last, 0, -1):
         j, distance = found.indices[i, size], found.distances[i, size]
         found.indices[i, size], found.distances[i, size] = found.indices[i, 0], found.distances[i, 0]
         _replace_top(found, rows, i, size, j, distance)
@@ -92,7 +106,7 @@ def collect_block(block: Array, top: int, left: int, found: Found) -> None:
     for row in range(block.shape[0]):
         highest = ceiling(found, top + row)
         for column in range(0, block.shape[1], OCTET):
-            values = load_octet(block, (row, column), block.shape[1] - column)
+            values = to_float64(load_octet(block, (row, column), block.shape[1] - column))
             lanes = bits((values <= highest) & first_lanes(values, block.shape[1] - column))
             while lanes:
                 at = column + lowest_bit(lanes)

@@ -5,6 +5,7 @@ won if the runner-up's bound is out of reach of the error. Only if not are dista
 docs/exactness.md derives the bound.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ from fastclust.kernels.vector import (
 )
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
+from fastclust.runtime.threads import map_ranges
 
 NEVER = 3e38  # the bound of the stand-in centre that fills a ragged tile
 _QUAD = 4  # centres in a tile; ranking takes the registers of the other two
@@ -87,14 +89,14 @@ def centers_of(exact: Array, frame: Frame) -> Centers:
     shifted, half_norms = np.empty((n_centers + 1, width), np.float32), np.empty(n_centers + 1, np.float32)
     everyone = np.minimum(np.arange(n_centers + ROWS, dtype=np.int32), n_centers)
     centers = Centers(exact, shifted, half_norms, everyone, frame)
-    shift_centers(centers)
+    map_ranges(functools.partial(shift_centers, centers), n_centers + 1, 5 + width / 4)
     return centers
 
 
 @kernel
-def shift_centers(centers: Centers) -> None:
+def shift_centers(centers: Centers, first: int, last: int) -> None:
     """Bring the screen's copy up to date with ``centers.exact``."""
-    for center in range(centers.shifted.shape[0]):
+    for center in range(first, last):
         shift_center(centers, center)
 
 

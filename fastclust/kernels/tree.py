@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.access import load_octet, scratch, store
+from fastclust.kernels.access import load_octet, prefetch_row, scratch, store
 from fastclust.kernels.collect import Found, ceiling, offer, sort_heap
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import (
@@ -27,7 +27,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_ranges
 
-_LEAF_SIZE = 24
+_LEAF_SIZE = 48
 
 
 class Tree(NamedTuple):
@@ -118,7 +118,11 @@ def search_tree(X: Array, queries: Array, tree: Tree, found: Found) -> None:
     """Offer each of ``X[queries]`` every point that no box rules out, nearest boxes first."""
     n_features, is_ranking = X.shape[1], found.indices.shape[1] > 0
     nodes, bounds, squared = scratch(np.intp, 64), scratch(np.float64, 64), scratch(np.float64, OCTET)
-    for i in queries:
+    for position in range(queries.shape[0]):
+        i, soon = queries[position], queries[min(position + 2, queries.shape[0] - 1)]
+        prefetch_row(X, soon)
+        prefetch_row(found.indices, soon)
+        prefetch_row(found.distances, soon)
         nodes[0], bounds[0], size, highest = 1, 0.0, 1, ceiling(found, i)
         while size:
             size -= 1

@@ -15,6 +15,7 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr, Seed
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.memory import require_memory
+from fastclust.runtime.settings import config
 from fastclust.runtime.threads import map_ranges
 
 _ROWS_AT_ONCE = 4096
@@ -75,7 +76,9 @@ def sketch_sets(
         take(slice(start, stop), signatures[:, :n_hashes].view(np.uint32))
 
     if n_sets := len(offsets) - 1:
-        map_ranges(sketch, n_sets, 100 + offsets[-1] / n_sets * (60 + n_hashes / 10))
+        # Reading Python's sets holds the GIL and takes most of the time; more threads would only contend for it.
+        with config(n_threads=None if isinstance(sets, Csr) else 1):
+            map_ranges(sketch, n_sets, 100 + offsets[-1] / n_sets * (60 + n_hashes / 10))
 
 
 @kernel

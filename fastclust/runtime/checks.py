@@ -220,6 +220,8 @@ def require_finite(**arrays: Array | Csr) -> None:
     """Refuse NaN and infinity, naming the argument and the first row that has one."""
     for name, given in arrays.items():
         array = given.data if isinstance(given, Csr) else given
+        if array.dtype.kind != "f":
+            continue
         step = max(1, _SCAN_SIZE * len(array) // max(1, array.size))
         for start in range(0, len(array), step):
             finite = np.isfinite(array[start : start + step])

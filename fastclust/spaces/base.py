@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from fastclust.runtime.checks import Array
+import numpy as np
+
+from fastclust.runtime.checks import FLOAT64, Array
 
 
 class Space(ABC):
@@ -15,6 +17,7 @@ class Space(ABC):
     n_rows: int
     n_columns: int
     pair_cost: float  # rough nanoseconds
+    exact_dtype: np.dtype = FLOAT64  # the narrowest that holds the values
     least_height = 6  # the rows that repay a block's preparation
     errors: Array | None = None  # per row: the most that its values are off by
     sizes: Array | None = None  # per row: no two are nearer than their sizes differ

@@ -28,9 +28,9 @@ class Grid(Space):
 
     def _prepare(self, X: Array, dtype: np.dtype) -> tuple[Array, Array]:
         if self.kind not in (BIT_HAMMING, BIT_JACCARD):
-            return X.astype(dtype, copy=False), np.zeros(len(X), dtype)
+            return np.ascontiguousarray(X, dtype), np.zeros(len(X), dtype)
         words = np.zeros((len(X), -(-self.n_features // 64) * 8), np.uint8)
-        words[:, : -(-self.n_features // 8)] = np.packbits(X != 0, axis=1)
+        words[:, : -(-self.n_features // 8)] = np.packbits(X.astype(bool, copy=False), axis=1)
         return words.view(FLOAT64), np.bitwise_count(words.view(np.uint64)).sum(axis=1, dtype=FLOAT64)
 
     def fill(self, top: int, left: int, out: Array) -> None:
@@ -55,7 +55,9 @@ def manhattan(X: Array, Y: Array, dtype: np.dtype) -> Space:
 
 
 def hamming(X: Array, Y: Array, dtype: np.dtype) -> Space:
-    is_binary = X.shape[1] > 16 and all(((side == 0) | (side == 1)).all() for side in (X[:1], X, Y))
+    is_binary = X.shape[1] > 16 and all(
+        side.dtype == bool or ((side == 0) | (side == 1)).all() for side in (X[:1], X, Y)
+    )
     return Grid(BIT_HAMMING if is_binary else HAMMING, X, Y, np.result_type(X, Y, dtype))
 
 

@@ -42,6 +42,7 @@ class Overlaps(Space):
         )
         n_shared = np.diff(self.index.indptr)[X.indices].sum(dtype=FLOAT64)
         self.pair_cost = 2 + 1.5 * n_shared / max(self.n_rows * self.n_columns, 1)
+        self.has_zero_directions = on_directions and not (self.row_sizes.all() and self.column_sizes.all())
         largest = max(self.row_sizes.max(initial=0), self.column_sizes.max(initial=0))
         is_zero = not (X.data.any() or Y.data.any())
         if not (1e-280 < largest < 1e300 or is_zero):
@@ -71,7 +72,7 @@ class Overlaps(Space):
             left,
             out,
         )
-        if self.on_directions:
+        if self.has_zero_directions:
             zero_rows, zero_columns = (
                 self.row_sizes[top : top + len(out)] == 0,
                 self.column_sizes[left : left + out.shape[1]] == 0,
@@ -81,6 +82,6 @@ class Overlaps(Space):
     def measure(self, rows: Array, columns: Array) -> Array:
         values = np.empty(len(rows))
         merged_sums(self.kind, self.X, rows, self.Y, columns, values)
-        if self.on_directions:
+        if self.has_zero_directions:
             values[(self.row_sizes[rows] == 0) != (self.column_sizes[columns] == 0)] = 2
         return values

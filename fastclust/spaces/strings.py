@@ -3,14 +3,14 @@
 import numpy as np
 
 from fastclust.kernels.edits import Strings, fill_edits
-from fastclust.runtime.checks import Array
+from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.spaces.base import Space
 
 
 class Edits(Space):
     """Code points are renumbered to the alphabet in use."""
 
-    least_height = 48
+    least_height = 144
 
     def __init__(self, X: list[str], Y: list[str]) -> None:
         both = X if Y is X else X + Y
@@ -26,19 +26,16 @@ class Edits(Space):
         )
         self.n_rows, self.n_columns, first_column = len(X), len(Y), len(both) - len(Y)
         self.rows, self.columns = Strings(letters, offsets), Strings(letters, offsets[first_column:])
-        self.sizes, self.n_words = (
-            lengths[: len(X)],
-            np.minimum((lengths[first_column:] + 31) // 32, 2**15 - 1).astype(np.int16),
+        self.sizes, is_long = lengths[: len(X)], lengths.max(initial=0) >= 2**15
+        self.like, self.exact_dtype = (
+            np.zeros(1, np.int32 if is_long else np.int16),
+            FLOAT64 if is_long else FLOAT32,
         )
-        self.is_short = self.n_words.max(initial=0) <= 1
-        self.pair_cost = 1 + self.sizes.sum() / max(len(X), 1) * self.n_words.sum() / max(len(Y), 1) / 4
-        if self.pair_cost > 300:
-            self.least_height = 4
+        self.n_words = np.minimum((lengths[first_column:] + 15) // 16, 2**15 - 1).astype(np.int16)
+        self.pair_cost = 1 + self.sizes.sum() / max(len(X), 1) * self.n_words.sum() / max(len(Y), 1) / 8
+        if self.pair_cost > 100:
+            self.least_height = 18
 
     def fill(self, top: int, left: int, out: Array) -> None:
-        order = (
-            np.arange(out.shape[1])
-            if self.is_short
-            else self.n_words[left : left + out.shape[1]].argsort(kind="stable")
-        )
-        fill_edits(self.rows, top, self.columns, left, order, self.n_letters, out)
+        order = self.n_words[left : left + out.shape[1]].argsort(kind="stable")
+        fill_edits(self.rows, top, self.columns, left, order, self.n_letters, self.like, out)

@@ -103,6 +103,13 @@ def test_numba_strings_with_ties_equals_reference(longest):
     check_everything([*words, "", words[0]], "levenshtein")
 
 
+def test_strings_too_long_for_sixteen_bits():
+    assert fc.pairwise_distances(["ab" * 20_000, "c"], ["ba" * 17_000], metric="levenshtein").tolist() == [
+        [6000],
+        [34_000],
+    ]
+
+
 def test_coordinates(dtype):
     rng = np.random.default_rng(0)
     X = np.concatenate([rng.uniform(-1, 1, (30, 2)) * [1.5, 3], rng.integers(-1, 2, (20, 2))]).astype(dtype)

@@ -18,7 +18,7 @@ def test_numba_search_equals_reference(d, leeway, kind, dtype, monkeypatch):
     X = hostile(kind, 701, d, dtype)
     squared = sum((column[:, None] - column) ** 2 for column in X.T.astype(float))
     np.testing.assert_array_equal(
-        fc.nearest_neighbors(X[:99], X, k=9).indices, squared[:99].argsort(kind="stable")[:, :9]
+        fc.nearest_neighbors(X[:99], X, k=29).indices, squared[:99].argsort(kind="stable")[:, :29]
     )
     np.fill_diagonal(squared, np.inf)
     np.testing.assert_array_equal(fc.nearest_neighbors(X, k=5).indices, squared.argsort(kind="stable")[:, :5])
