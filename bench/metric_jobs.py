@@ -97,7 +97,7 @@ def check_minhash(estimate, sets, *, exact):
 
 def check_dedupe(is_repeat, sets, *, exact):
     assert is_repeat[9::10].mean() > 0.99
-    assert is_repeat.mean() < 0.101
+    assert is_repeat.mean() < (0.101 if exact else 0.202)  # rensa flags the earlier of a pair too
 
 
 CHECKS = {

@@ -9,13 +9,12 @@ regions. With many clusters, later passes offer a row only the centres near its 
 import numpy as np
 
 from fastclust.cluster.lloyd import Run
-from fastclust.cluster.regroup import MERGE_DISCOUNT, Sample, regroup
+from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, Sample, neighbours_of, regroup
 from fastclust.distance.assignment import search_cost
 from fastclust.kernels.batches import (
     Batch,
     RunningSums,
     add_batch,
-    find_neighbours,
     label_nearby,
     update_means,
 )
@@ -43,7 +42,7 @@ def minibatches(source: DenseRows, centers: Array, rows: Array, run: Run) -> tup
     Returns them, and the rows with their last labels.
     """
     state, n_clusters = _Batches(source, centers, rows), len(centers)
-    is_local = n_clusters >= 10 * _N_NEIGHBOURS and len(rows) >= 40 * n_clusters
+    is_local = n_clusters >= MANY_CLUSTERS and len(rows) >= 40 * n_clusters
     growths = _LONG if is_local or len(rows) * centers.size <= _MOST_WORK_FOR_LONG else _SHORT
     for number, growth in enumerate(growths):
         state.sweep(growth, locally=is_local and number > 0)
@@ -112,13 +111,8 @@ class _Batches:
         map_ranges(add, self.n_clusters, (rows_per_cluster + 1) * self.source.measuring_cost)
 
     def _neighbours(self) -> Array:
-        points, neighbours = self.running.means, np.empty((self.n_clusters, _N_NEIGHBOURS + ROWS), np.int32)
-        map_ranges(
-            lambda a, b: find_neighbours(points, a, b, neighbours),
-            len(points),
-            len(points) * self.source.measuring_cost,
-        )
-        return neighbours
+        nearest = neighbours_of(self.running.means, _N_NEIGHBOURS).astype(np.int32)
+        return np.pad(nearest, [(0, 0), (0, ROWS)], constant_values=self.n_clusters)  # ends in stand-ins
 
     def _label(self, batch: Batch, neighbours: Array | None) -> None:
         X, centers = self.source.X, centers_of(self.source.place(self.running.means), self.source.frame)

@@ -11,6 +11,7 @@ from fastclust.runtime.threads import map_ranges
 from fastclust.sources.dense import DenseRows
 
 MERGE_DISCOUNT = 0.6  # a hopeful one: the rows of a merged cluster will find other neighbours too
+MANY_CLUSTERS = 160  # from here on, a cluster deals only with its nearest neighbours
 
 
 class Sample(NamedTuple):
@@ -19,6 +20,15 @@ class Sample(NamedTuple):
     rows: Array
     labels: Array
     weights: Array
+
+
+def neighbours_of(points: Array, count: int) -> Array:
+    """The nearest points to each, itself included."""
+    from fastclust.distance.neighbors import nearest_neighbors  # its kernels take a while to import
+
+    centered = points - points[0]
+    centered /= np.abs(centered).max() or 1
+    return nearest_neighbors(centered, centered, k=count).indices
 
 
 def regroup(
@@ -43,15 +53,17 @@ def regroup(
     if gains.max() <= least_gain:
         return []
     partners, costs = np.empty(n_clusters, np.intp), np.empty(n_clusters)
-    map_ranges(
-        lambda a, b: find_merges(points, masses, a, b, partners, costs),
-        n_clusters,
-        n_clusters * source.measuring_cost / 2,
+    candidates = (
+        neighbours_of(points, 8)
+        if n_clusters >= MANY_CLUSTERS
+        else np.tile(np.arange(n_clusters), (n_clusters, 1))
     )
+    cost = candidates.shape[1] * source.measuring_cost
+    map_ranges(lambda a, b: find_merges(points, masses, candidates, a, b, partners, costs), n_clusters, cost)
 
     changed: set[int] = set()
     splits = np.argsort(gains, kind="stable").tolist()
-    for kept in np.argsort(costs, kind="stable")[:-1].tolist():
+    for kept in np.argsort(costs, kind="stable").tolist():
         freed = int(partners[kept])
         if kept in changed or freed in changed:
             continue

@@ -3,13 +3,11 @@
 The sums only steer, so plain float64 in a fixed order will do.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.kernels.access import load_octet, prefetch_row, scratch, store, store_octet
-from fastclust.kernels.exact import squared_distance
 from fastclust.kernels.nearest import Centers, Span, new_workspace, pack, search_floats
 from fastclust.kernels.search import copy_labels, prefetch_rows
 from fastclust.kernels.target import LANES, OCTET, ROWS
@@ -71,26 +69,6 @@ def update_means(running: RunningSums, first: int, last: int) -> None:
             for feature in range(0, n_features, OCTET):
                 mean = load_octet(running.sums, (cluster, feature)) * (1 / running.masses[cluster])
                 store_octet(running.means, (cluster, feature), mean, n_features - feature)
-
-
-@kernel
-def find_neighbours(points: Array, first: int, last: int, neighbours: Array) -> None:
-    """List the nearest points to each of `first` to `last`, itself included, and then `ROWS` stand-ins."""
-    size = neighbours.shape[1] - ROWS
-    distances = scratch(np.float64, size)
-    for point in range(first, last):
-        for rank in range(size + ROWS):
-            neighbours[point, rank], distances[min(rank, size - 1)] = points.shape[0], math.inf
-        for other in range(points.shape[0]):
-            squared, rank = squared_distance(points, point, points, other), size - 1
-            if squared < distances[rank]:
-                while rank > 0 and squared < distances[rank - 1]:
-                    neighbours[point, rank], distances[rank] = (
-                        neighbours[point, rank - 1],
-                        distances[rank - 1],
-                    )
-                    rank -= 1
-                neighbours[point, rank], distances[rank] = other, squared
 
 
 @kernel

@@ -20,14 +20,17 @@ _BINS = 24  # among whose edges a cut is chosen
 
 
 @kernel
-def find_merges(points: Array, masses: Array, first: int, last: int, partners: Array, costs: Array) -> None:
-    """For clusters `first` to `last`, the later cluster that is cheapest to merge with, by Ward's formula."""
+def find_merges(
+    points: Array, masses: Array, candidates: Array, first: int, last: int, partners: Array, costs: Array
+) -> None:
+    """For clusters `first` to `last`, the candidate that is cheapest to merge with, by Ward's formula."""
     for cluster in range(first, last):
         partners[cluster], costs[cluster] = cluster, math.inf
-        for other in range(cluster + 1, points.shape[0]):
+        for rank in range(candidates.shape[1]):
+            other = candidates[cluster, rank]
             share = masses[cluster] * masses[other] / max(masses[cluster] + masses[other], 1e-300)
             cost = share * squared_distance(points, cluster, points, other)
-            if cost < costs[cluster]:
+            if cost < costs[cluster] and other != cluster:
                 partners[cluster], costs[cluster] = other, cost
 
 

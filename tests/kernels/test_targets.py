@@ -12,7 +12,7 @@ from fastclust.kernels.target import LANES, ROWS
 from fastclust.kernels.tile import dot_tile
 from tests.processes import output_of, start_python
 
-CHOSEN = "equals_reference and numba and (noise or ties or outliers or boundary or wanted)"
+CHOSEN = "equals_reference and numba and (noise or ties or huge or boundary or wanted)"
 SUITE = f"import pytest, sys; sys.exit(pytest.main(['-q', 'tests', '-k', {CHOSEN!r}]))"
 
 
