@@ -93,7 +93,8 @@ def _(sets):
     return lambda i, j: sketches[i].jaccard(sketches[j])
 
 
-# dedupe(sets) -> whether each is like an earlier one. rensa gets our bands, and so our recall, but verifies nothing.
+# dedupe(sets) -> whether each is like an earlier one. rensa gets our bands, and so our recall, but verifies
+# nothing.
 
 
 @contender("dedupe", "fastclust")

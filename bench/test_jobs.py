@@ -29,6 +29,7 @@ def test_job(benchmark, results, case, name):
     if float32_only and arguments[0].dtype != np.float32:
         pytest.skip(f"{name} has no float64")
     time.sleep(PAUSE)
+    np.ones(2**27)  # on a virtual machine, memory that has lain idle is slow to touch again
     rounds = 1
     if name == "fastclust" or (rival and not case.is_long):
         began = time.perf_counter()

@@ -16,6 +16,10 @@ from fastclust.runtime.checks import Array, Csr
 from fastclust.sources.partition import Partition, as_source
 
 
+class NoDirections(ValueError):
+    """Under cosine, no row can move a centre."""
+
+
 class Problem:
     """Under cosine, the rows searched are directions. Zero rows have none, so they sit out the fit."""
 
@@ -37,7 +41,9 @@ class Problem:
         if len(self.zero_rows):
             weights = np.ones(len(is_zero)) if weights is None else weights
             if not weights[~is_zero].any():
-                raise ValueError("X has no direction to cluster by cosine: every row that has weight is zero")
+                raise NoDirections(
+                    "X has no direction to cluster by cosine: every row that has weight is zero"
+                )
             self.zero_weight, weights[is_zero] = weights[is_zero].sum(), 0
         self.source = as_source(rows, weights, self.X.dtype, spherical)
 
@@ -55,6 +61,7 @@ class Problem:
 
     def as_start(self, init: ArrayLike, n_clusters: int) -> Array:
         """Check a user's starting centres, and copy them."""
+        init = init.toarray() if hasattr(init, "toarray") else init
         centers, shape = checks.as_rows(init, "init"), (n_clusters, self.source.n_features)
         if centers.shape != shape:
             raise ValueError(f"init must have shape (n_clusters, n_features) = {shape}, got {centers.shape}")

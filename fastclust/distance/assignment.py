@@ -171,8 +171,7 @@ def _assign_sparse(inputs: Inputs, limit: float) -> tuple[Array, Array]:
 
     X, centers = inputs.X, inputs.Y
     if not inputs.metric.on_directions:
-        largest = float(max(np.abs(X.data).max(initial=0), np.abs(centers).max()))
-        if 0 < largest < 1e-140 or largest > 1e150:
+        if float(max(np.abs(X.data).max(initial=0), np.abs(centers).max())) > 1e150:
             checks.explain_failure(**inputs.named)
         return sparse.nearest(X, centers.astype(FLOAT64), limit)
     targets, (X, zero_rows) = _CenterDirections(centers, limit, inputs.backend), sparse.directions(X)

@@ -58,7 +58,10 @@ def sharpen(
 
 
 def fill_matrix(inputs: Inputs, out: Array) -> None:
-    """Fill a square, rectangular or condensed matrix. Within one collection, only a triangle is computed if that pays."""
+    """Fill a square, rectangular or condensed matrix.
+
+    Within one collection, only a triangle is computed if that pays.
+    """
     space, n = inputs.space(out.dtype), inputs.shape[0]
     mirrored = (
         out.ndim == 2

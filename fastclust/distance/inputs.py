@@ -9,6 +9,7 @@ from fastclust.backends import Backend, load_backend
 from fastclust.distance.metrics import ARC, Metric, MetricName, find_metric
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Csr, read_only
+from fastclust.runtime.plans import ROOT, SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.spaces.base import Space
 
@@ -34,10 +35,16 @@ class Inputs:
         self.backend_name = backend_name(backend) if self.screened else "numba"
         if backend is not None and backend_name(backend) != self.backend_name:
             raise ValueError(
-                f"backend {backend!r} covers only dense rows under euclidean, sqeuclidean, cosine and haversine"
+                f"backend {backend!r} covers only dense euclidean, sqeuclidean, cosine and haversine"
             )
         if entry.items != "strings" and (not self.screened or entry.form == ARC):
             checks.require_finite(**self.named)
+        if (
+            entry.sparse == "SQUARED"
+            and not (is_dense or entry.on_directions)
+            and any(map(_has_tiny_values, self.arrays))
+        ):
+            checks.explain_failure(**self.named)
         if entry.form == ARC:
             sides = [_on_sphere(side, name) for name, side in self.named.items()]
         self.X, self.Y = sides[0], sides[-1]
@@ -64,6 +71,17 @@ class Inputs:
         """Refuse an empty collection."""
         if not _count(self.named[name]):
             raise ValueError(f"{name} is empty")
+
+    def require_no_underflow(self, rows: Array, columns: Array, values: Array) -> None:
+        """Refuse pairs of unequal dense rows whose squared distance was too small to compute."""
+        if self.screened and self.metric.form in (ROOT, SQUARE):
+            rows, columns = (np.broadcast_to(side, values.shape)[values < 1e-290] for side in (rows, columns))
+            if (
+                len(rows)
+                and any(map(_has_tiny_values, self.arrays))
+                and (self.X[rows] != self.Y[columns]).any()
+            ):
+                checks.explain_failure(**self.named)
 
     def subset(self, rows: Array) -> Self:
         """Some of `X`, against themselves."""
@@ -119,6 +137,11 @@ def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
     if metric.items == "matrix" and sides[0].shape[0] != sides[0].shape[1]:
         raise ValueError(f"with metric='precomputed', X must be square, got shape {sides[0].shape}")
     return sides
+
+
+def _has_tiny_values(values: Array) -> bool:
+    """Whether there are magnitudes so small that a difference, squared, could underflow."""
+    return values.dtype == FLOAT64 and bool(((values != 0) & (np.abs(values) < 1e-128)).any())
 
 
 def _are_bits(data: Any) -> bool:

@@ -18,7 +18,9 @@ ARC = 3  # the form of haversine: the angle that a squared chord spans
 
 
 class Metric(NamedTuple):
-    """A metric. Those with no `dense` space are forms of the squared Euclidean distance, which the screens serve."""
+    """A metric. Those with no `dense` space are forms of the squared Euclidean distance, which the screens
+    serve.
+    """
 
     form: int = (
         SQUARE  # what turns the quantity that decides comparisons into the distance; SQUARE leaves it be

@@ -72,6 +72,7 @@ def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName =
     found = Found(indices, values, *_room(0), math.inf, OTHER_ROWS if Y is None else ALL_PAIRS)
     if n_rows:
         _search(inputs, found, lambda task: task(found))
+    inputs.require_no_underflow(np.arange(n_rows)[:, None], indices, values)
     return Neighbors(indices, inputs.store(values, np.empty(values.shape, inputs.dtype)))
 
 
@@ -120,6 +121,7 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     pairs, values = map(np.concatenate, zip(*lists, strict=True))
     first, second = (pairs if names is None else names[pairs]).T
     i, j = np.minimum(first, second), np.maximum(first, second)
+    inputs.require_no_underflow(i, j, values)
     order = np.argsort(i * inputs.shape[0] + j)
     return Pairs(i[order], j[order], inputs.store(values[order], np.empty(len(order), inputs.dtype)))
 
@@ -132,7 +134,10 @@ Runner = Callable[[Callable[[Found], None]], None]
 
 
 def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
-    """Give `run` tasks that between them search every row. Returns the rows' true numbers, if they were reordered."""
+    """Give `run` tasks that between them search every row.
+
+    Returns the rows' true numbers, if they were reordered.
+    """
     if not inputs.screened:
         space, order = inputs.space(), None
         if wanted.admits == LATER_ROWS and space.sizes is not None:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastclust.cluster.kmeans import kmeans
 from fastclust.cluster.lloyd import Step
 from fastclust.cluster.online import absorb
-from fastclust.cluster.problem import Problem
+from fastclust.cluster.problem import NoDirections, Problem
 from fastclust.distance.assignment import assign
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.runtime import checks
@@ -140,7 +140,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
-        problem = Problem(self._validated(X), sample_weight, self.metric, self.backend)
+        try:
+            problem = Problem(self._validated(X), sample_weight, self.metric, self.backend)
+        except NoDirections:
+            self.labels_, self.inertia_ = self.predict(X), -self.score(X, sample_weight=sample_weight)
+            return self
         update = absorb(problem, self.cluster_centers_, self._means, self.cluster_weights_)
         self.cluster_centers_, self._means, self.cluster_weights_, self.labels_, self.inertia_ = update
         return self

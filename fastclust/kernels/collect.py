@@ -35,7 +35,7 @@ def ceiling(found: Found, i: int) -> float:
 def _precedes(
     rows: tuple[Array, Array] | None, i: int, j: int, distance: float, other: int, other_distance: float
 ) -> bool:
-    """Given the `rows`, distances are only `squared_distance`s, and close calls go to the deciding distance."""
+    """Given the `rows`, distances are `squared_distance`s, and close calls go to the deciding distance."""
     if rows is not None and other < rows[1].shape[0] and j < rows[1].shape[0]:
         return is_nearer(rows[0], i, rows[1], j, distance, other, other_distance)
     return distance < other_distance or (distance == other_distance and j < other)

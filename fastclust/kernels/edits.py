@@ -89,7 +89,10 @@ def _distances(
     n_words: int,
     none: Vector,
 ) -> Vector:
-    """From one string to every lane's. Each word has three rows of `state`: rises, falls, and the cells in use."""
+    """From one string to every lane's.
+
+    Each word has three rows of `state`: rises, falls, and the cells in use.
+    """
     lanes, top_bit, distances = PANEL_BYTES // state.itemsize, 8 * state.itemsize - 1, none + (stop - start)
     if n_words == 1:
         rises, falls, at = ~none, none, start
@@ -121,7 +124,10 @@ def _distances(
 def _advance(
     matches: Vector, rises: Vector, falls: Vector, up: Vector, down: Vector
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """One word of the next column. `up` and `down` carry the horizontal step from the word above to the one below."""
+    """One word of the next column.
+
+    `up` and `down` carry the horizontal step from the word above to the one below.
+    """
     matches |= down
     level = (((matches & rises) + rises) ^ rises) | matches | falls
     ups, downs = falls | ~(level | rises), level & rises

@@ -1,4 +1,7 @@
-"""Blocks of distances under the metrics that are one step of the tile. In float64 they are exact, in feature order."""
+"""Blocks of distances under the metrics that are one step of the tile.
+
+In float64 they are exact, in feature order.
+"""
 
 from typing import Any
 
@@ -73,7 +76,10 @@ def fill_grid(
     left: int,
     out: Array,
 ) -> None:
-    """Fill `out` with the distances of all of `X` to the packed columns from `left` on. `sizes` count set bits."""
+    """Fill `out` with the distances of all of `X` to the packed columns from `left` on.
+
+    `sizes` count set bits.
+    """
     (n_rows, width), lanes, right = X.shape, panels.shape[2], left + out.shape[1]
     picks, sums = scratch(np.intp, n_rows + ROWS), scratch(X, ROWS, lanes)
     for row in range(n_rows + ROWS):

@@ -62,7 +62,10 @@ def fill_from_overlaps(
     left: int,
     out: Array,
 ) -> None:
-    """Fill `out` with the distances of rows from `top` on, to columns from `left` on. `index` is `Y` transposed."""
+    """Fill `out` with the distances of rows from `top` on, to columns from `left` on.
+
+    `index` is `Y` transposed.
+    """
     width = out.shape[1]
     savings = scratch(np.float64, width)  # how far each distance falls short of the two sizes
     for row in range(out.shape[0]):

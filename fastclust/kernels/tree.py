@@ -90,7 +90,10 @@ def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
 
 @helper
 def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: int) -> None:
-    """Quickselect without branches. Equal values are sent to each side in turn, so duplicates cost nothing extra."""
+    """Quickselect without branches.
+
+    Equal values are sent to each side in turn, so duplicates cost nothing extra.
+    """
     points, order = tree.points, tree.order
     while stop - start > 1:
         seed = (seed * 6364136223846793005 + 1442695040888963407) & 2**62 - 1

@@ -48,7 +48,10 @@ def first_alike(keys: Array, table: Array, out: Array) -> None:
 
 @kernel
 def sort_sets(hashes: Array, offsets: Array, rows: Array) -> None:
-    """Sort these sets' tokens. Hashes are uniform, so dealing them by their top byte leaves little for insertion to do."""
+    """Sort these sets' tokens.
+
+    Hashes are uniform, so dealing them by their top byte leaves little for insertion to do.
+    """
     starts = np.empty(257, np.intp)
     for i in rows:
         tokens = hashes[offsets[i] : offsets[i + 1]]
@@ -112,7 +115,10 @@ def _enter(buckets: Array, i: int, heads: Array, previous: Array) -> None:
 
 @kernel
 def list_pairs(index: Index, previous: Array, start: int, stop: int, pairs: Array, values: Array) -> int:
-    """List the similar pairs whose later item is from `start` to `stop`. It goes on counting when there is no room."""
+    """List the similar pairs whose later item is from `start` to `stop`.
+
+    It goes on counting when there is no room.
+    """
     count = 0
     for j in range(start, stop):
         for band in range(previous.shape[1]):
@@ -131,7 +137,10 @@ def list_pairs(index: Index, previous: Array, start: int, stop: int, pairs: Arra
 def follow_leaders(
     index: Index, heads: Array, previous: Array, start: int, stop: int, leaders: Array
 ) -> None:
-    """Give each item the first leader that it is like, or make it one. Only leaders enter buckets, so copies cost nothing."""
+    """Give each item the first leader that it is like, or make it one.
+
+    Only leaders enter buckets, so copies cost nothing.
+    """
     for i in range(start, stop):
         leader = i
         for band in range(heads.shape[1]):
@@ -153,7 +162,10 @@ def follow_leaders(
 def join_components(
     index: Index, previous: Array, beyond: Array, start: int, stop: int, roots: Array
 ) -> None:
-    """Unite each item with those like it. `beyond` starts as `previous`, and learns to leap over a component's run."""
+    """Unite each item with those like it.
+
+    `beyond` starts as `previous`, and learns to leap over a component's run.
+    """
     for i in range(start, stop):
         for band in range(previous.shape[1]):
             other = previous[i, band]

@@ -60,7 +60,10 @@ def sketch_sets(
     take: Callable[[slice, Array], None],
     kept: Array | None = None,
 ) -> None:
-    """Hand signatures to `take`, some rows at a time. The tokens' hashes are `kept` if there is an array for them."""
+    """Hand signatures to `take`, some rows at a time.
+
+    The tokens' hashes are `kept` if there is an array for them.
+    """
     key, *_ = draws = rng.integers(2**63, size=1 + n_hashes)
     factors = np.resize(draws[1:] | 1, n_hashes + -n_hashes % (4 * LANES)).astype(np.int32)
 
@@ -76,14 +79,15 @@ def sketch_sets(
         take(slice(start, stop), signatures[:, :n_hashes].view(np.uint32))
 
     if n_sets := len(offsets) - 1:
-        # Reading Python's sets holds the GIL and takes most of the time; more threads would only contend for it.
+        # Reading Python's sets holds the GIL and takes most of the time; more threads would only contend for
+        # it.
         with config(n_threads=None if isinstance(sets, Csr) else 1):
             map_ranges(sketch, n_sets, 100 + offsets[-1] / n_sets * (60 + n_hashes / 10))
 
 
 @kernel
 def _least_hashes(hashes: Array, offsets: Array, key: np.uint64, factors: Array, signatures: Array) -> None:
-    """A token's two random halves give each of its hashes as ``low * factor + high``, so all 64 bits count."""
+    """A token's two random halves give each hash as ``low * factor + high``, so all 64 bits count."""
     longest = 0
     for row in range(signatures.shape[0]):
         longest = max(longest, offsets[row + 1] - offsets[row])
@@ -140,7 +144,10 @@ def simhash(X: Any, n_bits: int = 256, *, rng: Seed = 0) -> Array:
 def sketch_directions(
     X: Array | Csr, n_bits: int, rng: np.random.Generator, take: Callable[[slice, Array], None]
 ) -> None:
-    """Hand bits to `take`, some rows at a time. A feature's weights are a hash of its number, so unused ones cost nothing."""
+    """Hand bits to `take`, some rows at a time.
+
+    A feature's weights are a hash of its number, so unused ones cost nothing.
+    """
     features, matrix = np.arange(X.shape[1]), X
     if isinstance(X, Csr):
         features, columns = np.unique(X.indices, return_inverse=True)

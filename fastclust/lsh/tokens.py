@@ -92,7 +92,10 @@ def _hash_integers(values: Array, out: Array) -> None:
 
 @kernel
 def _hash_words(text: Array, out: Array) -> int:
-    """Hash NUL-terminated words, which eight more NULs follow, eight bytes at a time. Returns how many there are."""
+    """Hash NUL-terminated words, which eight more NULs follow, eight bytes at a time.
+
+    Returns how many there are.
+    """
     at = n_words = 0
     while at < text.shape[0] - 8:
         state, length = np.uint64(2), 8

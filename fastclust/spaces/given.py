@@ -16,7 +16,10 @@ def _fill(function: Any, X: Array, Y: Array, out: Array) -> None:
 
 
 class UserFunction(Space):
-    """A user's ``@njit`` function of two rows. It gets copies, in case its signature asks for writable ones."""
+    """A user's ``@njit`` function of two rows.
+
+    It gets copies, in case its signature asks for writable ones.
+    """
 
     least_height = 1
 
@@ -48,6 +51,5 @@ class Precomputed(Space):
 def _require_distances(block: Array, top: int, culprit: str) -> None:
     valid = (block >= 0) & (block < float("inf"))
     if not valid.all():
-        raise ValueError(
-            f"{culprit} a distance that is negative, infinite or NaN, in row {top + valid.all(axis=1).argmin()}"
-        )
+        row = top + valid.all(axis=1).argmin()
+        raise ValueError(f"{culprit} a distance that is negative, infinite or NaN, in row {row}")

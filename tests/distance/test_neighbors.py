@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import fastclust as fc
 from bench import datasets
@@ -52,3 +53,18 @@ def test_nothing_to_find():
         fc.nearest_neighbors([[0], [1]], k=2)
     with pytest.raises(ValueError, match="radius"):
         fc.pairs_within([[0], [1]], -1)
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array])
+@pytest.mark.parametrize(
+    "call",
+    [
+        fc.nearest_neighbors,
+        fc.pairwise_distances,
+        lambda X: fc.pairs_within(X, 0),
+        lambda X: fc.assign(X, [[3e-200]]),
+    ],
+)
+def test_distances_that_underflow_among_ordinary_ones_are_refused(call, form):
+    with pytest.raises(ValueError, match="underflow"):
+        call(form([[1], [0], [3e-200], [4e-200]]))

@@ -76,3 +76,11 @@ def test_partial_fit_keeps_running_means(form):
     np.testing.assert_allclose(model.cluster_centers_, means, rtol=1e-6)
     np.testing.assert_array_equal(model.labels_, model.predict(rows[90:]))
     assert model.cluster_weights_.sum() == weights.sum()
+
+
+def test_a_batch_of_empty_documents_moves_nothing():
+    matrix = scipy.sparse.csr_array(X)
+    model = fc.KMeans(2, init=matrix[:2], metric="cosine").partial_fit(matrix)
+    before = model.cluster_centers_.copy()
+    assert model.partial_fit(scipy.sparse.csr_array((2, 3))).inertia_ == 2
+    np.testing.assert_array_equal(model.cluster_centers_, before)

@@ -19,7 +19,7 @@ def test_minhash_is_unbiased_with_independent_columns():
 
 
 def test_sketches_are_the_same_in_every_process():
-    code = "import fastclust as fc; print(fc.lsh.minhash([{'oak', 'elm', 'ash'}], 4), fc.lsh.simhash([[1, 2]], 9))"
+    code = "from fastclust.lsh import *; print(minhash([{'oak', 'elm', 'ash'}], 4), simhash([[1, 2]], 9))"
     assert run_python(code, PYTHONHASHSEED="1") == run_python(code, PYTHONHASHSEED="2")
 
 
