@@ -2,14 +2,21 @@
 
 import functools
 import time
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bench import jobs, metric_jobs
 from bench.contenders import CONTENDERS
 
-CASES, CHECKS = jobs.CASES + metric_jobs.CASES, jobs.CHECKS | metric_jobs.CHECKS
+SUBJECTS = [
+    import_module(f"bench.{path.stem}")
+    for path in sorted(Path(__file__).parent.glob("*jobs.py"))
+    if path.name != Path(__file__).name
+]
+CASES = [case for subject in SUBJECTS for case in subject.CASES]
+CHECKS = {job: check for subject in SUBJECTS for job, check in subject.CHECKS.items()}
 SECONDS_PER_CONTENDER = 1.5
 PAUSE = 0.2  # lets the last contender's idle threads stop spinning
 

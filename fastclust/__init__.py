@@ -16,13 +16,22 @@ if TYPE_CHECKING:
     from fastclust.backends import available_backends as available_backends
     from fastclust.cluster.kmeans import kmeans as kmeans
     from fastclust.cluster.seeding import kmeans_plusplus as kmeans_plusplus
+    from fastclust.density.ratio import density_ratio as density_ratio
     from fastclust.distance.assignment import assign as assign
     from fastclust.distance.diameters import cluster_diameters as cluster_diameters
     from fastclust.distance.diameters import diameter as diameter
     from fastclust.distance.neighbors import nearest_neighbors as nearest_neighbors
     from fastclust.distance.neighbors import pairs_within as pairs_within
     from fastclust.distance.pairwise import pairwise_distances as pairwise_distances
+    from fastclust.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
+    from fastclust.estimators.bisecting import BisectingKMeans as BisectingKMeans
+    from fastclust.estimators.density import DensityRatioClustering as DensityRatioClustering
     from fastclust.estimators.kmeans import KMeans as KMeans
+    from fastclust.estimators.kmedoids import KMedoids as KMedoids
+    from fastclust.hierarchy.divisive import divisive as divisive
+    from fastclust.hierarchy.linkage import linkage as linkage
+    from fastclust.hierarchy.trees import cut as cut
+    from fastclust.medoids.kmedoids import kmedoids as kmedoids
     from fastclust.runtime.settings import config as config
     from fastclust.validation.installation import get_include as get_include
     from fastclust.validation.installation import show_config as show_config
@@ -31,15 +40,24 @@ if TYPE_CHECKING:
 
 _SUBPACKAGES = ("jit", "lsh", "powerlaw", "reference")
 _HOMES = {
+    "AgglomerativeClustering": "estimators.agglomerative",
+    "BisectingKMeans": "estimators.bisecting",
+    "DensityRatioClustering": "estimators.density",
     "KMeans": "estimators.kmeans",
+    "KMedoids": "estimators.kmedoids",
     "assign": "distance.assignment",
     "available_backends": "backends",
     "cluster_diameters": "distance.diameters",
     "config": "runtime.settings",
+    "cut": "hierarchy.trees",
+    "density_ratio": "density.ratio",
     "diameter": "distance.diameters",
+    "divisive": "hierarchy.divisive",
     "get_include": "validation.installation",
     "kmeans": "cluster.kmeans",
     "kmeans_plusplus": "cluster.seeding",
+    "kmedoids": "medoids.kmedoids",
+    "linkage": "hierarchy.linkage",
     "nearest_neighbors": "distance.neighbors",
     "pairs_within": "distance.neighbors",
     "pairwise_distances": "distance.pairwise",

@@ -1,6 +1,5 @@
 """The k-means estimator."""
 
-import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, Self
@@ -8,8 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.kmeans import kmeans
 from fastclust.cluster.lloyd import Step
@@ -17,6 +14,7 @@ from fastclust.cluster.online import absorb
 from fastclust.cluster.problem import NoDirections, Problem
 from fastclust.distance.assignment import assign
 from fastclust.distance.pairwise import pairwise_distances
+from fastclust.estimators.base import generator, validated
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
@@ -90,8 +88,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`."""
-        X = self._validated(X, reset=True)
-        rng = self._generator()
+        X = validated(self, X, reset=True)
+        rng = generator(self.random_state)
         init, n_init = self.init, self.n_init
         if n_init == "auto":
             n_init = 10 if callable(init) or (isinstance(init, str) and init == "random") else 1
@@ -141,7 +139,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
         try:
-            problem = Problem(self._validated(X), sample_weight, self.metric, self.backend)
+            problem = Problem(validated(self, X, reset=False), sample_weight, self.metric, self.backend)
         except NoDirections:
             self.labels_, self.inertia_ = self.predict(X), -self.score(X, sample_weight=sample_weight)
             return self
@@ -152,12 +150,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def predict(self, X: ArrayLike) -> Array:
         """The nearest centre to each row."""
         return assign(
-            self._validated(X), self.cluster_centers_, metric=self.metric, backend=self.backend
+            validated(self, X, reset=False), self.cluster_centers_, metric=self.metric, backend=self.backend
         ).labels
 
     def transform(self, X: ArrayLike) -> Array:
         """The distance from each row to each centre."""
-        rows = self._validated(X)
+        rows = validated(self, X, reset=False)
         return pairwise_distances(
             rows,
             self.cluster_centers_,
@@ -168,7 +166,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the fitted centres."""
-        rows, metric = self._validated(X), "cosine" if self.metric == "cosine" else "sqeuclidean"
+        rows, metric = validated(self, X, reset=False), "cosine" if self.metric == "cosine" else "sqeuclidean"
         n_rows = rows.shape[0]
         weights, out = (
             checks.as_weights(sample_weight, n_rows),
@@ -176,18 +174,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         )
         losses = assign(rows, self.cluster_centers_, metric=metric, out=out, backend=self.backend).distances
         return -float(np.sum(losses if weights is None else losses * weights))
-
-    def _validated(self, X: ArrayLike, reset: bool = False) -> Any:
-        if not reset:
-            check_is_fitted(self, "cluster_centers_")
-        # Kernels find bad values at no cost, and the error then names the row.
-        X = validate_data(self, X, reset=reset, accept_sparse=True, dtype="numeric", ensure_all_finite=False)
-        return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
-
-    def _generator(self) -> np.random.Generator:
-        if isinstance(self.random_state, numbers.Integral | np.random.Generator):
-            return checks.as_generator(self.random_state)  # type: ignore[arg-type]
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
 
     @property
     def _n_features_out(self) -> int:

@@ -1,0 +1,31 @@
+"""What all the estimators do with their arguments."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastclust.distance.metrics import MetricName, find_metric
+from fastclust.runtime import checks, items
+
+
+def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricName = "euclidean") -> Any:
+    """`X`, once its features are recorded, or matched with the record. Sets and strings have none."""
+    if not reset:
+        check_is_fitted(estimator)
+    kind = find_metric(metric).items
+    if kind == "strings" or (kind == "sets" and items.holds_sets(X)):
+        return X
+    # Kernels find bad values at no cost, and the error then names the row.
+    X = validate_data(estimator, X, reset=reset, accept_sparse=True, dtype="numeric", ensure_all_finite=False)
+    return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A Generator for scikit-learn's `random_state`."""
+    if isinstance(random_state, numbers.Integral | np.random.Generator):
+        return checks.as_generator(random_state)  # type: ignore[arg-type]
+    return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
