@@ -60,6 +60,12 @@ def birch1(dtype=np.float32):
     return sipu("birch1", dtype)
 
 
+def teeth():
+    """The mammals' eight tooth counts."""
+    lines = path("lecture/mammalTeeth.txt").read_text().splitlines()
+    return np.array([list(line.split()[-1]) for line in lines if line.strip() and line[0] != "#"], int)
+
+
 def words():
     return gzip.decompress(path("text/enable1.txt.gz").read_bytes()).decode().split()
 

@@ -1,6 +1,5 @@
 """Exact neighbours, without a distance matrix: by a tree, by the screens, or by strips of any other space."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +9,15 @@ from fastclust.backends import load_backend
 from fastclust.distance import blocks
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName, directions
-from fastclust.kernels.collect import ALL_PAIRS, LATER_ROWS, OTHER_ROWS, Found, collect_block
+from fastclust.kernels.collect import (
+    ALL_PAIRS,
+    LATER_ROWS,
+    OTHER_ROWS,
+    Found,
+    collect_block,
+    new_ranking,
+    room_for,
+)
 from fastclust.kernels.nearest import centers_of
 from fastclust.kernels.ordering import order_by_position
 from fastclust.kernels.panels import frame_of
@@ -68,8 +75,8 @@ def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName =
     if k > (n_candidates := max(n_columns - (Y is None), 0)):
         raise ValueError(f"k={k} is more than the {n_candidates} items there are to choose from")
     require_memory(24 * n_rows * k, f"{k:,} neighbours of {n_rows:,} items", "pass X a slice at a time")
-    indices, values = np.full((n_rows, k), np.iinfo(np.intp).max), np.full((n_rows, k), math.inf)
-    found = Found(indices, values, *_room(0), math.inf, OTHER_ROWS if Y is None else ALL_PAIRS)
+    found = new_ranking(n_rows, k, OTHER_ROWS if Y is None else ALL_PAIRS)
+    indices, values = found.indices, found.distances
     if n_rows:
         _search(inputs, found, lambda task: task(found))
     inputs.require_no_underflow(np.arange(n_rows)[:, None], indices, values)
@@ -97,15 +104,15 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     Pairs(i=array([0]), j=array([2]), distances=array([1.]))
     """
     inputs = Inputs(metric, None, X=X)
-    limit, lists = inputs.metric.limit(checks.as_real(radius, "radius")), [_room(0)[:2]]
-    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *_room(0), limit, LATER_ROWS)
+    limit, lists = inputs.metric.limit(checks.as_real(radius, "radius")), [room_for(0)[:2]]
+    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, LATER_ROWS)
     sizes = [0]
 
     def gather(task: Callable[[Found], None]) -> None:
         """Run a task, and again with more room if it found too many."""
         needed = 2 * sizes[-1] + 1024
         while True:
-            found = Found(*template[:2], *_room(needed), *template[-2:])
+            found = Found(*template[:2], *room_for(needed), *template[-2:])
             task(found)
             if (count := int(found.n_pairs[0])) <= needed:
                 break
@@ -124,10 +131,6 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     inputs.require_no_underflow(i, j, values)
     order = np.argsort(i * inputs.shape[0] + j)
     return Pairs(i[order], j[order], inputs.store(values[order], np.empty(len(order), inputs.dtype)))
-
-
-def _room(n_pairs: int) -> tuple[Array, Array, Array]:
-    return np.empty((n_pairs, 2), np.intp), np.empty(n_pairs), np.zeros(1, np.intp)
 
 
 Runner = Callable[[Callable[[Found], None]], None]

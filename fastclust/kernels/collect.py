@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastclust.kernels.access import load_octet
 from fastclust.kernels.exact import is_nearer
 from fastclust.kernels.target import OCTET
@@ -23,6 +25,17 @@ class Found(NamedTuple):
     n_pairs: Array  # in one item; it goes on counting when there is no room
     limit: float
     admits: int
+
+
+def room_for(n_pairs: int) -> tuple[Array, Array, Array]:
+    """An empty list of pairs."""
+    return np.empty((n_pairs, 2), np.intp), np.empty(n_pairs), np.zeros(1, np.intp)
+
+
+def new_ranking(n_rows: int, k: int, admits: int) -> Found:
+    """Empty heaps for each row's `k` nearest."""
+    heaps = np.full((n_rows, k), np.iinfo(np.intp).max), np.full((n_rows, k), np.inf)
+    return Found(*heaps, *room_for(0), np.inf, admits)
 
 
 @helper

@@ -27,8 +27,6 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_ranges
 
-_LEAF_SIZE = 48
-
 
 class Tree(NamedTuple):
     """Points by feature, in an order in which every node's are consecutive."""
@@ -39,10 +37,10 @@ class Tree(NamedTuple):
     boxes: Array  # (n_nodes, n_features, 2)
 
 
-def build_tree(X: Array) -> Tree:
+def build_tree(X: Array, leaf_size: int = 48) -> Tree:
     """Split each node at the median of its widest feature, a level at a time."""
     n_rows, n_features = X.shape
-    depth = ((n_rows - 1) // _LEAF_SIZE).bit_length()
+    depth = ((n_rows - 1) // leaf_size).bit_length()
     points = np.zeros((n_features, n_rows + OCTET))
     points[:, :n_rows] = X.T
     tree = Tree(
@@ -135,7 +133,7 @@ def search_tree(X: Array, queries: Array, tree: Tree, found: Found) -> None:
             ):
                 continue
             if 2 * node < tree.spans.shape[0]:
-                left, right = _box_distance(X, i, tree, 2 * node), _box_distance(X, i, tree, 2 * node + 1)
+                left, right = box_distance(X, i, tree, 2 * node), box_distance(X, i, tree, 2 * node + 1)
                 right_first = (right < left) | (
                     (right == left) & (tree.spans[2 * node + 1, 2] < tree.spans[2 * node, 2])
                 )
@@ -157,7 +155,8 @@ def search_tree(X: Array, queries: Array, tree: Tree, found: Found) -> None:
 
 
 @helper
-def _box_distance(X: Array, i: int, tree: Tree, node: int) -> float:
+def box_distance(X: Array, i: int, tree: Tree, node: int) -> float:
+    """The squared distance from ``X[i]`` to a node's box."""
     squared, feature = 0.0, 0
     while feature < X.shape[1]:
         gap = max(

@@ -13,13 +13,16 @@ from fastclust.reference.distances import (
     pairs_within,
     pairwise_distances,
 )
+from fastclust.reference.hierarchy import cut, linkage
 
 __all__ = [
     "assign",
     "cluster_diameters",
+    "cut",
     "diameter",
     "kmeans",
     "kmeans_plusplus",
+    "linkage",
     "lsh",
     "nearest_neighbors",
     "pairs_within",

@@ -68,6 +68,19 @@ def subroutine(function: Function) -> Function:
     return _link_only(_nrt=False, forceinline=False)(function)
 
 
+def by_class(methods: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A `subroutine` that is whichever plain function serves the NamedTuple class of its first argument."""
+
+    def method(*_: Any) -> Any:
+        raise TypeError("this function exists only in compiled code")
+
+    options = {"pipeline_class": HelperCompiler, "_nrt": False, "forceinline": False, **_OPTIONS}
+    numba.extending.overload(method, jit_options=options, strict=False)(
+        lambda *arguments: methods[arguments[0].instance_class]
+    )
+    return method
+
+
 def allocator(function: Function) -> Function:
     """A `subroutine` that counts references, and so may allocate and return arrays."""
     return _link_only(_nrt=True, forceinline=False)(function)

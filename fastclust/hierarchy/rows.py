@@ -1,0 +1,94 @@
+"""Linkage of dense rows, in linear memory."""
+
+import math
+
+import numpy as np
+
+from fastclust.backends import load_backend
+from fastclust.distance.inputs import Inputs
+from fastclust.distance.metrics import directions
+from fastclust.hierarchy.centroids import Centroids, new_centroids
+from fastclust.hierarchy.ledger import CENTROID, MEDIAN, SINGLE, Ledger, in_order, new_ledger
+from fastclust.hierarchy.lineup import line_up
+from fastclust.hierarchy.packets import MOST_FEATURES_FOR_BOXES, build_index, search
+from fastclust.hierarchy.rounds import merge_in_rounds
+from fastclust.hierarchy.serial import follow_queue
+from fastclust.hierarchy.spanning import span_centroids
+from fastclust.kernels.exact import SMALLEST_SQUARE
+from fastclust.kernels.shuffle import random_word
+from fastclust.kernels.tree import build_tree
+from fastclust.runtime import checks
+from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.plans import ROOT, SQUARE
+
+_MOST_ROWS_IN_CACHE = 30_000
+
+
+def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
+    """The pairs and heights of all merges, in order. Equal rows merge first, and then count as one."""
+    X, metric = inputs.X, inputs.metric
+    checks.require_finite(X=X)
+    is_zero, exponent = np.zeros(len(X), bool), 0
+    if metric.on_directions:
+        X, is_zero = directions(X, load_backend("numba"))
+    elif metric.form in (ROOT, SQUARE):  # a power of two changes no digit, and keeps the squares in range
+        exponent = math.frexp(max(X.max(), -X.min()))[1]
+    X, firsts = np.add(X, 0.0, dtype=FLOAT64, order="C"), np.empty(len(X), np.intp)  # which turns -0 into 0
+    _find_firsts(X.view(np.uint64), np.full(2 << len(X).bit_length(), -1, np.int32), firsts)
+    is_repeat = firsts < np.arange(len(X))
+    rows = _arranged(X, np.flatnonzero(~is_repeat))
+    sizes, X = np.bincount(firsts)[rows], X.take(rows, axis=0)
+    clusters = new_centroids(np.ldexp(X, -exponent, out=X), sizes, is_zero[rows].astype(FLOAT64), method)
+
+    pairs, values = in_order(_merge_all(clusters, sizes), method)
+    if metric.form in (ROOT, SQUARE) and values.min(initial=1) < SMALLEST_SQUARE:
+        checks.explain_failure(X=inputs.X)
+    with np.errstate(over="ignore"):
+        heights = np.ldexp(metric.report(values), exponent * (2 if metric.form == SQUARE else 1))
+    if exponent and not ((heights > 1e-307) & (heights < np.inf)).all():
+        checks.explain_failure(X=inputs.X)
+    repeats = np.stack([firsts[is_repeat], np.flatnonzero(is_repeat)], axis=1)
+    return np.concatenate([repeats, rows[pairs]]), np.concatenate([np.zeros(len(repeats)), heights])
+
+
+def _arranged(X: Array, rows: Array) -> Array:
+    """Neighbours together, so that a leaf's are in cache together; or, with no tree, in no order at all."""
+    if X.shape[1] > MOST_FEATURES_FOR_BOXES:
+        return np.random.default_rng(0).permutation(rows)
+    return rows[build_tree(X.take(rows, axis=0)).order] if len(rows) > _MOST_ROWS_IN_CACHE else rows
+
+
+def _merge_all(clusters: Centroids, sizes: Array) -> Ledger:
+    if clusters.method == SINGLE:
+        return span_centroids(clusters)
+    ledger, slots = new_ledger(sizes), np.arange(len(sizes))
+    if clusters.method in (CENTROID, MEDIAN):
+        nearest, values, everyone = np.empty_like(slots), np.full(len(slots), np.inf), slots >= 0
+        search(clusters, build_index(clusters, slots), slots.astype(np.int32), everyone, nearest, values)
+        follow_queue(line_up(clusters, slots), ledger, nearest, values)
+    else:
+        merge_in_rounds(clusters, ledger)
+    return ledger
+
+
+@kernel
+def _find_firsts(words: Array, table: Array, firsts: Array) -> None:
+    """The first row that equals each, by a hash table."""
+    mask = table.shape[0] - 1
+    for i in range(words.shape[0]):
+        key = np.uint64(0)
+        for feature in range(words.shape[1]):
+            key += random_word(words[i, feature], feature)
+        at = np.int64(key) & mask
+        while table[at] >= 0 and _differ(words, i, table[at]):
+            at = at + 1 & mask
+        firsts[i] = table[at] = i if table[at] < 0 else table[at]
+
+
+@helper
+def _differ(words: Array, i: int, j: int) -> bool:
+    feature = 0
+    while feature < words.shape[1] and words[i, feature] == words[j, feature]:
+        feature += 1
+    return feature < words.shape[1]
