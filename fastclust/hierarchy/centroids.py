@@ -79,13 +79,18 @@ def screened(clusters: Centroids, ceiling: float) -> np.float32:
 
 @helper
 def _squared_gap(clusters: Centroids, a: int, b: int) -> float:
-    anchors, offsets, sums, feature = clusters.anchors, clusters.offsets, zero_octet(), 0
+    anchors, offsets, squared, feature = clusters.anchors, clusters.offsets, 0.0, 0
+    if anchors.shape[1] >= OCTET:
+        sums = zero_octet()
+        while feature + OCTET <= anchors.shape[1]:
+            gaps = load_octet(anchors, (a, feature)) - load_octet(anchors, (b, feature))
+            gaps += load_octet(offsets, (a, feature)) - load_octet(offsets, (b, feature))
+            sums, feature = sums + gaps * gaps, feature + OCTET
+        squared = total(sums)
     while feature < anchors.shape[1]:
-        count = anchors.shape[1] - feature
-        gaps = load_octet(anchors, (a, feature), count) - load_octet(anchors, (b, feature), count)
-        gaps += load_octet(offsets, (a, feature), count) - load_octet(offsets, (b, feature), count)
-        sums, feature = sums + gaps * gaps, feature + OCTET
-    return total(sums)
+        gap = (anchors[a, feature] - anchors[b, feature]) + (offsets[a, feature] - offsets[b, feature])
+        squared, feature = squared + gap * gap, feature + 1
+    return squared
 
 
 @helper

@@ -13,8 +13,8 @@ from fastclust.kernels.access import load, load_octet, scratch
 from fastclust.kernels.target import LANES, OCTET, ROWS
 from fastclust.kernels.tile import dot_tile
 from fastclust.kernels.tree import Tree, box_distance, build_tree
-from fastclust.kernels.vector import Vector, bits, lowest_bit, maximum, multiply_add
-from fastclust.runtime.checks import Array, read_only
+from fastclust.kernels.vector import Vector, bits, lowest_bit, maximum, minimum, multiply_add
+from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel
 from fastclust.runtime.threads import map_ranges
 
@@ -41,39 +41,52 @@ class _Packet(NamedTuple):
     ceilings: Array
     groups: Array
     slots: Array
-    nearest: Array
     products: Array
 
 
-def build_index(clusters: Centroids, slots: Array) -> Index:
-    """Index the clusters that are in these slots."""
-    n_features = clusters.anchors.shape[1]
-    if n_features <= MOST_FEATURES_FOR_BOXES:
-        points = clusters.anchors.take(slots, axis=0) + clusters.offsets.take(slots, axis=0)
-        tree = build_tree(points, leaf_size=12 * n_features + 12)
-        tree.boxes[1:] += np.abs(tree.boxes[1:]) * [-(2.0**-50), 2.0**-50]  # covers the rounding of that sum
-    else:
-        spans = np.array([[0, len(slots), 0]] * 2)
-        tree = Tree(np.empty((0, 0)), np.arange(len(slots)), spans, np.empty((2, 0, 2)))
-    n_nodes, listed = len(tree.spans), slots[np.concatenate([tree.order, [0] * ROWS])]
+def tree_of(points: Array) -> Tree:
+    """Boxes are widened to cover the rounding of an anchor plus an offset.
+
+    A single leaf is shuffled: in sorted data, each point would be the nearest so far, and so be measured.
+    """
+    n_points, n_features = points.shape
+    if n_features > MOST_FEATURES_FOR_BOXES:
+        order, spans = np.random.default_rng(0).permutation(n_points), np.array([[0, n_points, 0]] * 2)
+        return Tree(np.empty((0, 0)), order, spans, np.empty((2, 0, 2)))
+    tree = build_tree(points, leaf_size=16 * n_features + 16)
+    tree.boxes[1:] += np.abs(tree.boxes[1:]) * [-(2.0**-50), 2.0**-50]
+    return tree
+
+
+def new_index(tree: Tree, slots: Array) -> Index:
+    """An index of slots that are in the tree's order."""
+    n_nodes, listed = len(tree.spans), np.concatenate([slots, [slots[0]] * ROWS])
     return Index(tree, listed, np.empty(n_nodes), np.empty(n_nodes), np.empty(n_nodes, np.int32))
 
 
-def search(
-    clusters: Centroids, index: Index, groups: Array, is_wanted: Array, nearest: Array, values: Array
-) -> None:
-    """For each wanted slot, find the nearest cluster of another group, and the lowest slot among ties.
+def renewed(index: Index, clusters: Centroids, slots: Array) -> Index:
+    """An index of those of its slots that remain, which must be in the same order."""
+    if not index.tree.boxes.size:
+        return new_index(index.tree._replace(spans=np.array([[0, len(slots), 0]] * 2)), slots)
+    tree = tree_of(clusters.anchors.take(slots, axis=0) + clusters.offsets.take(slots, axis=0))
+    return new_index(tree, slots[tree.order])
 
-    `values` holds ceilings at first. If nothing is below one, it stays, and the nearest is -1.
+
+def search(
+    clusters: Centroids, index: Index, groups: Array, queries: Array, nearest: Array, values: Array
+) -> None:
+    """List the nearest clusters of other groups, by value and then slot, for slots in the index's order.
+
+    `nearest` and `values` have a row for each slot, whose last value is its ceiling at first. Entries for
+    which nothing is found below that are -1 and the ceiling.
     """
     _summarize(clusters, index, groups)
-    slots, n_features = index.slots[:-ROWS], clusters.anchors.shape[1]
-    queries, groups = slots[is_wanted[slots]], read_only(groups)
-    n_screened = min(len(slots), 100 * 2 ** min(n_features, 30))
+    n_features = clusters.anchors.shape[1]
+    n_screened = min(len(index.slots), 100 * 2 ** min(n_features, 30))
     map_ranges(
         lambda start, stop: _search(clusters, index, groups, queries[start:stop], nearest, values),
         len(queries),
-        100 + n_screened * (4 + n_features) / 50,
+        200 + n_screened * (4 + n_features) / 50,
         multiple=LANES,
     )
 
@@ -105,7 +118,11 @@ def _search(
     middle, nodes = scratch(np.float64, 1, tree.boxes.shape[1]), scratch(np.intp, 64)
     for start in range(0, queries.shape[0], LANES):
         for lane in range(LANES):
-            _board(clusters, groups, queries[min(start + lane, queries.shape[0] - 1)], values, packet, lane)
+            slot = queries[min(start + lane, queries.shape[0] - 1)]
+            ceiling = values[slot, values.shape[1] - 1] if start + lane < queries.shape[0] else np.nan
+            _board(clusters, groups, slot, ceiling, packet, lane)
+            for rank in range(values.shape[1] if ceiling == ceiling else 0):
+                nearest[slot, rank], values[slot, rank] = -1, ceiling
         for feature in range(middle.shape[1]):
             middle[0, feature] = packet.points[feature, LANES // 2]
         nodes[0], size = 1, 1
@@ -119,10 +136,7 @@ def _search(
                 nodes[size], nodes[size + 1] = 2 * node + 1 - flip, 2 * node + flip
                 size += 2
             else:
-                _visit(clusters, groups, index.slots, tree.spans[node, 0], tree.spans[node, 1], packet)
-        for lane in range(LANES):
-            nearest[packet.slots[lane]] = packet.nearest[lane]
-            values[packet.slots[lane]] = packet.exact[_CEILING, lane]
+                _visit(clusters, groups, index, node, packet, nearest, values)
 
 
 @allocator
@@ -136,21 +150,20 @@ def _new_packet(n_features: int, n_boxed: int) -> _Packet:
         ceilings=scratch(np.float32, LANES),
         groups=scratch(np.int32, LANES),
         slots=scratch(np.intp, LANES),
-        nearest=scratch(np.intp, LANES),
         products=scratch(np.float32, ROWS, LANES),
     )
 
 
 @helper
-def _board(clusters: Centroids, groups: Array, slot: int, values: Array, packet: _Packet, lane: int) -> None:
+def _board(clusters: Centroids, groups: Array, slot: int, ceiling: float, packet: _Packet, lane: int) -> None:
     for feature in range(packet.points.shape[0]):
         packet.points[feature, lane] = clusters.anchors[slot, feature] + clusters.offsets[slot, feature]
     for feature in range(packet.panel.shape[1]):
         packet.panel[0, feature, lane] = clusters.shifted[slot, feature]
     packet.exact[_SPREAD, lane], packet.floors[lane] = clusters.spreads[slot], clusters.floors[slot]
     packet.exact[_SHARE, lane] = packet.shares[lane] = clusters.shares[slot]
-    packet.exact[_CEILING, lane], packet.ceilings[lane] = values[slot], screened(clusters, values[slot])
-    packet.groups[lane], packet.slots[lane], packet.nearest[lane] = groups[slot], slot, -1
+    packet.exact[_CEILING, lane], packet.ceilings[lane] = ceiling, screened(clusters, ceiling)
+    packet.groups[lane], packet.slots[lane] = groups[slot], slot
 
 
 @helper
@@ -172,25 +185,50 @@ def _might_gain(packet: _Packet, index: Index, node: int) -> bool:
 
 
 @helper
-def _visit(clusters: Centroids, groups: Array, slots: Array, start: int, stop: int, packet: _Packet) -> None:
-    for first in range(start, stop, ROWS):
+def _visit(
+    clusters: Centroids,
+    groups: Array,
+    index: Index,
+    leaf: int,
+    packet: _Packet,
+    nearest: Array,
+    values: Array,
+) -> None:
+    slots, first, stop = index.slots, index.tree.spans[leaf, 0], index.tree.spans[leaf, 1]
+    while first < stop:
         dot_tile(packet.panel, 0, clusters.shifted, (slots, first), packet.panel.shape[1], packet.products, 0)
-        passed = _passes(clusters, groups, slots[first], packet, 0)
+        ceilings = load(packet.ceilings, 0)
+        reaches = load(packet.shares, 0) * ceilings - load(packet.floors, 0)
+        lowest = _bounds(clusters, slots[first], ceilings, packet, 0)
         for row in range(1, ROWS):
-            passed |= _passes(clusters, groups, slots[first + row], packet, row)
-        for row in range(min(ROWS, stop - first) if bits(passed) else 0):
-            slot = slots[first + row]
-            lanes = bits(_passes(clusters, groups, slot, packet, row))
+            lowest = minimum(lowest, _bounds(clusters, slots[first + row], ceilings, packet, row))
+        for row in range(min(ROWS, stop - first) if bits(lowest <= reaches) else 0):
+            other, ceilings = slots[first + row], load(packet.ceilings, 0)
+            reaches = load(packet.shares, 0) * ceilings - load(packet.floors, 0)
+            passed = _bounds(clusters, other, ceilings, packet, row) <= reaches
+            lanes = bits(passed & (load(packet.groups, 0) != groups[other]))
             while lanes:
                 lane, lanes = lowest_bit(lanes), lanes & lanes - 1
-                value, ceiling = between(clusters, packet.slots[lane], slot), packet.exact[_CEILING, lane]
-                if value < ceiling or (value == ceiling and slot < packet.nearest[lane]):
-                    packet.exact[_CEILING, lane], packet.ceilings[lane] = value, screened(clusters, value)
-                    packet.nearest[lane] = slot
+                slot = packet.slots[lane]
+                ceiling = _insert(nearest, values, slot, other, between(clusters, slot, other))
+                packet.exact[_CEILING, lane], packet.ceilings[lane] = ceiling, screened(clusters, ceiling)
+        first += ROWS
 
 
 @helper
-def _passes(clusters: Centroids, groups: Array, slot: int, packet: _Packet, row: int) -> Vector:
-    bounds = load(packet.floors, 0) + clusters.floors[slot] - load(packet.products, (row, 0))
-    reaches = (load(packet.shares, 0) + clusters.shares[slot]) * load(packet.ceilings, 0)
-    return (bounds <= reaches) & (load(packet.groups, 0) != groups[slot])
+def _bounds(clusters: Centroids, slot: int, ceilings: Vector, packet: _Packet, row: int) -> Vector:
+    """The terms of the screen that depend on the candidate."""
+    return multiply_add(
+        ceilings, -clusters.shares[slot], clusters.floors[slot] - load(packet.products, (row, 0))
+    )
+
+
+@helper
+def _insert(nearest: Array, values: Array, slot: int, other: int, value: float) -> float:
+    """Put a find in its place in a list, and return the list's new ceiling."""
+    for rank in range(values.shape[1]):
+        listed, listed_value = nearest[slot, rank], values[slot, rank]
+        precedes = (value < listed_value) | ((value == listed_value) & (other < listed))
+        nearest[slot, rank], other = (other, listed) if precedes else (listed, other)
+        values[slot, rank], value = min(value, listed_value), max(value, listed_value)
+    return values[slot, values.shape[1] - 1]

@@ -5,7 +5,7 @@ import numpy as np
 from fastclust.hierarchy.centroids import Centroids, absorb
 from fastclust.hierarchy.ledger import Ledger, record
 from fastclust.hierarchy.lineup import line_up
-from fastclust.hierarchy.packets import build_index, search
+from fastclust.hierarchy.packets import Index, renewed, search
 from fastclust.hierarchy.serial import follow_chain
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
@@ -15,7 +15,7 @@ _FEWEST_CLUSTERS = 600
 _FEWEST_MERGES, _MOST_SEARCHES_PER_MERGE = 16, 100
 
 
-def merge_in_rounds(clusters: Centroids, ledger: Ledger) -> None:
+def merge_in_rounds(clusters: Centroids, index: Index, ledger: Ledger) -> None:
     """Merging brings no clusters nearer, so a cluster searches again only if it or its nearest has merged.
 
     After a round that stalls, the chain makes a quarter of the remaining merges, so time stays quadratic.
@@ -24,11 +24,14 @@ def merge_in_rounds(clusters: Centroids, ledger: Ledger) -> None:
     slots, groups, is_stale = np.arange(n_slots), np.arange(n_slots, dtype=np.int32), np.ones(n_slots, bool)
     nearest, values = np.empty(n_slots, np.intp), np.full(n_slots, np.inf)
     while len(slots) >= _FEWEST_CLUSTERS:
-        n_searches = np.count_nonzero(is_stale[slots])
-        search(clusters, build_index(clusters, slots), groups, is_stale, nearest, values)
+        if len(slots) < n_slots:
+            index = renewed(index, clusters, slots)
+            slots = index.slots[: len(slots)]
+        queries = slots[is_stale[slots]]
+        search(clusters, index, groups, queries, nearest[:, None], values[:, None])
         n_merges = _merge_mutual(clusters, ledger, slots, nearest, values, is_stale)
         slots = slots[ledger.sizes[slots] > 0]
-        if n_merges < _FEWEST_MERGES + n_searches / _MOST_SEARCHES_PER_MERGE:
+        if n_merges < _FEWEST_MERGES + len(queries) / _MOST_SEARCHES_PER_MERGE:
             follow_chain(line_up(clusters, slots), ledger, len(slots) // 4)
             slots = slots[ledger.sizes[slots] > 0]
             is_stale[slots], values[slots] = True, np.inf

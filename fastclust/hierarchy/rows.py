@@ -10,19 +10,17 @@ from fastclust.distance.metrics import directions
 from fastclust.hierarchy.centroids import Centroids, new_centroids
 from fastclust.hierarchy.ledger import CENTROID, MEDIAN, SINGLE, Ledger, in_order, new_ledger
 from fastclust.hierarchy.lineup import line_up
-from fastclust.hierarchy.packets import MOST_FEATURES_FOR_BOXES, build_index, search
+from fastclust.hierarchy.packets import new_index, search, tree_of
 from fastclust.hierarchy.rounds import merge_in_rounds
 from fastclust.hierarchy.serial import follow_queue
 from fastclust.hierarchy.spanning import span_centroids
 from fastclust.kernels.exact import SMALLEST_SQUARE
 from fastclust.kernels.shuffle import random_word
-from fastclust.kernels.tree import build_tree
+from fastclust.kernels.tree import Tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.plans import ROOT, SQUARE
-
-_MOST_ROWS_IN_CACHE = 30_000
 
 
 def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
@@ -37,11 +35,14 @@ def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
     X, firsts = np.add(X, 0.0, dtype=FLOAT64, order="C"), np.empty(len(X), np.intp)  # which turns -0 into 0
     _find_firsts(X.view(np.uint64), np.full(2 << len(X).bit_length(), -1, np.int32), firsts)
     is_repeat = firsts < np.arange(len(X))
-    rows = _arranged(X, np.flatnonzero(~is_repeat))
+    rows = np.flatnonzero(~is_repeat)
+    np.ldexp(X, -exponent, out=X)
+    tree = tree_of(X.take(rows, axis=0) if len(rows) < len(X) else X)
+    rows = rows[tree.order]  # so that a leaf's rows are in cache together
     sizes, X = np.bincount(firsts)[rows], X.take(rows, axis=0)
-    clusters = new_centroids(np.ldexp(X, -exponent, out=X), sizes, is_zero[rows].astype(FLOAT64), method)
+    clusters = new_centroids(X, sizes, is_zero[rows].astype(FLOAT64), method)
 
-    pairs, values = in_order(_merge_all(clusters, sizes), method)
+    pairs, values = in_order(_merge_all(clusters, tree, sizes), method)
     if metric.form in (ROOT, SQUARE) and values.min(initial=1) < SMALLEST_SQUARE:
         checks.explain_failure(X=inputs.X)
     with np.errstate(over="ignore"):
@@ -52,23 +53,18 @@ def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
     return np.concatenate([repeats, rows[pairs]]), np.concatenate([np.zeros(len(repeats)), heights])
 
 
-def _arranged(X: Array, rows: Array) -> Array:
-    """Neighbours together, so that a leaf's are in cache together; or, with no tree, in no order at all."""
-    if X.shape[1] > MOST_FEATURES_FOR_BOXES:
-        return np.random.default_rng(0).permutation(rows)
-    return rows[build_tree(X.take(rows, axis=0)).order] if len(rows) > _MOST_ROWS_IN_CACHE else rows
-
-
-def _merge_all(clusters: Centroids, sizes: Array) -> Ledger:
+def _merge_all(clusters: Centroids, tree: Tree, sizes: Array) -> Ledger:
+    slots = np.arange(len(sizes))
+    index = new_index(tree, slots)
     if clusters.method == SINGLE:
-        return span_centroids(clusters)
-    ledger, slots = new_ledger(sizes), np.arange(len(sizes))
+        return span_centroids(clusters, index)
+    ledger = new_ledger(sizes)
     if clusters.method in (CENTROID, MEDIAN):
-        nearest, values, everyone = np.empty_like(slots), np.full(len(slots), np.inf), slots >= 0
-        search(clusters, build_index(clusters, slots), slots.astype(np.int32), everyone, nearest, values)
+        nearest, values = np.empty_like(slots), np.full(len(slots), np.inf)
+        search(clusters, index, slots.astype(np.int32), slots, nearest[:, None], values[:, None])
         follow_queue(line_up(clusters, slots), ledger, nearest, values)
     else:
-        merge_in_rounds(clusters, ledger)
+        merge_in_rounds(clusters, index, ledger)
     return ledger
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from fastclust.distance import blocks
 from fastclust.hierarchy.centroids import Centroids
 from fastclust.hierarchy.ledger import Ledger, find_root, new_ledger
-from fastclust.hierarchy.packets import MOST_FEATURES_FOR_BOXES, build_index, search
+from fastclust.hierarchy.packets import Index, search
 from fastclust.kernels.collect import ALL_PAIRS, collect_block, new_ranking
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import kernel
+from fastclust.runtime.compiler import helper, kernel
 from fastclust.spaces.base import Space
 
 _LIST_LENGTH = 8
@@ -25,31 +25,27 @@ class _Forest(NamedTuple):
     groups: Array  # int32, by item: its root
     nearest: Array  # (n_items, length), -1 being none
     values: Array
-    bounds: Array  # by item: the lower bound if its list is used up, else infinity
     edges: Array  # by root: the two ends of the best edge known
     lengths: Array  # by root
 
 
-def span_centroids(clusters: Centroids) -> Ledger:
-    """The tree of dense rows."""
+def span_centroids(clusters: Centroids, index: Index) -> Ledger:
+    """The tree of dense rows, whose slots are in the index's order."""
     n_items, n_features = clusters.anchors.shape
-    index = build_index(clusters, np.arange(n_items))
 
-    def refresh(forest: _Forest, is_wanted: Array) -> None:
-        # A ceiling prunes boxes. Without boxes it would only leave a weaker bound for the next round.
-        ceilings = forest.lengths[forest.groups] if n_features <= MOST_FEATURES_FOR_BOXES else np.inf
-        np.copyto(values := forest.values.ravel(), ceilings, where=is_wanted)
-        search(clusters, index, forest.groups, is_wanted, forest.nearest.ravel(), values)
+    def refresh(forest: _Forest, items: Array) -> None:
+        if not index.tree.boxes.size:  # a ceiling would prune nothing, and leave a weaker bound
+            forest.values[items, -1] = np.inf
+        search(clusters, index, forest.groups, items, forest.nearest, forest.values)
 
-    return _span(n_items, 1, refresh)
+    return _span(n_items, 3 if n_features < 5 else 4, refresh)
 
 
 def span_space(space_from: Callable[[Array], Space], n_items: int) -> Ledger:
     """The tree of any items, given the space from some of them to all."""
     length = min(_LIST_LENGTH, n_items)
 
-    def refresh(forest: _Forest, is_wanted: Array) -> None:
-        rows = np.flatnonzero(is_wanted)
+    def refresh(forest: _Forest, rows: Array) -> None:
         space, found = space_from(rows), new_ranking(len(rows), length, ALL_PAIRS)
 
         def rank(top: int, bottom: int) -> None:
@@ -78,44 +74,56 @@ def _hide_own_group(block: Array, rows: Array, groups: Array) -> None:
 
 
 def _span(n_items: int, length: int, refresh: Callable[[_Forest, Array], None]) -> Ledger:
-    ledger, lists = (
-        new_ledger(np.ones(n_items)),
-        (np.full((n_items, length), -1), np.zeros((n_items, length))),
-    )
-    groups, edges = np.arange(n_items, dtype=np.int32), np.empty((n_items, 2), np.intp)
-    forest = _Forest(groups, *lists, np.empty(n_items), edges, np.empty(n_items))
+    """``refresh(forest, items)`` renews lists, each of whose last value has been set to a ceiling."""
+    ledger, everyone = new_ledger(np.ones(n_items)), np.arange(n_items)
+    lists = np.empty((n_items, length), np.intp), np.full((n_items, length), np.inf)
+    edges, lengths = np.empty((n_items, 2), np.intp), np.full(n_items, np.inf)
+    forest, items = _Forest(everyone.astype(np.int32), *lists, edges, lengths), everyone.copy()
+    n_stale = n_items
     while ledger.n_made[0] < n_items - 1:
-        largest = int(ledger.sizes.argmax())  # it costs the most, and the others reach it anyway
-        _propose(forest, largest)
-        if (is_wanted := forest.bounds < forest.lengths[groups]).any():
-            refresh(forest, is_wanted)
-            _propose(forest, largest)
-        _join(forest, ledger)
+        if n_stale:
+            refresh(forest, items[:n_stale])
+        n_stale = _end_round(forest, ledger, items, n_stale)
     return ledger
 
 
 @kernel
-def _propose(forest: _Forest, resting: int) -> None:
-    groups, nearest, length = forest.groups, forest.nearest, forest.nearest.shape[1]
+def _end_round(forest: _Forest, ledger: Ledger, items: Array, n_refreshed: int) -> int:
+    """Join the groups, and list the items that must search before the next round can end."""
+    groups, last = forest.groups, forest.values.shape[1] - 1
+    for at in range(n_refreshed):
+        _propose(forest, items[at])
+    largest, n_used_up, n_stale = _join(forest, ledger), 0, 0
     for item in range(groups.shape[0]):
-        forest.lengths[item] = forest.bounds[item] = np.inf
-    for item in range(groups.shape[0]):
-        group, at = groups[item], 0
-        if group == resting:
-            continue
-        while at < length and (nearest[item, at] < 0 or groups[nearest[item, at]] == group):
-            at += 1
-        if at == length:
-            forest.bounds[item] = forest.values[item, length - 1]
-        elif forest.values[item, at] < forest.lengths[group]:
-            forest.lengths[group] = forest.values[item, at]
-            forest.edges[group, 0], forest.edges[group, 1] = item, nearest[item, at]
+        if groups[item] != largest:  # that would cost the most, and the others reach it anyway
+            items[n_used_up] = item
+            n_used_up += not _propose(forest, item)
+    for at in range(n_used_up):
+        items[n_stale] = item = items[at]
+        bound, ceiling = forest.values[item, last], forest.lengths[groups[item]]
+        forest.values[item, last] = max(bound, ceiling)
+        n_stale += bound < ceiling
+    return n_stale
 
 
-@kernel
-def _join(forest: _Forest, ledger: Ledger) -> None:
-    """Edges can close a cycle only if all of it ties, and then any one may be left out."""
-    groups, sizes = forest.groups, ledger.sizes
+@helper
+def _propose(forest: _Forest, item: int) -> bool:
+    """Offer an item's group the first outsider on its list, and return whether there is one."""
+    group, outsider, value, rank = forest.groups[item], -1, np.inf, forest.values.shape[1]
+    while rank:
+        rank -= 1
+        other = forest.nearest[item, rank]
+        is_outside, listed = forest.groups[item if other < 0 else other] != group, forest.values[item, rank]
+        outsider, value = other if is_outside else outsider, listed if is_outside else value
+    if value < forest.lengths[group]:
+        forest.lengths[group], forest.edges[group, 0], forest.edges[group, 1] = value, item, outsider
+    return outsider >= 0
+
+
+@helper
+def _join(forest: _Forest, ledger: Ledger) -> int:
+    """Take the best edges, and return the largest group. In a cycle all would tie, so any may be left out."""
+    groups, sizes, largest = forest.groups, ledger.sizes, 0
     for group in range(groups.shape[0]):
         if forest.lengths[group] < np.inf:
             inner, outer, step = forest.edges[group, 0], forest.edges[group, 1], ledger.n_made[0]
@@ -124,5 +132,8 @@ def _join(forest: _Forest, ledger: Ledger) -> None:
                 ledger.pairs[step, 0], ledger.pairs[step, 1] = inner, outer
                 ledger.values[step], ledger.n_made[0] = forest.lengths[group], step + 1
                 groups[ours], sizes[theirs], sizes[ours] = theirs, sizes[theirs] + sizes[ours], 0
+            forest.lengths[group] = np.inf
     for item in range(groups.shape[0]):
-        groups[item] = find_root(groups, item)
+        groups[item] = find_root(groups, groups[item])
+        largest = item if sizes[item] > sizes[largest] else largest
+    return largest
