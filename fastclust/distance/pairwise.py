@@ -66,7 +66,11 @@ def pairwise_distances(
     if condensed and Y is not None:
         raise ValueError("condensed=True gives the distances within X, so Y must be None")
     inputs = Inputs(metric, backend, X=X, **({} if Y is None else {"Y": Y}))
-    out = _output(inputs, bool(condensed), dtype, out)
+    return fill_distances(inputs, _output(inputs, bool(condensed), dtype, out))
+
+
+def fill_distances(inputs: Inputs, out: Array) -> Array:
+    """Fill and return a matrix, or a condensed vector, of the right shape."""
     if inputs.screened and out.size == 0:
         checks.require_finite(**inputs.named)
     elif inputs.screened:

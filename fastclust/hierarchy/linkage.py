@@ -8,7 +8,7 @@ import numpy as np
 from fastclust.distance.blocks import map_strips
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName, find_metric
-from fastclust.distance.pairwise import pairwise_distances
+from fastclust.distance.pairwise import fill_distances
 from fastclust.hierarchy.given import Triangle, as_triangle, is_symmetric
 from fastclust.hierarchy.ledger import (
     AVERAGE,
@@ -26,7 +26,7 @@ from fastclust.hierarchy.rows import merge_rows
 from fastclust.hierarchy.serial import follow_chain, follow_queue
 from fastclust.hierarchy.spanning import span_space
 from fastclust.runtime import checks, items
-from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_ranges
 from fastclust.spaces.base import Space
@@ -77,10 +77,7 @@ def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") ->
     if code == SINGLE:
         pairs, values = in_order(span_space(lambda rows: _space_from(inputs, rows), inputs.shape[0]), code)
         return as_tree(pairs, inputs.metric.report(values))
-    _require_room(inputs.shape[0], code)
-    given = inputs.X.to_scipy() if kind == "sets" and isinstance(inputs.X, checks.Csr) else X
-    given = inputs.X if kind == "strings" else given  # an iterator has been read
-    return as_tree(*_merge_matrix(pairwise_distances(given, metric=metric, dtype=FLOAT64), code))
+    return as_tree(*_merge_matrix(fill_distances(inputs, _new_square(inputs.shape[0], code)), code))
 
 
 def _looks_like_distances(X: Any) -> bool:
@@ -94,20 +91,20 @@ def _space_from(inputs: Inputs, rows: Array) -> Space:
     return part.space()
 
 
-def _require_room(n_items: int, method: int) -> None:
+def _new_square(n_items: int, method: int) -> Array:
     require_memory(
         8 * n_items**2,
         f"the matrix for {METHODS[method]} linkage of {n_items:,} items",
         "single linkage needs none, nor on dense rows do ward, centroid, median, and average under cosine",
     )
+    return np.empty((n_items, n_items))
 
 
 def _merge_given(triangle: Triangle, method: int) -> tuple[Array, Array]:
     n_items = triangle.n_rows
     if method == SINGLE:
         return in_order(span_space(triangle.starting_from, n_items), method)
-    _require_room(n_items, method)
-    values = np.empty((n_items, n_items))
+    values = _new_square(n_items, method)
     map_strips(triangle, lambda top, bottom: triangle.fill(top, 0, values[top:bottom]))
     return _merge_matrix(values, method)
 

@@ -179,7 +179,7 @@ def search_floats(
     reaches = abs(reinterpret(best)) * (1 + RUN * 2.0**-22) + norms * (3 * error) + 4 * UNDERFLOW
     reaches = where((norms < OVERFLOW) & (splat(error) < 0.1), reaches * (1 + 10 * error), math.inf)
     runners_up = reinterpret(maximum(second, RUN) - RUN)  # a whole run lower, whatever its lowest bits
-    store(work.labels, 0, minimum(best_run + (best & RUN - 1), n_candidates - 1))
+    store(work.labels, 0, position_of(best, best_run, n_candidates))
     store(work.reaches, 0, reaches)
     store(work.runners_up, 0, runners_up)
     for lane in range(LANES):
@@ -194,6 +194,12 @@ def search_floats(
 def keyed(bound: Vector, position: int) -> Vector:
     """Bounds as integers whose lowest bits are their position in its run."""
     return reinterpret(bound) & -RUN | _OFFSETS[position & RUN - 1]
+
+
+@helper
+def position_of(key: Vector, run: Vector, n_candidates: int) -> Vector:
+    """The positions that keys stand for. A stand-in's becomes the last real one."""
+    return minimum(run + (key & RUN - 1), n_candidates - 1)
 
 
 @helper

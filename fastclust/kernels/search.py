@@ -31,6 +31,7 @@ from fastclust.kernels.nearest import (
     keyed,
     new_workspace,
     pack,
+    position_of,
     search_floats,
 )
 from fastclust.kernels.panels import float32_error
@@ -189,7 +190,7 @@ def bound_by_bytes(
             store(bounds, position * LANES, bound)
             best = minimum(best, keyed(bound, position))
         best_run = where(best < previous, run, best_run)
-    return minimum(best_run + (best & RUN - 1), n_candidates - 1)
+    return position_of(best, best_run, n_candidates)
 
 
 @kernel
