@@ -1,0 +1,129 @@
+"""The bisecting k-means estimator."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+
+from fastclust.distance.assignment import assign
+from fastclust.distance.pairwise import pairwise_distances
+from fastclust.estimators.base import generator, validated
+from fastclust.hierarchy.divisive import grow
+from fastclust.hierarchy.split_means import MeansSplitter, Router
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array
+
+_STRATEGIES = {"biggest_inertia": "inertia", "largest_cluster": "size", "largest_diameter": "diameter"}
+
+
+class BisectingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """`fastclust.divisive` by 2-means, as an estimator. It takes every argument that scikit-learn's does.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : {"random", "k-means++"} or callable
+        How a split draws its starts, of which it tries a few on a sample. A callable is given
+        ``(rows, 2, random_state=...)``, and returns the two centres to start from.
+    n_init : int
+        Each split is the best of this many.
+    random_state : int, RandomState or Generator, optional
+    max_iter : int
+        The most passes over all the rows of a cluster.
+    verbose : int
+        Anything but 0 shows a progress bar.
+    tol : float
+        A split ends when a pass saves no more than this share of what the split saves, or of an eighth
+        of the cluster's inertia. With 0 it goes on until no row moves.
+    copy_x : bool
+        Has no effect: `X` is never changed.
+    algorithm : {"lloyd", "elkan"}
+        Has no effect.
+    bisecting_strategy : {"biggest_inertia", "largest_cluster", "largest_diameter"}
+    metric : {"euclidean", "sqeuclidean", "cosine"}
+
+    Attributes
+    ----------
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        The clusters' means. If there are too few distinct rows, the last is repeated.
+    linkage_matrix_ : array
+        The tree over the clusters, as from `fastclust.divisive`.
+    n_iter_ : int
+        The number of splits.
+    labels_, inertia_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> model = fc.BisectingKMeans(2, random_state=0).fit([[0], [1], [10], [11]])
+    >>> model.cluster_centers_[model.predict([[2], [8]])].ravel(), model.inertia_
+    (array([ 0.5, 10.5]), 1.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "random",
+        n_init: int = 1,
+        random_state: Any = None,
+        max_iter: int = 300,
+        verbose: int = 0,
+        tol: float = 1e-4,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        bisecting_strategy: str = "biggest_inertia",
+        metric: str = "euclidean",
+    ) -> None:
+        self.n_clusters, self.init, self.n_init, self.random_state = n_clusters, init, n_init, random_state
+        self.max_iter, self.verbose, self.tol, self.copy_x = max_iter, verbose, tol, copy_x
+        self.algorithm, self.bisecting_strategy, self.metric = algorithm, bisecting_strategy, metric
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`."""
+        checks.as_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
+        split = _STRATEGIES[checks.as_choice(self.bisecting_strategy, "bisecting_strategy", _STRATEGIES)]
+        X, rng, init = validated(self, X, reset=True), generator(self.random_state), self.init
+        if callable(init):
+            legacy = np.random.RandomState(rng.integers(2**32))
+            init = lambda rows: self.init(rows, 2, random_state=legacy)  # noqa: E731
+        effort = {"init": init, "n_init": self.n_init, "max_iter": self.max_iter, "tol": self.tol}
+        splitter = MeansSplitter(X, self.n_clusters, self.metric, rng, sample_weight, **effort)
+        tree = grow(splitter, split, self.metric, bool(self.verbose))
+        self.labels_, self.linkage_matrix_ = tree.labels(splitter.n_rows), tree.linkage()
+        leaves = np.minimum(np.arange(self.n_clusters), len(tree.leaves) - 1)
+        self.cluster_centers_, self.n_iter_ = splitter.centers(tree)[leaves], len(tree.splits)
+        self.inertia_ = math.fsum(leaf.inertia for leaf in tree.leaves) + splitter.zero_weight
+        planes = np.array([cluster.plane for cluster in tree.splits])
+        self._router = Router(planes, tree.children(), self.metric == "cosine")
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The leaf that each row reaches from the root. That is not always the nearest centre."""
+        rows = validated(self, X, reset=False)
+        return self._router.labels(rows)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The distance from each row to each centre."""
+        rows = validated(self, X, reset=False)
+        dtype = checks.compute_dtype(rows.dtype)
+        return pairwise_distances(rows, self.cluster_centers_, metric=self.metric, dtype=dtype)
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of `X` about the nearest centres, as in scikit-learn."""
+        rows, metric = validated(self, X, reset=False), "cosine" if self.metric == "cosine" else "sqeuclidean"
+        weights, losses = checks.as_weights(sample_weight, rows.shape[0]), np.empty(rows.shape[0])
+        assign(rows, self.cluster_centers_, metric=metric, out=(np.empty(len(losses), np.int32), losses))
+        return -float(np.sum(losses if weights is None else losses * weights))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
+        return tags
