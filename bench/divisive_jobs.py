@@ -11,13 +11,13 @@ from bench.datasets import mixture, noise
 from bench.jobs import real, synthetic, with_count
 
 CASES = [
-    with_count("bisecting", data, k, 5)
+    with_count("bisecting", data, k, 5)._replace(is_long=k > 26)
     for data, k in [
         (synthetic(mixture, 2000, 6, np.float64), 8),
-        (synthetic(mixture, 10**6, 3), 16),
-        (synthetic(mixture, 100_000, 32), 1000),
-        (synthetic(noise, 50_000, 100), 32),
-        (synthetic(mixture, 20_000, 768), 50),
+        (synthetic(mixture, 500_000, 3), 30),
+        (synthetic(mixture, 40_000, 24), 1000),
+        (synthetic(noise, 25_000, 100), 32),
+        (synthetic(mixture, 12_000, 512), 50),
         (real(datasets.birch1), 100),
         (real(datasets.letter), 26),
         (real(datasets.mnist), 100),

@@ -23,6 +23,7 @@ from fastclust.hierarchy.bisect_planes import (
     rows_near,
     separation,
     trusted,
+    weighs_on_both_sides,
 )
 from fastclust.hierarchy.bisect_rows import add_row
 from fastclust.hierarchy.bisect_starts import start
@@ -64,15 +65,15 @@ def _sweep(job: Job, rows: Array, margins: Array, plane: Array, sums: Array) -> 
 
 
 @allocator
-def _settle(job: Job, rows: Array, inertia: float, plane: Array) -> tuple[float, Array, Array]:
+def _settle(job: Job, rows: Array, inertia: float, max_iter: int, plane: Array) -> tuple[float, Array, Array]:
     """Improve the plane. Returns the inertia that it saves, each row's margin from it, and the sums."""
     sums = np.zeros((_count_blocks(job, len(rows), plane.shape[1]), 2, plane.shape[1]))
     margins, aimed = np.full(len(rows), np.nan), np.zeros(plane.shape[1])
     gain = record = momentum = 0.0
-    for iteration in range(job.max_iter):
+    for iteration in range(max_iter):
         before, (gain, gap) = gain, _sweep(job, rows, margins, plane, sums)
         progress, negligible = gain - before, job.tol * max(gain, inertia / 8)
-        if not gain > 0 or (progress <= negligible and momentum == 0) or iteration == job.max_iter - 1:
+        if not gain > 0 or (progress <= negligible and momentum == 0) or iteration == max_iter - 1:
             break
         positions, near_rows, near_margins = rows_near(rows, margins, _BAND * gap)
         first = gain
@@ -120,17 +121,21 @@ def bisect(job: Job, rows: Array, starts: Array, centers: Array, inertias: Array
     `inertias` opens with that of the rows. It and `centers` are filled in for the halves.
     """
     best, winner, margins, sums = 0.0, 0, np.zeros(0), np.zeros((0, 2, 0))
-    for attempt in range(2 * len(starts)):  # the second round is for given planes that split nothing
-        which, is_retry = attempt % len(starts), attempt >= len(starts)
-        if is_retry and (best > 0 or not job.has_starts):
+    for attempt in range(len(starts) + 2):
+        # A sample can miss the few rows that differ, and rounding can empty a side that is very light.
+        # So a plain start follows if all others fail, and then one that is left as it is.
+        which, n_failures = attempt % len(starts), attempt + 1 - len(starts)
+        plane, is_plain = starts[which], n_failures > 0
+        if is_plain and best > 0:
             break
-        if (job.has_starts and not is_retry) or start(job, rows, job.draws[which], starts[which]):
-            gain, found_margins, found_sums = _settle(job, rows, inertias[0], starts[which])
-            if gain > best:
+        if (job.has_starts and not is_plain) or start(job, rows, job.draws[which], is_plain, plane):
+            max_iter = 1 if n_failures == 2 else job.max_iter
+            gain, found_margins, found_sums = _settle(job, rows, inertias[0], max_iter, plane)
+            if gain > best and weighs_on_both_sides(job.weights, rows, found_margins):
                 best, winner, margins, sums = gain, which, found_margins, found_sums
-    middle = partition(rows, margins) if best > 0 else 0
-    if not 0 < middle < len(rows):
+    if best == 0:
         return winner, 0
+    middle = partition(rows, margins)
     for side in range(2):
         inertias[side] = center_from(sums[0, side], starts[0, 0], centers[side])
         if not trusted(sums, side, inertias[side]):

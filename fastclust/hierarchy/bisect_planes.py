@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fastclust.hierarchy.bisect_rows import weight_of
 from fastclust.kernels.access import load_octet, store
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import to_float64, total, zero_octet
@@ -87,6 +88,18 @@ def put_back(margins: Array, positions: Array, values: Array) -> None:
     """``margins[positions] = values``."""
     for i in range(len(positions)):
         margins[positions[i]] = values[i]
+
+
+@kernel
+def weighs_on_both_sides(weights: Array, rows: Array, margins: Array) -> bool:
+    """Whether each side has a row with weight. Its sum of weights could be mere rounding."""
+    seen = 0
+    for position in range(len(rows)):
+        if weight_of(weights, rows[position]) > 0:
+            seen |= 2 if margins[position] > 0 else 1
+            if seen == 3:
+                return True
+    return False
 
 
 @kernel

@@ -23,21 +23,18 @@ _SETTLED_SHARE = 32  # a pass that moves under one row in so many is the last
 
 
 @kernel
-def start(job: Any, rows: Array, draws: Array, plane: Array) -> bool:
-    """Aim the plane, unless all the rows that have weight are equal."""
+def start(job: Any, rows: Array, draws: Array, plain: bool, plane: Array) -> bool:
+    """Aim the plane, and return whether that worked. A `plain` start is between two of all the rows."""
     size = min(max(min(len(rows) // _SAMPLED_SHARE, _MOST_SAMPLED), _FEWEST_SAMPLED), len(rows))
-    sample, sums, best = np.empty(size, rows.dtype), np.empty((1, 2, plane.shape[1])), 0.0
+    size = len(rows) if plain else size
+    sample, sides = np.empty(size, rows.dtype), np.empty(size)
     for i in range(size):  # one from each of `size` stretches, at places that follow no period
         first, last, place = i * len(rows) // size, (i + 1) * len(rows) // size, draws[0, 2] + i * _GOLDEN
         sample[i] = rows[first + int((place - int(place)) * (last - first))]
-    for trial in range(len(draws) + 1):
-        is_fallback = trial == len(draws)
-        if is_fallback and best > 0:
-            break
-        pool = rows if is_fallback else sample
-        sides = np.empty(len(pool))
-        if _seed(job, pool, draws[trial % len(draws)], sides):
-            _move_rows(job, pool, sides, 0 if is_fallback else _MOST_PASSES, plane, sums[0])
+    sums, best = np.empty((1, 2, plane.shape[1])), 0.0
+    for trial in range(len(draws)):
+        if _seed(job, sample, draws[trial], sides):
+            _move_rows(job, sample, sides, 0 if plain else _MOST_PASSES, plane, sums[0])
             gain, gap = separation(sums, job.spherical)
             if gain > best:
                 best = gain

@@ -89,6 +89,13 @@ def test_extreme_weights(scale):
     assert model.cluster_centers_[model.labels_].ravel().tolist() == [0, 1, 10, 12]
 
 
+def test_very_unequal_weights_leave_no_sparse_rows_unsplit():
+    rng = np.random.default_rng(2)
+    rows = np.unique(rng.integers(3, size=(300, 8)), axis=0) + 1e6
+    model = fit(scipy.sparse.csr_array(rows), len(rows), 10 ** rng.uniform(-9, 9, len(rows)))
+    assert sorted(model.labels_) == list(range(len(rows)))
+
+
 def test_starts_from_a_function():
     def first_rows(rows, n_clusters, random_state):
         assert isinstance(random_state, np.random.RandomState)
