@@ -1,0 +1,58 @@
+"""Sets of medoids that move by swaps among a shortlist of candidates."""
+
+import numpy as np
+
+from fastclust.medoids.swaps import Service, serve, sweep
+from fastclust.medoids.table import Table
+from fastclust.runtime.checks import FLOAT64, INT32, Array
+
+_ENTRIES_AT_ONCE = 2**24  # so that Ctrl-C gets through
+
+
+class Shortlist:
+    """The distances to some medoids, and to `rivals` for their places."""
+
+    def __init__(self, table: Table, medoids: Array, rivals: Array, *, exact: bool = False) -> None:
+        self.candidates = np.concatenate([medoids, rivals[~np.isin(rivals, medoids)]])
+        self.rows, self.places = table.rows(self.candidates, exact)
+        self.start, self.turns = self.places[: len(medoids)], np.roll(self.places, -len(medoids))
+        step = 8 * max(1, _ENTRIES_AT_ONCE // table.n_items // 8)
+        self.chunks = [slice(first, first + step) for first in range(0, len(self.turns), step)]
+
+    def candidates_at(self, places: Array) -> Array:
+        order = self.places.argsort()
+        return self.candidates[order[self.places.searchsorted(places, sorter=order)]]
+
+
+class Walk:
+    """Medoids that start as the shortlist's."""
+
+    def __init__(self, shortlist: Shortlist) -> None:
+        self.shortlist, self.places, rows = shortlist, shortlist.start.copy(), shortlist.rows
+        labels, distances = np.empty((2, rows.shape[1]), INT32), np.empty((2, rows.shape[1]), rows.dtype)
+        self.service = Service(labels[0], distances[0], labels[1], distances[1])
+        serve(rows, self.places, self.service)
+
+    @property
+    def medoids(self) -> Array:
+        return self.shortlist.candidates_at(self.places)
+
+    @property
+    def loss(self) -> float:
+        return float(self.service.nearest.sum(dtype=FLOAT64))
+
+    def offer(self, turns: Array, allowances: Array) -> int:
+        """Make the swaps that add less than their allowances to the loss, and count them."""
+        return sweep(self.shortlist.rows, turns, allowances, self.places, self.service)
+
+    def improve(self) -> int:
+        """Give every candidate one turn to lower the loss, and count the swaps."""
+        parts = (self.shortlist.turns[chunk] for chunk in self.shortlist.chunks)
+        return sum(self.offer(turns, np.zeros(len(turns))) for turns in parts)
+
+    def descend(self) -> bool:
+        """Swap until no swap helps, and return whether any did."""
+        moved = False
+        while self.improve():
+            moved = True
+        return moved
