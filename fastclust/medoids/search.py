@@ -67,7 +67,7 @@ def _anneal(shortlist: Shortlist, cluster_size: int, rng: np.random.Generator) -
     walks = [Walk(shortlist) for _ in _HEATS]
     heats = np.multiply(_HEATS, walks[0].loss / len(shortlist.start))
     n_sweeps = min(max(cluster_size // _ITEMS_PER_SWEEP, _FEWEST_SWEEPS), _MOST_SWEEPS)
-    for cooling in [*np.linspace(1, 0, n_sweeps + 1) ** 1.5, 0]:
+    for cooling in np.linspace(1, 0, n_sweeps + 1) ** 1.5:
         plans = [
             (walk, rng.permutation(shortlist.turns), rng.exponential(heat * cooling, len(shortlist.turns)))
             for walk, heat in zip(walks, heats, strict=True)

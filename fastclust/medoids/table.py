@@ -17,6 +17,7 @@ from fastclust.runtime.threads import map_items, map_ranges
 
 _FRESH_ENTRIES, _FEWEST_ENTRIES = 2**21, 2**19
 _NARROWEST_BAND, _WIDEST_BAND = 64, 4096
+_WIDE = 16  # features, from which arithmetic outweighs writing the matrix
 _RELATIVE_ERROR = 2.5e-4  # covers both sides of a comparison between float32 distances
 _COSINE_ERROR, _UNDERFLOW = 2e-6, 1e-36  # likewise, but absolute
 
@@ -38,6 +39,9 @@ class Table:
         self.is_given = entry.items == "matrix"
         self.is_symmetric = not (self.is_given or entry.function)
         self.absolute_error = _COSINE_ERROR if entry.on_directions else _UNDERFLOW
+        self.rounded = self.items
+        if metric == "euclidean" and inputs.screened and dtype != inputs.dtype and items.shape[1] >= _WIDE:
+            self._round_rows()
         self.matrix: Array | None = None
         if self.is_given and is_whole:
             self.matrix = self.items
@@ -96,6 +100,13 @@ class Table:
         out = np.empty(self.n_items, INT32), np.empty(self.n_items)
         return assign(self.items, take(self.items, medoids), metric=self.metric, out=out)
 
+    def _round_rows(self) -> None:
+        """Measure float64 rows in float32, at twice the speed. Rounding moves each by 2**-24 of its norm."""
+        with np.errstate(all="ignore"):  # an overflow is reported when the rows are measured
+            self.rounded = (self.items - self.items.mean(axis=0)).astype(self.dtype)
+            largest = np.einsum("ij,ij->i", self.rounded, self.rounded, dtype=FLOAT64).max() ** 0.5
+        self.absolute_error += 2.0**-21 * float(largest)
+
     def _band_width(self) -> int:
         """Wide bands of a held matrix stream best. Fresh ones must round alike on any number of threads."""
         if self.matrix is None:
@@ -106,5 +117,6 @@ class Table:
     def _columns(self, candidates: Array | None, dtype: np.dtype) -> Array:
         if self.is_given:
             return read_only(self.items.take(self.pool[candidates], axis=1))
-        chosen = None if candidates is None else take(self.items, self.pool[candidates])
-        return read_only(pairwise_distances(self.items, chosen, metric=self.metric, dtype=dtype))
+        items = self.rounded if dtype == self.dtype else self.items
+        chosen = None if candidates is None else take(items, self.pool[candidates])
+        return read_only(pairwise_distances(items, chosen, metric=self.metric, dtype=dtype))

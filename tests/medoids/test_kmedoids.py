@@ -78,7 +78,9 @@ def test_sizes(n, k, budget):
     ],
     ids=["ties in float32", "far apart", "huge", "nearly too large for float32", "tiny"],
 )
-def test_what_float32_cannot_decide(X, metric):
+@pytest.mark.parametrize("n_copies", [1, 8], ids=["narrow", "wide"])
+def test_what_float32_cannot_decide(X, metric, n_copies):
+    X = np.tile(X, n_copies)
     for seed in range(3):
         assert_swap_optimum(cdist(X, X, metric), fc.kmedoids(X, 4, metric=metric, rng=seed))
 
