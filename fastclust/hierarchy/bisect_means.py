@@ -17,6 +17,7 @@ from fastclust.hierarchy.bisect_planes import (
     aim,
     center_from,
     gather_sums,
+    misplacement,
     overshoot,
     partition,
     put_back,
@@ -76,6 +77,9 @@ def _settle(job: Job, rows: Array, inertia: float, max_iter: int, plane: Array) 
         if not gain > 0 or (progress <= negligible and momentum == 0) or iteration == max_iter - 1:
             break
         positions, near_rows, near_margins = rows_near(rows, margins, _BAND * gap)
+        is_clear = job.tol > 0 and not len(positions)  # as between clusters that stand well apart
+        if is_clear and misplacement(sums, job.spherical, gap, plane) < _BAND / 2 * gap:
+            break
         first = gain
         for _ in range(_MOST_BAND_PASSES if len(positions) else 0):
             aim(sums, job.spherical, gap, plane)

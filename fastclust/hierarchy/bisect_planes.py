@@ -62,6 +62,19 @@ def aim(sums: Array, spherical: bool, gap: float, plane: Array) -> None:
 
 
 @kernel
+def misplacement(sums: Array, spherical: bool, gap: float, plane: Array) -> float:
+    """The most that either centre's margin differs from what it would be if the plane were aimed anew."""
+    end, worst = sums.shape[2] - OCTET, 0.0
+    for side in range(2):
+        products = zero_octet()
+        for at in range(0, end, OCTET):
+            products += load_octet(sums, (0, side, at)) * to_float64(load_octet(plane, (1, at)))
+        margin = total(products) / _mass(sums, side, spherical) - plane[1, end]
+        worst = max(worst, abs(margin - (side - 0.5) * gap))
+    return worst
+
+
+@kernel
 def overshoot(plane: Array, aimed: Array, momentum: float) -> None:
     """Turn the plane further on its way from where it was last `aimed`, and update that."""
     for at in range(0, len(aimed), OCTET):
