@@ -1,0 +1,1 @@
+"""Clusters as the regions that hold more rows than random data would."""

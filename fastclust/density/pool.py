@@ -1,0 +1,75 @@
+"""The pool: the rows on a common scale, and random background points to compare them with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.runtime.checks import Array
+
+_FEWEST_STEPS = 5  # a column with fewer values holds categories, not rounded measurements
+_FEWEST_MEASUREMENTS = 30
+_TIE_BREAK = 1e-9
+_FARTHEST = 1e30  # keeps distances within float32
+
+
+class Scale(NamedTuple):
+    """Maps the middle 98% of each column that varies to [0, 1], so a stray value does not squash the rest.
+
+    It works on halves, whose differences cannot overflow.
+    """
+
+    columns: Array
+    half_low: Array
+    half_width: Array
+
+    @classmethod
+    def of(cls, X: Array) -> "Scale":
+        least, low, high, most = (
+            np.quantile(X, [0, 0.01, 0.99, 1], axis=0, method="nearest").astype(float) / 2
+        )
+        columns = np.flatnonzero(most > least)
+        return cls(columns, low[columns], np.where(high > low, high - low, most - least)[columns])
+
+    def apply(self, X: Array) -> Array:
+        with np.errstate(over="ignore"):
+            scaled = (X[:, self.columns].astype(float) / 2 - self.half_low) / self.half_width
+        return np.ascontiguousarray(scaled.clip(-_FARTHEST, _FARTHEST))
+
+
+class Pool(NamedTuple):
+    """`n_data` rows, followed by a whole number of times as many background points."""
+
+    points: Array
+    n_data: int
+
+    @property
+    def oversampling(self) -> int:
+        return len(self.points) // self.n_data - 1
+
+
+def draw_pool(rows: Array, background: str, rng: np.random.Generator) -> Pool:
+    """Pool scaled rows with background. Small inputs get more of it, which steadies their scores."""
+    rows = _untie(rows, rng)
+    n_rows, n_features = rows.shape
+    oversampling = min(max(20_000 // n_rows, 1), 4)
+    if background == "marginal":
+        added = np.vstack([rng.permuted(rows, axis=0) for _ in range(oversampling)])
+    else:
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        margin = (high - low) / (n_rows - 1)  # by which a uniform sample falls short of its box, on average
+        added = rng.uniform(low - margin, high + margin, (oversampling * n_rows, n_features))
+    return Pool(np.vstack([rows, added]), n_rows)
+
+
+def _untie(rows: Array, rng: np.random.Generator) -> Array:
+    """Undo copying and rounding, or every tie would be infinitely denser than the background."""
+    values = [np.unique(column) for column in rows.T]
+    n_values = np.array([len(column) for column in values])
+    steps = np.array([np.diff(column).min(initial=np.inf) for column in values])
+    is_continuous = (n_values >= _FEWEST_MEASUREMENTS) & (10 * n_values * steps < np.ptp(rows, axis=0))
+    if is_continuous.any() and n_values.max() < 0.95 * len(rows):
+        distinct, counts = np.unique(rows, axis=0, return_counts=True)
+        if 2 * n_values[is_continuous].max() >= len(distinct):  # too fine for rows to agree by accident
+            rows = distinct.repeat(-(-counts // int(np.quantile(counts, 0.9, method="lower"))), axis=0)
+    widths = np.where(n_values >= _FEWEST_STEPS, steps, 0).clip(_TIE_BREAK) * (n_values < len(rows))
+    return rows + widths * rng.uniform(-0.5, 0.5, rows.shape)
