@@ -20,10 +20,14 @@ _STRETCH = 4 * OCTET
 
 
 class Matrix(NamedTuple):
-    """The diagonal and the columns that are gone hold infinity."""
+    """A row belongs to a slot. Columns stay packed: the last takes the place of one that is gone."""
 
-    values: Array  # squared, for Ward, centroid and median linkage
+    values: Array  # squared, for Ward, centroid and median linkage; infinite from a cluster to itself
     n_seen: Array  # by row: how many merges it has caught up on
+    slots: Array  # by column
+    sizes: Array  # by column
+    columns: Array  # by slot
+    merged: Array  # int32, by merge: the columns kept and gone
     terms: Array  # by merge: the three numbers that `_combine` needs
     method: int
 
@@ -31,7 +35,9 @@ class Matrix(NamedTuple):
 def new_matrix(values: Array, method: int) -> Matrix:
     """Take over a symmetric float64 matrix."""
     np.fill_diagonal(values, np.inf)
-    return Matrix(values, np.zeros(len(values), np.intp), np.empty((len(values), 3)), method)
+    n = len(values)
+    columns, merges = (np.arange(n), np.ones(n), np.arange(n)), (np.empty((n, 2), np.int32), np.empty((n, 3)))
+    return Matrix(values, np.zeros(n, np.intp), *columns, *merges, method)
 
 
 @helper
@@ -40,26 +46,26 @@ def _combine(method: int, to_kept: float, to_gone: float, a: float, b: float, c:
         return max(to_kept, to_gone)
     if method == WARD:
         return ((a + size) * to_kept + (b + size) * to_gone - size * c) / (a + b + size)
-    return (to_kept if to_kept == to_gone else a * to_kept + b * to_gone) - c  # ties stay ties
+    return to_kept + b * (to_gone - to_kept) - c  # in this form, ties stay ties
 
 
 @subroutine
 def _catch_up(matrix: Matrix, ledger: Ledger, row: int) -> None:
     values, terms, method, size = matrix.values, matrix.terms, matrix.method, ledger.sizes[row]
     if (ledger.n_made[0] - matrix.n_seen[row]) * 32 > values.shape[1]:
-        for column in range(0, values.shape[1], OCTET):
+        for column in range(0, values.shape[1] - matrix.n_seen[row], OCTET):
             prefetch(values, (row, column))
     for step in range(matrix.n_seen[row], ledger.n_made[0]):
-        kept, gone = ledger.pairs[step, 0], ledger.pairs[step, 1]
+        kept, gone = matrix.merged[step, 0], matrix.merged[step, 1]
         a, b, c = terms[step, 0], terms[step, 1], terms[step, 2]
         values[row, kept] = _combine(method, values[row, kept], values[row, gone], a, b, c, size)
-        values[row, gone] = np.inf
+        values[row, gone] = values[row, values.shape[1] - 1 - step]
     matrix.n_seen[row] = ledger.n_made[0]
 
 
 def nearest(matrix: Matrix, ledger: Ledger, row: int) -> tuple[int, float]:
     _catch_up(matrix, ledger, row)
-    values, n_columns = matrix.values, matrix.values.shape[1]
+    values, n_columns = matrix.values, matrix.values.shape[1] - ledger.n_made[0]
     best, lowest, column = 0, np.inf, 0
     while column + _STRETCH <= n_columns:
         lows = load_octet(values, (row, column))
@@ -73,7 +79,7 @@ def nearest(matrix: Matrix, ledger: Ledger, row: int) -> tuple[int, float]:
             best, lowest = rest, values[row, rest]
     while values[row, best] > lowest:
         best += 1
-    return best, lowest
+    return matrix.slots[best], lowest
 
 
 def merge(matrix: Matrix, ledger: Ledger, kept: int, gone: int, value: float) -> None:
@@ -85,6 +91,10 @@ def merge(matrix: Matrix, ledger: Ledger, kept: int, gone: int, value: float) ->
         c = a * b * value if (method == CENTROID) | (method == MEDIAN) else 0.0
     matrix.terms[step, 0], matrix.terms[step, 1], matrix.terms[step, 2] = a, b, c
     ours, theirs = matrix.values[kept], matrix.values[gone]
-    for column in range(ours.shape[0]):
-        ours[column] = _combine(method, ours[column], theirs[column], a, b, c, ledger.sizes[column])
-    matrix.n_seen[kept] = step + 1
+    last, place, vacant = ours.shape[0] - 1 - step, matrix.columns[kept], matrix.columns[gone]
+    for column in range(last + 1):
+        ours[column] = _combine(method, ours[column], theirs[column], a, b, c, matrix.sizes[column])
+    matrix.merged[step, 0], matrix.merged[step, 1], matrix.n_seen[kept] = place, vacant, step + 1
+    ours[place], matrix.sizes[place] = np.inf, matrix.sizes[place] + matrix.sizes[vacant]
+    ours[vacant], matrix.sizes[vacant] = ours[last], matrix.sizes[last]
+    matrix.slots[vacant], matrix.columns[matrix.slots[last]] = matrix.slots[last], vacant

@@ -14,7 +14,7 @@ from fastclust.runtime.threads import CHUNK_COST
 
 Clusters = Matrix | Lineup
 
-#: ``_nearest(clusters, ledger, slot)`` gives another slot, the lowest among ties, and its value.
+#: ``_nearest(clusters, ledger, slot)`` gives the nearest other slot, and its value.
 _nearest = by_class({Matrix: matrix.nearest, Lineup: lineup.nearest})
 #: ``_merge(clusters, ledger, kept, gone, value)`` comes just before the ledger's record.
 _merge = by_class({Matrix: matrix.merge, Lineup: lineup.merge})

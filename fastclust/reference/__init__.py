@@ -3,8 +3,9 @@
 Nothing here is imported from the rest of fastclust, checks its input, or is fast.
 """
 
-from fastclust.reference import lsh, powerlaw
+from fastclust.reference import lsh, medoids, powerlaw
 from fastclust.reference.clustering import kmeans, kmeans_plusplus
+from fastclust.reference.density import density_ratio
 from fastclust.reference.distances import (
     assign,
     cluster_diameters,
@@ -19,11 +20,13 @@ __all__ = [
     "assign",
     "cluster_diameters",
     "cut",
+    "density_ratio",
     "diameter",
     "kmeans",
     "kmeans_plusplus",
     "linkage",
     "lsh",
+    "medoids",
     "nearest_neighbors",
     "pairs_within",
     "pairwise_distances",
