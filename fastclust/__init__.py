@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from fastclust import graph as graph
     from fastclust import jit as jit
     from fastclust import lsh as lsh
     from fastclust import powerlaw as powerlaw
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from fastclust.validation.installation import warmup as warmup
     from fastclust.validation.verification import verify as verify
 
-_SUBPACKAGES = ("jit", "lsh", "powerlaw", "reference")
+_SUBPACKAGES = ("graph", "jit", "lsh", "powerlaw", "reference")
 _HOMES = {
     "AgglomerativeClustering": "estimators.agglomerative",
     "BisectingKMeans": "estimators.bisecting",

@@ -12,6 +12,7 @@ LAYERS = [
     "lsh",
     "sources",
     "powerlaw",
+    "graph",
     "cluster",
     "hierarchy",
     "medoids",
