@@ -1,0 +1,137 @@
+"""Edges a chunk at a time, for graphs larger than memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.permutation import N_ROUNDS, permutation_of, permute
+from fastclust.powerlaw.generation import _MODES, Edges, _stubs
+from fastclust.powerlaw.model import Distribution, as_distribution
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array, Seed
+from fastclust.runtime.compiler import kernel
+from fastclust.runtime.files import NpyWriter, replacing
+from fastclust.runtime.memory import require_memory
+from fastclust.runtime.plans import Stubs
+from fastclust.runtime.progress import ProgressBar
+from fastclust.runtime.threads import map_items, map_ranges
+
+CHUNK_SIZE = 2**22
+_BATCH, _WRITTEN_AT_ONCE = 2**15, 2**20
+
+
+def edge_chunks(
+    distribution: Distribution, *, chunk_size: int = CHUNK_SIZE, permute: str = "both", rng: Seed = None
+) -> Iterator[Edges]:
+    """Generate a graph with exactly these degrees, in memory that does not depend on its size.
+
+    It is `edges` with keyed permutations in place of shuffles, so one seed gives another graph than it does
+    there. The graph does not depend on `chunk_size` or on the number of threads.
+
+    Parameters
+    ----------
+    distribution : Distribution
+    chunk_size : int
+        The edges in each chunk but the last.
+    permute : {"both", "edges", "vertices", "none"}
+        As in `edges`.
+    rng : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    iterator of Edges
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> d = fc.powerlaw.distribution(1, 4, 2)
+    >>> [len(chunk.source) for chunk in fc.powerlaw.edge_chunks(d, chunk_size=5, rng=0)]
+    [5, 5, 2]
+    """
+    graph = implicit_graph(distribution, permute, rng)
+    return (graph.edges(*span) for span in graph.spans(chunk_size))
+
+
+class ImplicitGraph(NamedTuple):
+    """A few numbers from which any range of a graph's edges can be computed."""
+
+    stubs: Stubs
+    n_vertices: int
+    n_edges: int
+    keys: Array  # for sources and targets: one that orders the stubs, and one that names the vertices
+    permute: str
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.int32 if self.n_vertices <= 2**31 else np.int64)
+
+    def spans(self, chunk_size: int) -> Iterator[tuple[int, int]]:
+        """The start and stop of each chunk."""
+        size, total = checks.as_count(chunk_size, "chunk_size"), self.n_edges
+        require_memory(2 * self.dtype.itemsize * min(size, total), "a chunk", "lower chunk_size")
+        return ((start, min(start + size, total)) for start in range(0, total, size))
+
+    def edges(self, start: int, stop: int) -> Edges:
+        source, target = np.empty((2, stop - start), self.dtype)
+        self._fill(0, start, source)
+        self._fill(1, start, target)
+        return Edges(source, target, self.n_vertices)
+
+    def pairs(self, start: int, stop: int) -> Array:
+        """The same edges, one to a row."""
+        return np.stack(self.edges(start, stop)[:2], axis=1)
+
+    def _fill(self, end: int, first: int, out: Array) -> None:
+        order, names = map(permutation_of, (self.n_edges, self.n_vertices), self.keys[end])
+
+        def fill(start: int, stop: int) -> None:
+            for at in range(start, stop, _BATCH):
+                values = np.arange(first + at, first + min(at + _BATCH, stop), dtype=np.int64)
+                if self.permute in ("edges", "both"):
+                    permute(order, values)
+                _find_vertices(self.stubs, values)
+                if self.permute in ("vertices", "both"):
+                    permute(names, values)
+                out[at : at + len(values)] = values
+
+        map_ranges(fill, len(out), item_cost=15)
+
+
+def implicit_graph(distribution: Distribution, permute: str, rng: Seed) -> ImplicitGraph:
+    """Check the arguments, and draw the keys."""
+    distribution, permute = as_distribution(distribution), checks.as_choice(permute, "permute", _MODES)
+    if max(distribution.n_vertices, distribution.n_edges) >= 2**62:
+        raise ValueError("distribution has more vertices or edges than int64 can count")
+    keys = checks.as_generator(rng).integers(2**32, size=(2, 2, N_ROUNDS), dtype=np.uint32)
+    return ImplicitGraph(_stubs(distribution), distribution.n_vertices, distribution.n_edges, keys, permute)
+
+
+def save_npy(graph: ImplicitGraph, path: Path, progress: bool) -> None:
+    """Write a source and a target per row."""
+    with replacing(path) as draft, ProgressBar("edges", max(graph.n_edges, 1), progress) as bar:
+        writer = NpyWriter(draft, (graph.n_edges, 2), graph.dtype)
+
+        def write(span: tuple[int, int]) -> None:
+            writer.write(span[0], graph.pairs(*span))
+            bar.advance(span[1] - span[0])
+
+        map_items(write, list(graph.spans(_WRITTEN_AT_ONCE)))
+
+
+@kernel
+def _find_vertices(stubs: Stubs, values: Array) -> None:
+    """Replace places in the list of stubs by their vertices. The search has no branch to mispredict."""
+    bins, size = np.zeros(values.shape[0], np.intp), stubs.degrees.shape[0]
+    while size > 1:
+        half = size >> 1
+        for at in range(values.shape[0]):
+            bins[at] += half & -np.intp(stubs.first_stub[bins[at] + half] <= values[at])
+        size -= half
+    for at in range(values.shape[0]):
+        offset, degree = (
+            np.uint64(values[at] - stubs.first_stub[bins[at]]),
+            np.uint64(stubs.degrees[bins[at]]),
+        )
+        values[at] = stubs.first_vertex[bins[at]] + np.int64(offset // degree)
