@@ -1,0 +1,111 @@
+"""The names of nodes, and their indices."""
+
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastclust.graph.adjacency import extremes
+from fastclust.runtime.checks import Array
+
+# Integers past both limits are identifiers, such as telephone numbers, rather than positions.
+_SMALL_INTEGERS, _NODES_PER_EDGE = 2**24, 16
+
+
+class Names:
+    """The first `n_numbered` nodes are named by their index, which takes no memory. The rest are listed."""
+
+    def __init__(self, n_numbered: int = 0, listed: Iterable[Hashable] = ()) -> None:
+        self.n_numbered = n_numbered
+        self.listed = list(listed)
+        self.indices = dict(zip(self.listed, range(n_numbered, len(self)), strict=True))
+        self._snapshot: list[Hashable] = []
+
+    def __len__(self) -> int:
+        return self.n_numbered + len(self.listed)
+
+    def __getitem__(self, index: int) -> Hashable:
+        return index if index < self.n_numbered else self.listed[index - self.n_numbered]
+
+    def find(self, name: Any) -> int | None:
+        """The index of a name, if it has one."""
+        if self.n_numbered and isinstance(name, numbers.Real):
+            if 0 <= float(name) < self.n_numbered and name == int(float(name)):
+                return int(float(name))
+        return self.indices.get(name)
+
+    def add(self, name: Hashable) -> int:
+        """The index of a name, which is new or not."""
+        if (index := self.find(name)) is None:
+            index = self.indices[name] = len(self)
+            self.listed.append(name)
+        return index
+
+    def in_order(self) -> Sequence[Hashable]:
+        """All names, as a range or as a list that the caller cannot spoil these by changing."""
+        if self.n_numbered and not self.listed:
+            return range(self.n_numbered)
+        if len(self._snapshot) != len(self):
+            self._snapshot = [*range(self.n_numbered), *self.listed]
+        return self._snapshot
+
+
+def is_missing(name: Any) -> bool:
+    """Whether this is None, or a mark such as NaN that is not plainly equal to itself."""
+    return name is None or not isinstance(same := name == name, bool | np.bool_) or not same
+
+
+def number_nodes(source: Any, target: Any, n_nodes: int | None) -> tuple[Names, Array, Array]:
+    """The nodes of an edge list, and its two columns as indices."""
+    columns = {"source": _as_column(source, "source"), "target": _as_column(target, "target")}
+    source, target = columns.values()
+    if len(source) != len(target):
+        raise ValueError(f"source has {len(source)} rows, but target has {len(target)}")
+    if isinstance(source, np.ndarray) and isinstance(target, np.ndarray):
+        least, *_, greatest = sorted([*extremes(source), *extremes(target)])
+        limit = max(_SMALL_INTEGERS, _NODES_PER_EDGE * len(source)) if n_nodes is None else n_nodes
+        if not len(source) or 0 <= least <= greatest < limit:
+            return Names(n_nodes or (greatest + 1 if len(source) else 0)), source, target
+    if n_nodes is None:
+        return _number_by_appearance(source, target)
+    for name, column in columns.items():
+        if not isinstance(column, np.ndarray):
+            raise TypeError(f"{name} must hold integers when n_nodes is given")
+    row = np.argmax((source < 0) | (source >= n_nodes) | (target < 0) | (target >= n_nodes))
+    raise ValueError(f"source and target must be in range(n_nodes={n_nodes}), but not so in row {row}")
+
+
+def _as_column(values: Any, name: str) -> Array | list[Any]:
+    """An array if all are integers, else a list."""
+    if hasattr(values, "__array__"):
+        array = np.array(values.tolist(), object) if np.ma.is_masked(values) else np.asarray(values)
+        if array.ndim != 1:
+            raise ValueError(f"{name} must be 1-dimensional, got shape {array.shape}")
+        if array.dtype.kind in "iu":
+            return array
+        values = array if array.dtype.kind in "mM" else array.tolist()
+    if not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a sequence of nodes, got {values!r}")
+    values = list(values)
+    if all(kind is int or issubclass(kind, np.integer) for kind in set(map(type, values))):
+        try:
+            return np.array(values, np.int64)
+        except OverflowError:
+            pass
+    return values
+
+
+def _number_by_appearance(source: Any, target: Any) -> tuple[Names, Array, Array]:
+    ends: list[Any] = [None] * (2 * len(source))
+    ends[::2], ends[1::2] = (end.tolist() if isinstance(end, np.ndarray) else end for end in (source, target))
+    try:
+        names = Names(0, dict.fromkeys(ends))
+    except TypeError as error:
+        raise TypeError(f"source and target must hold hashable names: {error}") from None
+    indices = np.fromiter(map(names.indices.__getitem__, ends), np.int32, len(ends))
+    for index, name in enumerate(names.listed):
+        if type(name) not in (str, int) and is_missing(name):
+            row, column = divmod(np.argmax(indices == index), 2)
+            raise ValueError(f"{('source', 'target')[column]} has a missing value in row {row}")
+    return names, indices[::2], indices[1::2]
