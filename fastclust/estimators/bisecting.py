@@ -5,11 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
-from fastclust.distance.assignment import assign
-from fastclust.distance.pairwise import pairwise_distances
 from fastclust.estimators.base import generator, validated
+from fastclust.estimators.centers import CenterEstimator
 from fastclust.hierarchy.divisive import grow
 from fastclust.hierarchy.split_means import MeansSplitter, Router
 from fastclust.runtime import checks
@@ -18,7 +16,7 @@ from fastclust.runtime.checks import Array
 _STRATEGIES = {"biggest_inertia": "inertia", "largest_cluster": "size", "largest_diameter": "diameter"}
 
 
-class BisectingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class BisectingKMeans(CenterEstimator):
     """`fastclust.divisive` by 2-means, as an estimator. It takes every argument that scikit-learn's does.
 
     Parameters
@@ -104,26 +102,3 @@ class BisectingKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """The leaf that each row reaches from the root. That is not always the nearest centre."""
         rows = validated(self, X, reset=False)
         return self._router.labels(rows)
-
-    def transform(self, X: ArrayLike) -> Array:
-        """The distance from each row to each centre."""
-        rows = validated(self, X, reset=False)
-        dtype = checks.compute_dtype(rows.dtype)
-        return pairwise_distances(rows, self.cluster_centers_, metric=self.metric, dtype=dtype)
-
-    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of `X` about the nearest centres, as in scikit-learn."""
-        rows, metric = validated(self, X, reset=False), "cosine" if self.metric == "cosine" else "sqeuclidean"
-        weights, losses = checks.as_weights(sample_weight, rows.shape[0]), np.empty(rows.shape[0])
-        assign(rows, self.cluster_centers_, metric=metric, out=(np.empty(len(losses), np.int32), losses))
-        return -float(np.sum(losses if weights is None else losses * weights))
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.sparse = True
-        return tags

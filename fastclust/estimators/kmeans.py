@@ -6,20 +6,19 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from fastclust.cluster.kmeans import kmeans
 from fastclust.cluster.lloyd import Step
 from fastclust.cluster.online import absorb
 from fastclust.cluster.problem import NoDirections, Problem
 from fastclust.distance.assignment import assign
-from fastclust.distance.pairwise import pairwise_distances
 from fastclust.estimators.base import generator, validated
+from fastclust.estimators.centers import CenterEstimator
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(CenterEstimator):
     """k-means as a scikit-learn estimator. It takes every argument that scikit-learn's does.
 
     Parameters
@@ -70,19 +69,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         progress: bool = False,
         backend: str | None = None,
     ) -> None:
-        self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = (
-            n_clusters,
-            init,
-            n_init,
-            max_iter,
-            tol,
-        )
-        self.verbose, self.random_state, self.copy_x, self.algorithm = (
-            verbose,
-            random_state,
-            copy_x,
-            algorithm,
-        )
+        self.n_clusters, self.init, self.n_init, self.max_iter = n_clusters, init, n_init, max_iter
+        self.tol, self.verbose, self.random_state = tol, verbose, random_state
+        self.copy_x, self.algorithm = copy_x, algorithm
         self.select, self.cutoff, self.metric = select, cutoff, metric
         self.callback, self.progress, self.backend = callback, progress, backend
 
@@ -117,14 +106,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             progress=bool(self.progress or self.verbose),
             backend=self.backend,
         )
-        (
-            self.cluster_centers_,
-            self.labels_,
-            self.inertia_,
-            self.n_iter_,
-            self.converged_,
-            self.trial_scores_,
-        ) = fit
+        self.cluster_centers_, self.labels_, self.inertia_ = fit.centers, fit.labels, fit.inertia
+        self.n_iter_, self.converged_, self.trial_scores_ = fit.n_iter, fit.converged, fit.trial_scores
         weights = checks.as_weights(sample_weight, len(fit.labels))
         self.cluster_weights_ = np.bincount(fit.labels, weights, len(fit.centers)).astype(np.float64)
         self._means: Array | None = None
@@ -152,35 +135,3 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return assign(
             validated(self, X, reset=False), self.cluster_centers_, metric=self.metric, backend=self.backend
         ).labels
-
-    def transform(self, X: ArrayLike) -> Array:
-        """The distance from each row to each centre."""
-        rows = validated(self, X, reset=False)
-        return pairwise_distances(
-            rows,
-            self.cluster_centers_,
-            metric=self.metric,
-            dtype=checks.compute_dtype(rows.dtype),
-            backend=self.backend,
-        )
-
-    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of `X` about the fitted centres."""
-        rows, metric = validated(self, X, reset=False), "cosine" if self.metric == "cosine" else "sqeuclidean"
-        n_rows = rows.shape[0]
-        weights, out = (
-            checks.as_weights(sample_weight, n_rows),
-            (np.empty(n_rows, np.int32), np.empty(n_rows)),
-        )
-        losses = assign(rows, self.cluster_centers_, metric=metric, out=out, backend=self.backend).distances
-        return -float(np.sum(losses if weights is None else losses * weights))
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.sparse = True
-        return tags
