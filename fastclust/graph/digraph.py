@@ -222,7 +222,9 @@ class Graph(Digraph):
 def adjacency_of(g: object) -> Adjacency:
     """The arrays of a function's argument `g`."""
     if not isinstance(g, Digraph):
-        raise TypeError(f"g must be a fastclust Digraph or Graph, got {type(g).__module__}.{type(g).__name__}")
+        raise TypeError(
+            f"g must be a fastclust Digraph or Graph, got {type(g).__module__}.{type(g).__name__}"
+        )
     return g.adjacency
 
 

@@ -1,6 +1,5 @@
 """The names of nodes, and their indices."""
 
-import numbers
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -30,9 +29,9 @@ class Names:
 
     def find(self, name: Any) -> int | None:
         """The index of a name, if it has one."""
-        if self.n_numbered and isinstance(name, numbers.Real):
-            if 0 <= float(name) < self.n_numbered and name == int(float(name)):
-                return int(float(name))
+        if self.n_numbered and isinstance(name, int | float | np.integer | np.floating):
+            if 0 <= name < self.n_numbered and name == int(name):
+                return int(name)
         return self.indices.get(name)
 
     def add(self, name: Hashable) -> int:

@@ -1,0 +1,105 @@
+"""Fewest hops and cheapest paths."""
+
+import numbers
+from collections.abc import Hashable
+
+import numpy as np
+
+from fastclust.graph.adjacency import Adjacency
+from fastclust.graph.breadth import count_hops
+from fastclust.graph.cheapest import search, trace
+from fastclust.graph.digraph import Digraph, Path, adjacency_of
+from fastclust.graph.rounds import path_in_rounds
+from fastclust.runtime.checks import Array, as_real
+
+_FEW_EDGES = 6  # a limit above this seldom binds, so the search without one is tried first
+
+
+def hops(g: Digraph, source: Hashable) -> Array:
+    """The fewest edges from `source` to each node.
+
+    Returns
+    -------
+    int32 array of shape (n_nodes,)
+        In the order of ``g.nodes``; -1 where there is no path.
+
+    Examples
+    --------
+    >>> hops(Digraph.from_edges([0, 1, 3], [1, 2, 0]), 0).tolist()
+    [0, 1, 2, -1]
+    """
+    return count_hops(adjacency_of(g), g.index_of(source, "source"))
+
+
+def distances(g: Digraph, source: Hashable) -> Array:
+    """The cost of the cheapest path from `source` to each node. A negative weight is a ValueError.
+
+    Returns
+    -------
+    float64 array of shape (n_nodes,)
+        In the order of ``g.nodes``; infinite where there is no path.
+
+    Examples
+    --------
+    >>> distances(Digraph.from_edges([0, 1, 0, 3], [1, 2, 2, 0], [1, 2, 5, 1]), 0).tolist()
+    [0.0, 1.0, 3.0, inf]
+    """
+    adjacency, start = adjacency_of(g), g.index_of(source, "source")
+    if adjacency.lightest == adjacency.heaviest == 1:
+        counts = count_hops(adjacency, start)
+        return np.where(counts < 0, np.inf, counts)
+    return search(adjacency, start, with_entries=False).distances
+
+
+def shortest_path(
+    g: Digraph, source: Hashable, target: Hashable, *, weighted: bool = True, max_stops: int | None = None
+) -> Path | None:
+    """The cheapest path from `source` to `target`, or the one of fewest edges.
+
+    Parameters
+    ----------
+    g : Digraph or Graph
+    source, target : nodes
+    weighted : bool
+        If True, the least total weight; a negative weight is a ValueError. If False, the fewest edges, and
+        the least total weight among those.
+    max_stops : int, optional
+        The most nodes allowed between the two ends; 0 asks for a direct edge.
+
+    Returns
+    -------
+    Path or None
+        Its `nodes`, the input rows of its `edges`, and its `cost`, which is always their total weight.
+        None if there is no such path.
+
+    Examples
+    --------
+    >>> g = Digraph.from_edges("aba", "bcc", [1, 2, 5])
+    >>> shortest_path(g, "a", "c")
+    Path(nodes=['a', 'b', 'c'], edges=[0, 1], cost=3.0)
+    >>> shortest_path(g, "a", "c", max_stops=0)
+    Path(nodes=['a', 'c'], edges=[2], cost=5.0)
+    """
+    adjacency, start, end = adjacency_of(g), g.index_of(source, "source"), g.index_of(target, "target")
+    if not isinstance(weighted, bool | np.bool_):
+        raise TypeError(f"weighted must be True or False, got {weighted!r}")
+    max_edges = adjacency.n_nodes
+    if max_stops is not None:
+        if not isinstance(max_stops, numbers.Integral):
+            raise TypeError(f"max_stops must be an integer or None, got {max_stops!r}")
+        max_edges = int(min(max_edges, as_real(max_stops, "max_stops") + 1))
+    if weighted:
+        entries = _cheapest(adjacency, start, end, max_edges)
+    else:
+        entries = path_in_rounds(adjacency, start, end, max_edges, fewest=True)
+    return None if entries is None else g.path_along(start, entries)
+
+
+def _cheapest(adjacency: Adjacency, source: int, target: int, max_edges: int) -> Array | None:
+    if max_edges > _FEW_EDGES or max_edges == adjacency.n_nodes:
+        tree = search(adjacency, source, target)
+        if tree.distances[target] == np.inf:
+            return None
+        if len(entries := trace(adjacency, tree, source, target)) <= max_edges:
+            return entries
+    return path_in_rounds(adjacency, source, target, max_edges, fewest=False)
