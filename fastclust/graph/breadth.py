@@ -4,6 +4,9 @@ A narrow level is an ordinary queue. In a wide one each thread sets a bit for ev
 mispredict. The new bits are then the next level in ascending order, so that it reads its edges as a stream.
 """
 
+import bisect
+from typing import NamedTuple
+
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
@@ -16,20 +19,52 @@ from fastclust.runtime.threads import map_ranges
 _AHEAD = 8
 
 
+class _Onward(NamedTuple):
+    """The nodes on a path of fewest edges to the target, with the cost and first entry of the cheapest."""
+
+    bits: Array
+    costs: Array
+    entries: Array
+
+
 def count_hops(adjacency: Adjacency, source: int) -> Array:
     """The fewest edges from `source` to each node, or -1."""
+    return _search(adjacency, source, -1)[0]
+
+
+def path_of_fewest_hops(adjacency: Adjacency, source: int, target: int, max_edges: int) -> Array | None:
+    """The entries of the cheapest among the paths of fewest edges, if those are at most `max_edges`."""
+    weights, n_nodes = adjacency.summable_weights(allow_negative=True), adjacency.n_nodes
+    hops, queue = _search(adjacency, source, target)
+    if not 0 <= hops[target] <= max_edges:
+        return None
+    onward = _Onward(one_bit(n_nodes, target), np.empty(n_nodes), np.empty(n_nodes, adjacency.indptr.dtype))
+    onward.costs[target], stop = 0, bisect.bisect_left(queue, hops[target], key=hops.__getitem__)
+    while stop:
+        stop = _retreat(adjacency.indptr, adjacency.targets, weights, hops, queue, stop, onward)
+    return _follow(adjacency.targets, onward.entries, source, int(hops[target]))
+
+
+def one_bit(n_nodes: int, node: int) -> Array:
+    """The set of one node, in 64-bit words."""
+    bits = np.zeros(n_nodes // 64 + 1, "<i8")
+    bits[node >> 6] = np.int64(1) << (node & 63)
+    return bits
+
+
+def _search(adjacency: Adjacency, source: int, goal: int) -> tuple[Array, Array]:
+    """Each node's hops, and the nodes in order of them, as far as the level of `goal` unless that is -1."""
     indptr, targets, n_nodes = adjacency.indptr, adjacency.targets, adjacency.n_nodes
     hops, queue = np.full(n_nodes, -1, np.int32), np.empty(n_nodes, np.int32)
-    seen = np.zeros(n_nodes // 64 + 1, np.int64)
-    hops[source], queue[0], seen[source >> 6] = 0, source, np.int64(1) << (source & 63)
+    hops[source], queue[0], seen = 0, source, one_bit(n_nodes, source)
     head, tail, wide = 0, 1, max(1024, len(seen) // 4)
-    while head < tail:
+    while head < tail and (goal < 0 or hops[goal] < 0):
         if tail - head < wide:
-            head, tail = _narrow_levels(indptr, targets, hops, seen, queue, head, tail, wide)
+            head, tail = _narrow_levels(indptr, targets, hops, seen, queue, head, tail, wide, goal)
         else:
             children = _children(adjacency, queue[head:tail], len(seen))
             head, tail = tail, _enqueue(children, hops, seen, queue, tail)
-    return hops
+    return hops, queue[:tail]
 
 
 @helper
@@ -58,10 +93,18 @@ def _children(adjacency: Adjacency, level: Array, n_words: int) -> Array:
 
 @kernel
 def _narrow_levels(
-    indptr: Array, targets: Array, hops: Array, seen: Array, queue: Array, head: int, tail: int, wide: int
+    indptr: Array,
+    targets: Array,
+    hops: Array,
+    seen: Array,
+    queue: Array,
+    head: int,
+    tail: int,
+    wide: int,
+    goal: int,
 ) -> tuple[int, int]:
     work = 0
-    while 0 < tail - head < wide and work < WORK_PER_CALL:
+    while 0 < tail - head < wide and work < WORK_PER_CALL and (goal < 0 or hops[goal] < 0):
         level = hops[queue[head]] + 1
         for i in range(head, tail):
             prefetch(targets, indptr[queue[min(i + _AHEAD, tail - 1)]])
@@ -100,3 +143,35 @@ def _enqueue(children: Array, hops: Array, seen: Array, queue: Array, tail: int)
             tail += 1
             new &= new - 1
     return tail
+
+
+@kernel
+def _retreat(
+    indptr: Array, targets: Array, weights: Array, hops: Array, queue: Array, stop: int, onward: _Onward
+) -> int:
+    """Fill `onward` from the end of ``queue[:stop]``, and say how much of it is left."""
+    work = 0
+    while stop and work < WORK_PER_CALL:
+        stop -= 1
+        prefetch(indptr, queue[max(stop - 4 * _AHEAD, 0)])
+        prefetch(targets, indptr[queue[max(stop - 2 * _AHEAD, 0)]])
+        node, least = queue[stop], np.inf
+        work += indptr[node + 1] - indptr[node]
+        for entry in range(indptr[node], indptr[node + 1]):
+            child = targets[entry]
+            if has_bit(onward.bits, child) and hops[child] > hops[node]:
+                cost = weights[entry] + onward.costs[child]
+                onward.entries[node] = entry if cost < least else onward.entries[node]
+                least = min(least, cost)
+        if least < np.inf:
+            onward.costs[node] = least
+            set_bit(onward.bits, node)
+    return stop
+
+
+@kernel
+def _follow(targets: Array, departures: Array, node: int, length: int) -> Array:
+    entries = np.empty(length, np.int64)
+    for step in range(length):
+        entries[step], node = departures[node], targets[departures[node]]
+    return entries

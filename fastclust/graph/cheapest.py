@@ -126,7 +126,7 @@ def _scan(
     indptr: Array, targets: Array, weights: Array, tree: Tree, queue: _Queue, key: float, node: int
 ) -> int:
     """Relax a node's edges, and count them."""
-    first, last = np.int64(indptr[node]), np.int64(indptr[node + 1])
+    first, last = indptr[node], indptr[node + 1]
     for entry in range(first, last):
         prefetch(tree.distances, targets[min(entry + 16, last - 1)])
         child, distance = targets[entry], key + weights[entry]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
-from fastclust.graph.breadth import count_hops, has_bit, set_bit
+from fastclust.graph.breadth import count_hops, has_bit, one_bit, set_bit
 from fastclust.graph.digraph import Digraph, adjacency_of
 from fastclust.kernels.access import prefetch
 from fastclust.runtime.checks import Array, as_choice
@@ -122,9 +122,7 @@ def _component_by_sweeps(adjacency: Adjacency, pivot: int) -> Array:
     Most graphs have one giant component, and sweeps stream through it where a search would miss the cache.
     """
     candidates = np.flatnonzero(count_hops(adjacency, pivot) > 0)
-    members = np.zeros(adjacency.n_nodes // 64 + 1, "<i8")
-    members[pivot >> 6] = np.int64(1) << (pivot & 63)
-    budget = _VISITS_PER_NODE * len(candidates)
+    members, budget = one_bit(adjacency.n_nodes, pivot), _VISITS_PER_NODE * len(candidates)
     for _ in range(_MAX_SWEEPS):
         n_left = _sweep(adjacency.indptr, adjacency.targets, members, candidates)
         if n_left == len(candidates):

@@ -80,9 +80,10 @@ class Digraph:
         g = cls.__new__(cls)
         n_nodes = None if n_nodes is None else as_count(n_nodes, "n_nodes") if n_nodes != 0 else 0
         g._names, source, target = number_nodes(source, target, n_nodes)
-        if weight is not None and (weight := as_numbers(weight, "weight")).shape != source.shape:
-            raise ValueError(f"weight must have shape {source.shape}, got {weight.shape}")
-        g._group(source, target, weight)
+        weights = None if weight is None else as_numbers(weight, "weight")
+        if weights is not None and weights.shape != source.shape:
+            raise ValueError(f"weight must have shape {source.shape}, got {weights.shape}")
+        g._group(source, target, weights)
         return g
 
     @classmethod

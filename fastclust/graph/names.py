@@ -10,6 +10,7 @@ from fastclust.runtime.checks import Array
 
 # Integers past both limits are identifiers, such as telephone numbers, rather than positions.
 _SMALL_INTEGERS, _NODES_PER_EDGE = 2**24, 16
+_NUMBERS = int, float, np.integer, np.floating
 
 
 class Names:
@@ -29,9 +30,8 @@ class Names:
 
     def find(self, name: Any) -> int | None:
         """The index of a name, if it has one."""
-        if self.n_numbered and isinstance(name, int | float | np.integer | np.floating):
-            if 0 <= name < self.n_numbered and name == int(name):
-                return int(name)
+        if isinstance(name, _NUMBERS) and 0 <= name < self.n_numbered and name == int(name):
+            return int(name)
         return self.indices.get(name)
 
     def add(self, name: Hashable) -> int:

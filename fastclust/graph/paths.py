@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from fastclust.graph.adjacency import Adjacency
-from fastclust.graph.breadth import count_hops
+from fastclust.graph.breadth import count_hops, path_of_fewest_hops
 from fastclust.graph.cheapest import search, trace
 from fastclust.graph.digraph import Digraph, Path, adjacency_of
 from fastclust.graph.rounds import path_in_rounds
@@ -91,7 +91,7 @@ def shortest_path(
     if weighted:
         entries = _cheapest(adjacency, start, end, max_edges)
     else:
-        entries = path_in_rounds(adjacency, start, end, max_edges, fewest=True)
+        entries = path_of_fewest_hops(adjacency, start, end, max_edges)
     return None if entries is None else g.path_along(start, entries)
 
 
@@ -102,4 +102,4 @@ def _cheapest(adjacency: Adjacency, source: int, target: int, max_edges: int) ->
             return None
         if len(entries := trace(adjacency, tree, source, target)) <= max_edges:
             return entries
-    return path_in_rounds(adjacency, source, target, max_edges, fewest=False)
+    return path_in_rounds(adjacency, source, target, max_edges)

@@ -4,8 +4,6 @@ A *label* is a path: its last node and entry, its cost, and the label that it ex
 earlier rounds are kept, since a dearer path of fewer edges may be the one that fits the limit.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
@@ -18,21 +16,14 @@ _LABEL = np.dtype([("cost", np.float64), ("entry", np.int64), ("previous", np.in
 _NEXT, _ROUND_END, _N_LABELS, _ROUNDS_LEFT = range(4)
 
 
-class _Query(NamedTuple):
-    target: int
-    fewest: bool
-
-
-def path_in_rounds(
-    adjacency: Adjacency, source: int, target: int, max_edges: int, *, fewest: bool
-) -> Array | None:
-    """The entries of the cheapest path of at most `max_edges`, or with `fewest` of the fewest; or None."""
-    weights, n_nodes = adjacency.summable_weights(allow_negative=fewest), adjacency.n_nodes
-    labels, latest = np.empty(2 * n_nodes + 2, _LABEL), np.zeros(n_nodes, np.int64)  # 0 is no label
+def path_in_rounds(adjacency: Adjacency, source: int, target: int, max_edges: int) -> Array | None:
+    """The entries of the cheapest path of at most `max_edges`, or None."""
+    weights, n_nodes = adjacency.summable_weights(), adjacency.n_nodes
+    labels, latest = np.empty(n_nodes + 2, _LABEL), np.zeros(n_nodes, np.int64)  # 0 is no label
     labels[:2], latest[source] = [(np.inf, 0, 0, 0), (0, 0, 0, source)], 1
-    state, query = np.array([1, 1, 2, max_edges], np.int64), _Query(target, fewest)
-    while _advance(adjacency.indptr, adjacency.targets, weights, labels, latest, state, query):
-        if state[_ROUND_END] + 2 * n_nodes > len(labels) and not fewest:
+    state = np.array([1, 1, 2, max_edges], np.int64)
+    while _advance(adjacency.indptr, adjacency.targets, weights, labels, latest, state, target):
+        if state[_ROUND_END] + n_nodes > len(labels):
             require_memory(2 * labels.nbytes, "the paths to compare", "lower max_stops")
             labels, full = np.empty(2 * len(labels), _LABEL), labels
             labels[: state[_N_LABELS]] = full[: state[_N_LABELS]]
@@ -47,16 +38,16 @@ def path_in_rounds(
 
 @kernel
 def _advance(
-    indptr: Array, targets: Array, weights: Array, labels: Array, latest: Array, state: Array, query: _Query
+    indptr: Array, targets: Array, weights: Array, labels: Array, latest: Array, state: Array, goal: int
 ) -> bool:
     """Do a share of the search, and say whether more remains. A round adds at most one label a node."""
     label, round_end, n_labels, work = state[_NEXT], state[_ROUND_END], state[_N_LABELS], 0
-    rounds_left, (goal, fewest) = state[_ROUNDS_LEFT], query
+    rounds_left = state[_ROUNDS_LEFT]
     while work < WORK_PER_CALL:
         if label == round_end:
-            if label == n_labels or not rounds_left or (fewest and latest[goal]):
+            if label == n_labels or not rounds_left:
                 return False
-            if n_labels + len(latest) > len(labels) and not fewest:
+            if n_labels + len(latest) > len(labels):
                 work = WORK_PER_CALL  # leave it to the caller to make room
             round_end, rounds_left = n_labels, rounds_left - 1
             continue
@@ -66,13 +57,13 @@ def _advance(
         prefetch(weights, ahead)
         node, cost_here = labels[label].node, labels[label].cost
         work += indptr[node + 1] - indptr[node]
-        is_last, bound = not rounds_left or (fewest and latest[goal] > 0), labels[latest[goal]].cost
+        bound = labels[latest[goal]].cost
         for entry in range(indptr[node], indptr[node + 1]):
             child = targets[entry]
-            if is_last and child != goal:
+            if not rounds_left and child != goal:
                 continue
             cost, rival = cost_here + weights[entry], latest[child]
-            if (fewest and 0 < rival < round_end) or cost >= min(bound, labels[rival].cost):
+            if cost >= min(bound, labels[rival].cost):
                 continue
             if rival < round_end:
                 rival = latest[child] = n_labels
