@@ -57,8 +57,8 @@ def _search(adjacency: Adjacency, source: int, goal: int) -> tuple[Array, Array]
     indptr, targets, n_nodes = adjacency.indptr, adjacency.targets, adjacency.n_nodes
     hops, queue = np.full(n_nodes, -1, np.int32), np.empty(n_nodes, np.int32)
     hops[source], queue[0], seen = 0, source, one_bit(n_nodes, source)
-    head, tail, wide = 0, 1, max(1024, len(seen) // 4)
-    while head < tail and (goal < 0 or hops[goal] < 0):
+    head, tail, wide = 0, 1, max(256, len(seen) // 4)
+    while head < tail < n_nodes and (goal < 0 or hops[goal] < 0):
         if tail - head < wide:
             head, tail = _narrow_levels(indptr, targets, hops, seen, queue, head, tail, wide, goal)
         else:

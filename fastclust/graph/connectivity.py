@@ -11,7 +11,7 @@ from fastclust.kernels.access import prefetch
 from fastclust.runtime.checks import Array, as_choice
 from fastclust.runtime.compiler import helper, kernel
 
-_MAX_SWEEPS, _VISITS_PER_NODE = 256, 8
+_MAX_SWEEPS, _VISITS_PER_NODE, _SAMPLE_SIZE = 256, 8, 4096
 _ROOT, _DEPTH, _N_WAITING, _N_VISITED = range(4)
 _DONE = 2**31 - 1
 
@@ -39,7 +39,7 @@ def components(g: Digraph, *, connection: str = "weak") -> Array:
     """
     adjacency = adjacency_of(g)
     is_strong = as_choice(connection, "connection", ("weak", "strong")) == "strong"
-    return _strong(adjacency) if is_strong and g.directed and g.n_edges else _weak(adjacency)
+    return _strong(adjacency) if is_strong and g.directed else _weak(adjacency)
 
 
 def _weak(adjacency: Adjacency) -> Array:
@@ -104,16 +104,25 @@ class _Search(NamedTuple):
 
 
 def _strong(adjacency: Adjacency) -> Array:
-    sample, counts = np.unique(adjacency.targets[:: 1 + len(adjacency.targets) // 4096], return_counts=True)
-    degrees = adjacency.indptr[sample + 1] - adjacency.indptr[sample]
-    n_nodes, pivot = adjacency.n_nodes, int(sample[np.argmax(counts * degrees.clip(0, 2))])  # many edges in
-    lows = _component_by_sweeps(adjacency, pivot) * np.int32(_DONE)
+    n_nodes, pivot, lows = adjacency.n_nodes, 0, np.zeros(adjacency.n_nodes, np.int32)
+    if len(adjacency.targets) > _SAMPLE_SIZE:
+        pivot = _likely_in_giant(adjacency)
+        lows = _component_by_sweeps(adjacency, pivot) * np.int32(_DONE)
     path, waiting = np.empty((n_nodes, 3), adjacency.indptr.dtype), np.empty(n_nodes, np.int32)
     search = _Search(np.zeros(4, np.int64), lows, path, waiting, np.full(n_nodes, pivot, np.int32))
     while _explore(adjacency.indptr, adjacency.targets, search):
         pass
     _number(search.leaders)
     return search.leaders
+
+
+def _likely_in_giant(adjacency: Adjacency) -> int:
+    """A node with many edges in, and some out."""
+    nodes, counts = np.unique(
+        adjacency.targets[:: len(adjacency.targets) // _SAMPLE_SIZE], return_counts=True
+    )
+    degrees = adjacency.indptr[nodes + 1] - adjacency.indptr[nodes]
+    return int(nodes[np.argmax(counts * np.minimum(degrees, 2))])
 
 
 def _component_by_sweeps(adjacency: Adjacency, pivot: int) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from fastclust.graph.adjacency import Adjacency
+from fastclust.graph.adjacency import Adjacency, build
 from fastclust.graph.breadth import count_hops, path_of_fewest_hops
 from fastclust.graph.cheapest import search, trace
 from fastclust.graph.digraph import Digraph, Path, adjacency_of
@@ -102,4 +102,9 @@ def _cheapest(adjacency: Adjacency, source: int, target: int, max_edges: int) ->
             return None
         if len(entries := trace(adjacency, tree, source, target)) <= max_edges:
             return entries
-    return path_in_rounds(adjacency, source, target, max_edges)
+        backwards = build(adjacency.targets, adjacency.sources(), None, adjacency.n_nodes, directed=True)
+        hops_to_go = count_hops(backwards, target).view(np.uint32)  # so -1 is past any limit
+    else:
+        hops_to_go = np.ones(adjacency.n_nodes, np.uint32)
+        hops_to_go[target] = 0
+    return path_in_rounds(adjacency, source, target, max_edges, hops_to_go)

@@ -16,13 +16,18 @@ _LABEL = np.dtype([("cost", np.float64), ("entry", np.int64), ("previous", np.in
 _NEXT, _ROUND_END, _N_LABELS, _ROUNDS_LEFT = range(4)
 
 
-def path_in_rounds(adjacency: Adjacency, source: int, target: int, max_edges: int) -> Array | None:
-    """The entries of the cheapest path of at most `max_edges`, or None."""
+def path_in_rounds(
+    adjacency: Adjacency, source: int, target: int, max_edges: int, hops_to_go: Array
+) -> Array | None:
+    """The entries of the cheapest path of at most `max_edges`, or None.
+
+    `hops_to_go` is a lower bound on the edges from each node to the target.
+    """
     weights, n_nodes = adjacency.summable_weights(), adjacency.n_nodes
     labels, latest = np.empty(n_nodes + 2, _LABEL), np.zeros(n_nodes, np.int64)  # 0 is no label
     labels[:2], latest[source] = [(np.inf, 0, 0, 0), (0, 0, 0, source)], 1
     state = np.array([1, 1, 2, max_edges], np.int64)
-    while _advance(adjacency.indptr, adjacency.targets, weights, labels, latest, state, target):
+    while _advance(adjacency.indptr, adjacency.targets, weights, hops_to_go, labels, latest, state, target):
         if state[_ROUND_END] + n_nodes > len(labels):
             require_memory(2 * labels.nbytes, "the paths to compare", "lower max_stops")
             labels, full = np.empty(2 * len(labels), _LABEL), labels
@@ -38,7 +43,14 @@ def path_in_rounds(adjacency: Adjacency, source: int, target: int, max_edges: in
 
 @kernel
 def _advance(
-    indptr: Array, targets: Array, weights: Array, labels: Array, latest: Array, state: Array, goal: int
+    indptr: Array,
+    targets: Array,
+    weights: Array,
+    hops_to_go: Array,
+    labels: Array,
+    latest: Array,
+    state: Array,
+    goal: int,
 ) -> bool:
     """Do a share of the search, and say whether more remains. A round adds at most one label a node."""
     label, round_end, n_labels, work = state[_NEXT], state[_ROUND_END], state[_N_LABELS], 0
@@ -60,7 +72,7 @@ def _advance(
         bound = labels[latest[goal]].cost
         for entry in range(indptr[node], indptr[node + 1]):
             child = targets[entry]
-            if not rounds_left and child != goal:
+            if hops_to_go[child] > rounds_left:
                 continue
             cost, rival = cost_here + weights[entry], latest[child]
             if cost >= min(bound, labels[rival].cost):

@@ -116,6 +116,18 @@ def test_searches_resume_across_calls_and_threads():
     np.testing.assert_array_equal(*found)
 
 
+@pytest.mark.parametrize("max_stops", [20, 21, 23, 27])
+def test_a_high_limit_that_binds(max_stops):
+    source, target, weight = graph_data.grid(12)
+    edges = list(zip(source.tolist(), target.tolist(), (weight**8).tolist(), strict=True))
+    g, costs = (
+        Digraph.from_edges(source, target, weight**8),
+        reference.distances(144, edges, 0, max_stops + 1),
+    )
+    for end in g.nodes:
+        assert_is_path(shortest_path(g, 0, end, max_stops=max_stops), g, edges, 0, end, costs[end])
+
+
 def test_a_dearer_prefix_is_kept_when_it_has_fewer_stops():
     g = Digraph.from_edges("sabsc", "abcbt", [1, 1, 1, 10, 1])
     assert shortest_path(g, "s", "t").nodes == list("sabct")
