@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+import fastclust as fc
 from bench.contenders import contender, need
 from bench.jobs import Case
-from fastclust.powerlaw.tail import fit_tail
 
 ALPHA = 2.3
 
@@ -19,7 +19,8 @@ def sample(kind, n, n_bootstrap):
 
 
 def case(kind, n, n_bootstrap=0):
-    name = f"{kind}, {n:,} values" + f", {n_bootstrap} synthetic sets" * bool(n_bootstrap)
+    size = f"{n // 10**6}M" if n >= 10**6 else f"{n // 1000}k"
+    name = f"{kind}, {size} values" + f", {n_bootstrap} synthetic sets" * bool(n_bootstrap)
     is_long = n * (1 + n_bootstrap) > (10**5 if kind == "discrete" else 10**4)
     return Case("tail", name, partial(sample, kind, n, n_bootstrap), 10, is_long)
 
@@ -38,7 +39,7 @@ CASES = [
 
 @contender("tail", "fastclust")
 def _(values, n_bootstrap):
-    return fit_tail(values, n_bootstrap=n_bootstrap, rng=0).alpha
+    return fc.powerlaw.fit_tail(values, n_bootstrap=n_bootstrap, rng=0).alpha
 
 
 @contender("tail", "igraph")

@@ -50,14 +50,15 @@ def tabulate(ordered: Array, xmax: float, discrete: bool, counts: Array | None =
     """The table of sorted positive values, each taken once or `counts` times."""
     ordered = ordered.astype(np.float64, copy=False)
     values, at_least = np.empty(len(ordered)), np.empty(len(ordered) + 1)
-    size = _merge_repeats(ordered, np.empty(0, np.int64) if counts is None else counts, values, at_least)
+    size = merge_repeats(ordered, np.empty(0, np.int64) if counts is None else counts, values, at_least)
     logs, excess = np.log(values[:size]), np.empty(size)
-    _sum_from_top(logs, at_least, excess)
+    sum_from_top(logs, at_least, excess)
     return Table(values[:size], logs, at_least[: size + 1], excess, xmax, discrete)
 
 
 @kernel
-def _merge_repeats(ordered: Array, counts: Array, values: Array, repeats: Array) -> int:
+def merge_repeats(ordered: Array, counts: Array, values: Array, repeats: Array) -> int:
+    """Write the distinct values, in place if need be, and their counts; return how many there are."""
     size, count, previous = 0, 0, 0.0
     for index, value in enumerate(ordered):
         if value != previous:
@@ -69,7 +70,7 @@ def _merge_repeats(ordered: Array, counts: Array, values: Array, repeats: Array)
 
 
 @kernel
-def _sum_from_top(logs: Array, at_least: Array, excess: Array) -> None:
+def sum_from_top(logs: Array, at_least: Array, excess: Array) -> None:
     """Accumulate the repeats in place. Summing gaps between logarithms avoids all cancellation."""
     count = total = previous = 0.0
     for index in range(len(logs) - 1, -1, -1):
@@ -78,24 +79,32 @@ def _sum_from_top(logs: Array, at_least: Array, excess: Array) -> None:
         at_least[index], excess[index], previous = count, total, logs[index]
 
 
+@kernel
+def count_candidates(table: Table, fixed: bool) -> int:
+    """How many of the first values may be xmin."""
+    count = max(0, len(table.values) - 1)
+    if fixed:
+        return min(1, count)
+    if count and table.discrete and table.values[count - 1] + 1 >= table.xmax:
+        return count - 1  # a law on two integers fits any counts perfectly
+    return count
+
+
 def best_tail(table: Table, fixed: bool, to_beat: float | None = None) -> Candidate | None:
     """The best tail, or the whole table's if xmin is `fixed`; None if no tail has a finite alpha.
 
     Given `to_beat`, any tail of a smaller distance will do, and failing that the result has that distance.
     """
-    n_candidates = min(1, len(table.values)) if fixed else len(table.values) - 1
-    if table.discrete and not fixed:  # a law on two integers fits any counts perfectly
-        n_candidates = min(n_candidates, int(table.values.searchsorted(table.xmax - 1)))
+    if not (n_candidates := count_candidates(table, fixed)):
+        return None
     best = Candidate(math.inf if to_beat is None else to_beat, -1, math.nan)
     enough = to_beat or 0.0
     found = [best]
 
     def scan(stride: int, first: int, stop: int) -> None:
         if (limit := min(found).ks) >= enough:
-            found.append(Candidate(*_scan(table, first * stride, stop * stride, stride, limit, enough)))
+            found.append(Candidate(*scan_tails(table, first * stride, stop * stride, stride, limit, enough)))
 
-    if n_candidates < 1:
-        return None
     cost = 600 if table.discrete or table.xmax < math.inf else 20
     for level in range(int(math.log(max(1, n_candidates / 8), REFINEMENT)), -1, -1):
         stride = REFINEMENT**level
@@ -104,7 +113,7 @@ def best_tail(table: Table, fixed: bool, to_beat: float | None = None) -> Candid
 
 
 @kernel
-def _scan(
+def scan_tails(
     table: Table, first: int, stop: int, stride: int, limit: float, enough: float
 ) -> tuple[float, int, float]:
     """The first best candidate in a range if it is within `limit`, or the first that is below `enough`."""

@@ -8,9 +8,9 @@ from scipy.special import zeta
 import fastclust as fc
 from bench import datasets
 from fastclust.powerlaw.tail import fit_tail
-from fastclust.powerlaw.tail_bootstrap import Population
+from fastclust.powerlaw.tail_bootstrap import population_of, synthesize
 from fastclust.powerlaw.tail_law import Law, share_from
-from fastclust.powerlaw.tail_search import Candidate, tabulate
+from fastclust.powerlaw.tail_search import Candidate, best_tail, tabulate
 from fastclust.reference import tail as reference
 
 SAMPLES = {
@@ -47,7 +47,7 @@ def test_pruning_keeps_the_best_xmin(seed):
 @pytest.mark.parametrize(
     ("name", "discrete", "xmin", "alpha", "n_tail", "ks", "p_value"),
     [
-        ("words", True, 7, 1.9527, 2958, 0.0083, 0.70),  # published as 0.49: see the next test
+        ("words", True, 7, 1.9527, 2958, 0.0083, 0.69),  # published as 0.49: see the next test
         ("terrorism", True, 12, 2.3699, 547, 0.0177, 0.68),
         ("blackouts", False, 230_000, 2.2726, 59, 0.0607, 0.62),
         ("cities", False, 52_457, 2.3700, 580, 0.0188, 0.76),
@@ -63,7 +63,7 @@ def test_published_fits(name, discrete, xmin, alpha, n_tail, ks, p_value):
     assert fit.p_value == pytest.approx(p_value, abs=0.1)
 
 
-@pytest.mark.parametrize(("step", "p_value"), [(0.01, 0.49), (0.0005, 0.70)])
+@pytest.mark.parametrize(("step", "p_value"), [(0.01, 0.49), (0.0005, 0.69)])
 def test_the_published_p_of_words_comes_from_a_grid_of_alphas(step, p_value):
     """A bootstrap by brute force, on SciPy's zeta and NumPy's Zipf sampler."""
     words, rng = np.loadtxt(datasets.path("powerlaw/words.txt")), np.random.default_rng(0)
@@ -119,7 +119,10 @@ def test_units_do_not_matter(scale):
 @pytest.mark.parametrize(("alpha", "xmax"), [(1.5, math.inf), (1.0, 5000.0), (-0.5, 5000.0), (2.0, 40.0)])
 def test_synthetic_sets_follow_the_law(discrete, alpha, xmax):
     table = tabulate(np.array([1.0, 3.0]), xmax, discrete, np.array([50_000, 150_000]))
-    drawn = Population(table, Candidate(0.0, 1, alpha)).draw(np.random.default_rng(0), False)
+    population, rng = population_of(table, Candidate(0.0, 1, alpha), False), np.random.default_rng(0)
+    drawn = synthesize(population, rng.multinomial(200_000, population.shares), rng.exponential(size=200_000))
+    assert (np.diff(drawn.values) > 0).all()
+    assert best_tail(drawn, False).alpha == pytest.approx(alpha, abs=0.1)
     assert drawn.at_least[0] == 200_000
     for x in (3.0, 4.0, 30.0, min(xmax, 2000.0)):
         expected = 0.75 * share_from(Law(alpha, 3.0, xmax, discrete), x)
@@ -135,14 +138,24 @@ def test_p_values_of_true_power_laws_are_spread_evenly(discrete, options):
     assert 0.37 < np.mean(p_values) < 0.65
 
 
+def test_large_sets_are_judged_like_small_ones(monkeypatch):
+    values, p_values = np.random.default_rng(0).pareto(1.5, 500), []
+    monkeypatch.setattr("fastclust.powerlaw.tail_bootstrap.BATCH_SETS", 1)
+    for batch_values in (10_000, 10):
+        monkeypatch.setattr("fastclust.powerlaw.tail_bootstrap.BATCH_VALUES", batch_values)
+        p_values.append(fit_tail(values, n_bootstrap=100, rng=0).p_value)
+    assert 0 < p_values[0] == p_values[1] < 1
+
+
 def test_an_exponential_is_rejected():
     fit = fit_tail(np.random.default_rng(0).geometric(0.1, 5000), xmin=5, n_bootstrap=50, rng=0)
     assert fit.p_value == 0
     assert "is rejected" in str(fit)
 
 
-def test_threads_do_not_change_the_result():
-    values, fits = np.random.default_rng(0).pareto(1.5, 30_000), set()
+@pytest.mark.parametrize("size", [3000, 60_000])
+def test_threads_do_not_change_the_result(size):
+    values, fits = np.random.default_rng(0).pareto(1.5, size), set()
     for n_threads in (1, 3):
         with fc.config(n_threads=n_threads):
             fits.add(fit_tail(values, n_bootstrap=30, rng=5))
