@@ -22,6 +22,40 @@ class Edges(NamedTuple):
     target: Array
     n_vertices: int
 
+    def to_matrix(self) -> Any:
+        """A square `scipy.sparse.csr_array` of int64, whose entry (u, w) counts the edges from u to w.
+
+        Examples
+        --------
+        >>> import fastclust as fc
+        >>> fc.powerlaw.Edges([0, 1, 0], [1, 1, 1], 2).to_matrix().toarray().tolist()
+        [[0, 2], [0, 1]]
+        """
+        from fastclust.powerlaw.adjacency import count_edges  # not at the top: it loads numba and SciPy
+
+        return count_edges(as_edges(self))
+
+
+def as_edges(given: Edges) -> Edges:
+    """Check a user's edges, and make their ends contiguous, read-only and of one integer dtype."""
+    n_vertices = given.n_vertices and checks.as_count(given.n_vertices, "n_vertices")
+    ends = []
+    for name, values in (("source", given.source), ("target", given.target)):
+        end = checks.as_numbers(values, name)
+        if end.ndim != 1 or end.shape != np.shape(given.source):
+            raise ValueError("source and target must be 1-dimensional, and of one length")
+        if end.size and end.dtype.kind not in "iu":
+            raise TypeError(f"{name} must hold integers, got dtype {end.dtype}")
+        if end.size and not 0 <= end.min() <= end.max() < n_vertices:
+            row = np.argmax((end < 0) | (end >= n_vertices))
+            raise ValueError(f"{name} is {end[row]} in row {row}, but there are {n_vertices} vertices")
+        ends.append(read_only(np.ascontiguousarray(end, _vertex_dtype(n_vertices))))
+    return Edges(ends[0], ends[1], n_vertices)
+
+
+def _vertex_dtype(n_vertices: int) -> np.dtype:
+    return np.dtype(np.int32 if n_vertices <= 2**31 else np.int64)
+
 
 def edges(
     distribution: Distribution, *, permute: str = "both", rng: Seed = None, backend: str | None = None
@@ -56,7 +90,7 @@ def edges(
     distribution, kernels = as_distribution(distribution), load_backend(backend)
     permute = checks.as_choice(permute, "permute", _MODES)
     n_vertices, n_edges = distribution.n_vertices, distribution.n_edges
-    dtype = np.dtype(np.int32 if n_vertices <= 2**31 else np.int64)
+    dtype = _vertex_dtype(n_vertices)
     renaming = permute in ("vertices", "both")
     n_bytes = (2 * n_edges + renaming * n_vertices) * dtype.itemsize
     require_memory(n_bytes, f"{n_edges:,} edges", "lower dmax or alpha")

@@ -1,7 +1,7 @@
 """The perfect power-law degree distribution."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,16 +55,12 @@ def distribution(alpha: float, dmax: float, n_bins: int) -> Distribution:
     >>> d.n_vertices, d.n_edges
     (18187, 84078)
     """
-    alpha, dmax = checks.as_real(alpha, "alpha"), checks.as_real(dmax, "dmax", at_least=1)
+    alpha, dmax = as_slope(alpha), checks.as_real(dmax, "dmax", at_least=1)
     n_bins = checks.as_count(n_bins, "n_bins")
-    if not 0 < alpha < math.inf:
-        raise ValueError(f"alpha must be positive and finite, got {alpha}")
     too_large = ValueError(f"alpha={alpha} and dmax={dmax} give more edges than int64 can count")
     if max(alpha, 1) * math.log2(dmax) >= math.log2(_LARGEST):
         raise too_large
-    n_bins = min(
-        n_bins, math.ceil(2 * dmax * math.log(dmax)) + 1
-    )  # with this many, every integer is a degree
+    n_bins = min(n_bins, int(saturating_bins(dmax)))
     require_memory(32 * n_bins, f"{n_bins:,} bins", "use fewer")
     # math.pow rounds alike on every CPU, where NumPy's vectorised power does not.
     degrees = sorted({math.floor(math.pow(dmax, step / n_bins) + 0.5) for step in range(n_bins + 1)})
@@ -75,6 +71,30 @@ def distribution(alpha: float, dmax: float, n_bins: int) -> Distribution:
     return result
 
 
+def saturating_bins(dmax: Any) -> Any:
+    """A number of bins that makes every integer up to `dmax` a degree, so that more change nothing."""
+    return np.ceil(2 * dmax * np.log(dmax)) + 1
+
+
+def as_slope(alpha: object) -> float:
+    """Check a user's `alpha`."""
+    if not 0 < (slope := checks.as_real(alpha, "alpha")) < math.inf:
+        raise ValueError(f"alpha must be positive and finite, got {slope}")
+    return slope
+
+
+def as_whole_numbers(values: Array, name: str) -> Array:
+    """Degrees or counts as int64."""
+    valid = (values >= 0) & (values < np.float64(_LARGEST))
+    if values.dtype.kind == "f":
+        valid &= values == np.floor(values)
+    if not valid.all():
+        row = np.argwhere(~np.atleast_1d(valid))[0]
+        found = f"row {row[0]} has {np.atleast_1d(values)[tuple(row)]}"
+        raise ValueError(f"{name} must be whole numbers from 0 to 2**62, but {found}")
+    return values.astype(np.int64, copy=False)
+
+
 def as_distribution(given: object) -> Distribution:
     """Check a user's ``(degrees, counts)``."""
     if not isinstance(given, tuple | list) or len(given) != 2:
@@ -82,7 +102,5 @@ def as_distribution(given: object) -> Distribution:
     degrees, counts = (checks.as_numbers(values, "distribution") for values in given)
     if degrees.ndim != 1 or degrees.shape != counts.shape:
         raise ValueError("distribution must have one count for each degree")
-    for name, values in (("degrees", degrees), ("counts", counts)):
-        if not np.all((values >= 0) & (values < _LARGEST) & (values == np.floor(values))):
-            raise ValueError(f"distribution's {name} must be whole numbers from 0 to 2**62")
-    return Distribution(degrees.astype(np.int64), counts.astype(np.int64))
+    degrees = as_whole_numbers(degrees, "distribution's degrees")
+    return Distribution(degrees, as_whole_numbers(counts, "distribution's counts"))

@@ -11,6 +11,16 @@ from fastclust.powerlaw import Distribution, distribution, edges
 from fastclust.runtime import plans
 
 MODES = ["both", "edges", "vertices", "none"]
+DEGREES_TO_1000 = """
+    1:7943 2:3226 3:1904 4:1310 5:980 6:773 8:532 10:398 13:283 16:216 20:162 25:121 32:88 40:66 50:49
+    63:36 79:27 100:20 126:15 158:11 200:8 251:6 316:4 398:3 501:2 631:2 794:1 1000:1
+"""
+DEGREES_TO_2000 = """
+    1:19559 2:7943 3:4689 4:3226 5:2414 6:1904 7:1559 8:1310 9:1124 10:980 11:866 13:697 14:633 16:532
+    18:457 21:374 24:314 27:270 31:225 35:192 39:167 45:139 51:118 58:100 65:86 74:73 84:62 96:52 109:44
+    123:38 140:32 159:27 180:23 205:19 232:16 263:14 299:12 339:10 385:9 437:7 496:6 563:5 640:4 726:4
+    824:3 935:3 1062:2 1205:2 1368:2 1552:1 1762:1 2000:1
+"""
 
 
 @pytest.mark.parametrize(
@@ -36,6 +46,12 @@ def test_totals(parameters, n_bins, n_vertices, n_edges):
 )
 def test_small_distributions(parameters, degrees, counts):
     assert np.array(distribution(*parameters)).tolist() == [degrees, counts]
+
+
+def test_every_degree_and_count():
+    for parameters, table in [((1.3, 1000, 30), DEGREES_TO_1000), ((1.3, 2000, 60), DEGREES_TO_2000)]:
+        found = zip(*distribution(*parameters), strict=True)
+        assert [f"{degree}:{count}" for degree, count in found] == table.split()
 
 
 def test_halves_round_up():

@@ -1,0 +1,109 @@
+"""The vertices and edges of many distributions at once, and how far they are from a target."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclust.powerlaw.model import as_slope, as_whole_numbers, saturating_bins
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import kernel
+from fastclust.runtime.threads import map_ranges
+
+_LARGEST_DMAX = 2**53
+
+
+def totals(alpha: float, dmax: ArrayLike, n_bins: ArrayLike) -> tuple[Array, Array]:
+    """Count the vertices and edges of ``distribution(alpha, dmax, n_bins)`` for many parameters at once.
+
+    Parameters
+    ----------
+    alpha : float
+    dmax, n_bins : arrays that broadcast together
+
+    Returns
+    -------
+    n_vertices, n_edges : float64 arrays
+        Exact up to 2**53.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.powerlaw.totals(1.3, [1000, 2000], [30, 60])
+    (array([18187., 50350.]), array([ 84078., 329849.]))
+    """
+    dmax = checks.as_numbers(dmax, "dmax").astype(np.float64)
+    n_bins = as_whole_numbers(checks.as_numbers(n_bins, "n_bins"), "n_bins")
+    if not (np.all((dmax >= 1) & (dmax <= _LARGEST_DMAX)) and np.all(n_bins >= 1)):
+        raise ValueError("dmax must be from 1 to 2**53, and n_bins at least 1")
+    return _totals(as_slope(alpha), dmax, n_bins)
+
+
+def _totals(alpha: float, dmax: Any, n_bins: Any) -> tuple[Array, Array]:
+    bins = np.minimum(n_bins, saturating_bins(dmax))
+    points = np.empty((*bins.shape, 2))
+    points[..., 0], points[..., 1] = dmax, bins
+    rows, cost = points.reshape(-1, 2), 40 * bins.max(initial=1)
+    map_ranges(lambda start, stop: _replace_by_totals(alpha, rows[start:stop]), len(rows), cost)
+    return points[..., 0][()], points[..., 1][()]
+
+
+@kernel
+def _replace_by_totals(alpha: float, rows: Array) -> None:
+    """Turn each (dmax, n_bins) into (n_vertices, n_edges), with the very arithmetic of `distribution`."""
+    for row in range(len(rows)):
+        dmax, n_bins = rows[row, 0], rows[row, 1]
+        n_vertices = n_edges = last = 0.0
+        for step in range(int(n_bins) + 1):
+            degree = np.floor(math.pow(dmax, step / n_bins) + 0.5)
+            if degree > last:
+                count = np.floor(math.pow(dmax / degree, alpha) + 0.5)
+                n_vertices, n_edges, last = n_vertices + count, n_edges + count * degree, degree
+        rows[row, 0], rows[row, 1] = n_vertices, n_edges
+
+
+class Candidate(NamedTuple):
+    """Candidates sort by error, then by dmax, then by bins."""
+
+    error: float
+    dmax: float
+    n_bins: int
+
+
+class Target(NamedTuple):
+    """The totals that a search aims for."""
+
+    alpha: float
+    n_vertices: float
+    n_edges: float
+    relative: bool = False
+
+    def totals(self, dmax: Any, n_bins: Any) -> tuple[Array, Array]:
+        return _totals(self.alpha, dmax, n_bins)
+
+    def residuals(self, n_vertices: Any, n_edges: Any) -> tuple[Any, Any]:
+        vertex_unit, edge_unit = (self.n_vertices, self.n_edges) if self.relative else (1, 1)
+        return (n_vertices - self.n_vertices) / vertex_unit, (n_edges - self.n_edges) / edge_unit
+
+    def errors(self, dmax: Any, n_bins: Any) -> Array:
+        return np.hypot(*self.residuals(*self.totals(dmax, n_bins)))
+
+    def best(self, dmax: Any, n_bins: Any) -> Candidate:
+        """The least error among parameters that broadcast together, and the first of equals."""
+        dmax, n_bins = np.broadcast_arrays(dmax, n_bins)
+        errors = self.errors(dmax, n_bins)
+        at = errors.argmin()
+        return Candidate(float(errors.flat[at]), float(dmax.flat[at]), int(n_bins.flat[at]))
+
+    def dmax_for(self, n_leaves: float) -> float:
+        """The dmax that gives this many vertices of degree 1, within what float64 can step through."""
+        if math.log(n_leaves) >= self.alpha * math.log(_LARGEST_DMAX):
+            return float(_LARGEST_DMAX)
+        return n_leaves ** (1 / self.alpha)
+
+    @property
+    def one_bin_dmax(self) -> float:
+        """The dmax that gives the vertices with one bin. More bins need less."""
+        return float(math.floor(self.dmax_for(self.n_vertices - 1) + 0.5))
