@@ -12,7 +12,7 @@ EARTH_KM = 6371
 
 
 def power_law(alpha=1.3, dmax=21_000, n_bins=44):
-    """By default, about 1M nodes and 4.6M edges."""
+    """By default, 0.96M nodes and 5.0M edges."""
     source, target, _ = fc.powerlaw.edges(fc.powerlaw.distribution(alpha, dmax, n_bins), rng=0)
     return source, target, np.random.default_rng(0).random(len(source))
 

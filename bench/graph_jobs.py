@@ -44,7 +44,7 @@ SEARCHES, COMPONENTS = ("hops", "distances", "cheapest path", "fewest hops"), ("
 OTHERS = dict.fromkeys([f"{connection} components" for connection in COMPONENTS], 2)
 CASES = [
     *cases(
-        "power law, 1M nodes, 4.6M edges",
+        "power law, 0.96M nodes, 5.0M edges",
         power_law,
         {"graph build": 3, "hops": 3, "distances": 3, "cheapest path": 2, "fewest hops": 2, **OTHERS},
     ),
