@@ -3,7 +3,7 @@
 Nothing here is imported from the rest of fastclust, checks its input, or is fast.
 """
 
-from fastclust.reference import lsh, medoids, powerlaw
+from fastclust.reference import graph, lsh, medoids, powerlaw, tail
 from fastclust.reference.clustering import kmeans, kmeans_plusplus
 from fastclust.reference.density import density_ratio
 from fastclust.reference.distances import (
@@ -22,6 +22,7 @@ __all__ = [
     "cut",
     "density_ratio",
     "diameter",
+    "graph",
     "kmeans",
     "kmeans_plusplus",
     "linkage",
@@ -31,4 +32,5 @@ __all__ = [
     "pairs_within",
     "pairwise_distances",
     "powerlaw",
+    "tail",
 ]

@@ -1,12 +1,13 @@
 import itertools
 import re
 
+import networkx
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import cdist
 
-from bench import datasets
+from bench import datasets, graph_data
 from fastclust.graph import Digraph, Graph, tours
 from fastclust.graph.tours import tour
 
@@ -79,6 +80,18 @@ def tsplib(name):
 def test_tsplib_optima(name, optimum):
     found = tour(Graph.from_scipy(tsplib(name)), rng=0)
     assert (found.cost, found.optimal) == (optimum, name != "berlin52")
+
+
+def test_ten_cities_by_air():
+    source, target, km, _ = graph_data.openflights()
+    cities = ["BOS", "JNU", "LHR", "NRT", "SYD", "GRU", "CPT", "DEL", "KEF", "LIM"]
+    found, theirs = tour(Digraph.from_edges(source, target, km), cities), networkx.DiGraph()
+    theirs.add_weighted_edges_from(zip(source, target, km, strict=True))
+    lengths = [networkx.single_source_dijkstra_path_length(theirs, city) for city in cities]
+    costs = np.array([[row[city] for city in cities] for row in lengths])
+    orders = np.pad(list(itertools.permutations(range(1, 10))), [(0, 0), (1, 1)])
+    assert found.cost == pytest.approx(costs[orders[:, :-1], orders[:, 1:]].sum(axis=1).min())
+    assert_is_a_tour(found, list(zip(source, target, strict=True)), km, True, cities, True)
 
 
 def test_twenty_nodes_are_exact_and_one_is_free():
