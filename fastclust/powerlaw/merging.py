@@ -13,13 +13,14 @@ from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_items
 
-_SPAN_EDGES = 2**15
+_SPAN_EDGES = 2**14
 _DIGIT_BITS = 11
+_N_DIGITS = 2**_DIGIT_BITS
 _REPEAT = -1
 
 
 def merge_repeats(groups: Groups) -> tuple[Array, Array, Array]:
-    """The (data, indices, indptr) of a canonical matrix of counts. `groups` is overwritten."""
+    """The (data, indices, indptr) of a canonical square matrix of counts. `groups` is overwritten."""
     starts, targets, n_rows = read_only(groups.indptr), groups.targets, len(groups.indptr) - 1
     cuts: Array = starts.searchsorted(np.arange(_SPAN_EDGES, len(targets), _SPAN_EDGES, dtype=starts.dtype))
     spans: list[tuple[int, int]] = list(itertools.pairwise(sorted({0, *cuts.tolist(), n_rows})))
@@ -42,15 +43,22 @@ def _sort_rows(starts: Array, targets: Array, indptr: Array, start: int, stop: i
     keys, spare = np.zeros(len(entries) + 1, np.int64), np.empty(len(entries), np.int64)
     for row in range(start, stop):
         keys[starts[row] - first] = row - start
-    row = used_bits = 0
+    row, low, middle = 0, np.zeros(_N_DIGITS, np.int64), np.zeros(_N_DIGITS, np.int64)
     for i in range(len(entries)):
-        row, used_bits = max(row, keys[i]), used_bits | entries[i]
-        keys[i] = row << 32 | entries[i]
+        row, target = max(row, keys[i]), entries[i]
+        keys[i] = row << 32 | target
+        low[target & _N_DIGITS - 1] += 1
+        middle[target >> _DIGIT_BITS & _N_DIGITS - 1] += 1
 
-    keys, counts, shift = keys[: len(entries)], np.empty(2**_DIGIT_BITS, np.int64), 0
-    while used_bits >> shift:
-        _sort_by_digit(keys, spare, counts, shift)
-        keys, spare, shift = spare, keys, shift + _DIGIT_BITS
+    keys = keys[: len(entries)]
+    _sort_by_digit(keys, spare, low, 0)
+    _sort_by_digit(spare, keys, middle, _DIGIT_BITS)
+    if len(starts) > _N_DIGITS**2:
+        high = np.zeros(_N_DIGITS, np.int64)
+        for target in entries:
+            high[target >> 2 * _DIGIT_BITS] += 1
+        _sort_by_digit(keys, spare, high, 2 * _DIGIT_BITS)
+        keys = spare
 
     cursors, n_distinct = starts[start:stop] - first, len(entries)
     lengths, latest = indptr[start + 1 : stop + 1], np.full(stop - start, _REPEAT, np.int32)
@@ -58,21 +66,21 @@ def _sort_rows(starts: Array, targets: Array, indptr: Array, start: int, stop: i
         lengths[row] = starts[start + row + 1] - starts[start + row]
     for key in keys:
         row, target = int(key >> 32), key & 2**32 - 1
-        is_repeat = latest[row] == target
-        entries[cursors[row]], latest[row] = _REPEAT if is_repeat else target, target
-        cursors[row] += 1
-        lengths[row] -= is_repeat
-        n_distinct -= is_repeat
+        place = cursors[row]
+        cursors[row] = place + 1
+        if latest[row] == target:
+            entries[place] = _REPEAT
+            lengths[row] -= 1
+            n_distinct -= 1
+        else:
+            entries[place] = latest[row] = target
     return n_distinct
 
 
 @helper
 def _sort_by_digit(keys: Array, out: Array, counts: Array, shift: int) -> None:
-    mask = min(len(counts), 1 << 32 - shift) - 1
-    for digit in range(len(counts)):
-        counts[digit] = 0
-    for i in range(len(keys)):
-        counts[keys[i] >> shift & mask] += 1
+    """One stable pass, given how often each digit occurs. The mask stops short of the row's bits."""
+    mask = min(_N_DIGITS, 1 << 32 - shift) - 1
     place = 0
     for digit in range(len(counts)):
         counts[digit], place = place, place + counts[digit]
