@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fastclust.powerlaw.model import saturating_bins
-from fastclust.powerlaw.targets import Candidate, Target
+from fastclust.powerlaw.targets import Candidate, Target, bound_totals
 from fastclust.runtime.checks import Array
 
 _N_SCANNED = 8
@@ -69,7 +69,10 @@ def certified(target: Target) -> Candidate:
         if _shortfall(target, _most_vertices(target.alpha, dmax), math.inf) >= best.error:
             continue
         if n_bins := _useful_bins(target, dmax, best.error):
-            best = min(best, target.best(dmax, np.arange(1, n_bins + 1)))
+            least, most = bound_totals(target.alpha, dmax, n_bins)
+            floors = np.hypot(_excess(target, *least), _shortfall(target, *most))
+            if (hopeful := floors < best.error).any():
+                best = min(best, target.best(dmax, 1 + np.flatnonzero(hopeful)))
     return best
 
 
@@ -78,10 +81,9 @@ def _excess(target: Target, n_vertices: float | Array, n_edges: float | Array) -
     return np.hypot(*np.maximum(target.residuals(n_vertices, n_edges), 0))
 
 
-def _shortfall(target: Target, n_vertices: float | Array, n_edges: float | Array) -> float:
+def _shortfall(target: Target, n_vertices: float | Array, n_edges: float | Array) -> Array:
     """The least error of totals that are at most these."""
-    vertices, edges = target.residuals(n_vertices, n_edges)
-    return math.hypot(min(vertices, 0), min(edges, 0))
+    return np.hypot(*np.minimum(target.residuals(n_vertices, n_edges), 0))
 
 
 def _most_vertices(alpha: float, dmax: float) -> float:

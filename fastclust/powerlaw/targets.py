@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fastclust.powerlaw.model import as_slope, as_whole_numbers, saturating_bins
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import kernel
+from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_ranges
 
 _LARGEST_DMAX = 2**53
@@ -62,6 +62,39 @@ def _replace_by_totals(alpha: float, rows: Array) -> None:
                 count = np.floor(math.pow(dmax / degree, alpha) + 0.5)
                 n_vertices, n_edges, last = n_vertices + count, n_edges + count * degree, degree
         rows[row, 0], rows[row, 1] = n_vertices, n_edges
+
+
+@kernel
+def bound_totals(alpha: float, dmax: float, n_bins: int) -> Array:
+    """For 1 to `n_bins` bins and a whole `dmax`: the (least, most) x (vertices, edges), each in O(1).
+
+    Every integer up to a knee is a degree. The points above it round to distinct degrees, each by at most
+    a half, so their sums lie close to geometric series.
+    """
+    bounds, head, knee = np.empty((2, 2, n_bins)), np.zeros((2, 2)), 0
+    for bins in range(1, n_bins + 1):
+        step = math.log(dmax) / bins
+        while knee < min(max(1, int(0.5 / math.tanh(step / 2))), dmax):
+            knee += 1
+            count = np.floor(math.pow(dmax / knee, alpha) + 0.5)
+            for side in range(2):
+                head[side, 0] += count
+                head[side, 1] += count * knee
+        for side in range(2):
+            sign = 2 * side - 1
+            n_points = max(0, math.floor(math.log(dmax / (knee + 0.5)) / step + sign * 1e-6) + 1)
+            drift = (1 - 0.5 / knee) ** -sign  # bounds a rounded degree's ratio to its point
+            vertices = _series(alpha * step, n_points) * drift**alpha + sign * n_points / 2
+            edges = dmax * _series((alpha - 1) * step, n_points) * drift ** abs(alpha - 1)
+            edges += sign * (dmax * _series(-step, n_points) + n_points) / 2
+            bounds[side, 0, bins - 1] = head[side, 0] + vertices
+            bounds[side, 1, bins - 1] = head[side, 1] + edges
+    return bounds
+
+
+@helper
+def _series(rate: float, n_terms: int) -> float:
+    return math.expm1(rate * n_terms) / math.expm1(rate) if rate else float(n_terms)
 
 
 class Candidate(NamedTuple):

@@ -6,7 +6,7 @@ import pytest
 
 import fastclust as fc
 from fastclust.powerlaw import distribution, fit, kepner, totals
-from fastclust.powerlaw.targets import Target
+from fastclust.powerlaw.targets import Target, bound_totals
 
 METHODS = ["bisect", "certified", "sampled", "heuristic", "broyden"]
 # The target; the errors of Kepner's sampled, heuristic and Broyden searches as he gave them; the optimum.
@@ -87,9 +87,17 @@ def test_totals_equal_the_distributions():
             totals(*bad)
 
 
+@pytest.mark.parametrize("alpha", [0.1, 0.7, 1.0, 1.3, 2.0, 4.0])
+def test_bounds_hold_the_totals(alpha):
+    for dmax in [*range(2, 70), 100, 256, 729, 1000, 4055]:
+        least, most = bound_totals(alpha, float(dmax), 250)
+        found = np.array(totals(alpha, dmax, np.arange(1, 251)))
+        assert ((least <= found) & (found <= most)).all()
+
+
 @each_row
 def test_the_optimum_is_found(target, sampled, heuristic, broyden, optimum):
-    for method in METHODS[: 2 if optimum[1] < 2100 else 1]:  # certifying the others takes seconds
+    for method in METHODS[: 2 if target[1] < 10**6 else 1]:  # certifying the last takes seconds
         found = fit(*target, method=method)
         assert (found.dmax, found.n_bins) == optimum[1:]
         assert found.error == pytest.approx(optimum[0], abs=0.05, rel=2e-4)
