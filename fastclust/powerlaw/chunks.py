@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.permutation import N_ROUNDS, permutation_of, permute
-from fastclust.powerlaw.generation import _MODES, Edges, _stubs
+from fastclust.powerlaw.generation import MODES, Edges, stubs_of
 from fastclust.powerlaw.model import Distribution, as_distribution
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
@@ -101,11 +101,11 @@ class ImplicitGraph(NamedTuple):
 
 def implicit_graph(distribution: Distribution, permute: str, rng: Seed) -> ImplicitGraph:
     """Check the arguments, and draw the keys."""
-    distribution, permute = as_distribution(distribution), checks.as_choice(permute, "permute", _MODES)
+    distribution, permute = as_distribution(distribution), checks.as_choice(permute, "permute", MODES)
     if max(distribution.n_vertices, distribution.n_edges) >= 2**62:
         raise ValueError("distribution has more vertices or edges than int64 can count")
     keys = checks.as_generator(rng).integers(2**32, size=(2, 2, N_ROUNDS), dtype=np.uint32)
-    return ImplicitGraph(_stubs(distribution), distribution.n_vertices, distribution.n_edges, keys, permute)
+    return ImplicitGraph(stubs_of(distribution), distribution.n_vertices, distribution.n_edges, keys, permute)
 
 
 def save_npy(graph: ImplicitGraph, path: Path, progress: bool) -> None:

@@ -12,7 +12,7 @@ from fastclust.runtime.memory import require_memory
 from fastclust.runtime.plans import Stubs, bucket_count
 from fastclust.runtime.threads import map_items, map_ranges
 
-_MODES = ("both", "edges", "vertices", "none")
+MODES = ("both", "edges", "vertices", "none")
 
 
 class Edges(NamedTuple):
@@ -88,14 +88,14 @@ def edges(
     array([0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 6, 6], dtype=int32)
     """
     distribution, kernels = as_distribution(distribution), load_backend(backend)
-    permute = checks.as_choice(permute, "permute", _MODES)
+    permute = checks.as_choice(permute, "permute", MODES)
     n_vertices, n_edges = distribution.n_vertices, distribution.n_edges
     dtype = _vertex_dtype(n_vertices)
     renaming = permute in ("vertices", "both")
     n_bytes = (2 * n_edges + renaming * n_vertices) * dtype.itemsize
     require_memory(n_bytes, f"{n_edges:,} edges", "lower dmax or alpha")
 
-    stubs, vertices = _stubs(distribution), _stubs(Distribution(np.array([1]), np.array([n_vertices])))
+    stubs, vertices = stubs_of(distribution), stubs_of(Distribution(np.array([1]), np.array([n_vertices])))
     no_names, names = np.empty(0, dtype), np.empty(n_vertices if renaming else 0, dtype)
     ends = np.empty(n_edges, dtype), np.empty(n_edges, dtype)
     keys = checks.as_generator(rng).integers(2**64, size=(2, 2), dtype=np.uint64)
@@ -109,7 +109,8 @@ def edges(
     return Edges(*ends, n_vertices)
 
 
-def _stubs(distribution: Distribution) -> Stubs:
+def stubs_of(distribution: Distribution) -> Stubs:
+    """The list in which each vertex appears as often as its degree."""
     degrees, counts = distribution
     used = (degrees > 0) & (counts > 0)
     first_stub = np.concatenate([[0], (degrees * counts)[used].cumsum()])
