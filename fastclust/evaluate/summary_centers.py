@@ -1,0 +1,90 @@
+"""The middle of each cluster, and how it differs from the rest. `data` is an array, CSR matrix or list."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust.distance.inputs import Inputs
+from fastclust.distance.metrics import ARC, MetricName, directions
+from fastclust.distance.pairwise import pairwise_distances
+from fastclust.evaluate.silhouette_sums import mean_distances
+from fastclust.kernels.sparse import unit_rows
+from fastclust.runtime import checks
+from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.memory import require_memory
+from fastclust.runtime.threads import map_items
+
+
+def locate(
+    inputs: Inputs, data: Any, groups: list[Array], metric: MetricName
+) -> tuple[Any, Array, Array, Array]:
+    """Each group's centre (None unless the items are rows), radius, and nearest and farthest member."""
+    entry = inputs.metric
+    has_mean = entry.items in ("rows", "coordinates") and not (entry.takes_bits or entry.function)
+    if has_mean:
+        require_memory(48 * len(groups) * data.shape[1], "the clusters' centres", "drop unused features")
+
+    def measure(group: Array) -> tuple[Any, float, int, int]:
+        if has_mean:
+            center = _center(inputs, members := data[group], group)
+            distances = pairwise_distances(center[None], members, metric=metric)[0]
+            exemplar = group[distances.argmin()]
+        else:
+            center = None
+            exemplar = group[mean_distances(inputs, group, np.array([0, len(group)]))[0].argmin()]
+            distances = _distances_to(data, group, exemplar, metric)
+        return center, float(distances.max()), exemplar, group[distances.argmax()]
+
+    centers, radii, exemplars, farthest = map(np.array, zip(*map(measure, groups), strict=True))
+    if not has_mean and entry.items not in ("strings", "matrix"):
+        centers = data[exemplars]
+    return centers, radii, exemplars, farthest
+
+
+def _distances_to(data: Any, group: Array, row: int, metric: MetricName) -> Array:
+    if metric == "precomputed":
+        return data[group, row]
+    sides = ([data[i] for i in group], [data[row]]) if isinstance(data, list) else (data[group], data[[row]])
+    return pairwise_distances(*sides, metric=metric, dtype=FLOAT64)[:, 0]
+
+
+def _center(inputs: Inputs, members: Any, group: Array) -> Array:
+    if inputs.metric.form == ARC:
+        x, y, z = inputs.X[group].mean(axis=0)
+        return np.array([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    if not inputs.metric.on_directions:
+        return _moments(members)[0]
+    if isinstance(members, np.ndarray):
+        units = directions(checks.read_only(members), inputs.backend).rows
+    else:
+        rows = checks.as_csr(members, "X")
+        unit_rows(rows, values := np.empty(len(rows.data)), np.empty(len(group), bool))
+        units = rows._replace(data=values).to_scipy()
+    mean = _moments(units)[0]
+    return mean / (np.linalg.norm(mean) or 1)
+
+
+def feature_deviations(data: Any, groups: list[Array]) -> Array:
+    """Each group's means less those of all the groups' rows, in standard deviations of the latter."""
+    require_memory(40 * len(groups) * data.shape[1], "the clusters' means", "drop unused features")
+    means, spreads = map(np.array, zip(*map_items(lambda group: _moments(data[group]), groups), strict=True))
+    sizes = np.array([len(group) for group in groups])
+    shares, gaps = sizes / sizes.sum(), means - means[0]  # exactly 0 for a constant feature
+    gaps -= shares @ gaps
+    overall = np.hypot.reduce(np.hypot(gaps, spreads) * np.sqrt(shares)[:, None])
+    return np.divide(gaps, overall, out=np.zeros_like(gaps), where=overall > 0)
+
+
+def _moments(members: Any) -> tuple[Array, Array]:
+    """Each feature's mean and standard deviation. Those of a constant feature are exact."""
+    n_rows, n_features = members.shape
+    if isinstance(members, np.ndarray):
+        gaps = np.subtract(members, members[0], dtype=FLOAT64)
+        gaps -= (shift := np.einsum("ij->j", gaps) / n_rows)
+        return members[0] + shift, np.sqrt(np.einsum("ij,ij->j", gaps, gaps) / n_rows)
+    first, features = members[[0]].toarray()[0].astype(FLOAT64), members.indices
+    n_zeros = n_rows - np.bincount(features, minlength=n_features)
+    shift = np.bincount(features, members.data - first[features], n_features) - n_zeros * first
+    mean = first + shift / n_rows
+    squares = np.bincount(features, np.square(members.data - mean[features]), n_features)
+    return mean, np.sqrt((squares + n_zeros * mean * mean) / n_rows)
