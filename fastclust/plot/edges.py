@@ -1,0 +1,86 @@
+"""The adjacency matrix as an image."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from fastclust.plot.canvas import add_note, as_axes
+from fastclust.powerlaw.adjacency import as_adjacency
+from fastclust.powerlaw.generation import Edges, as_edges
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array
+from fastclust.runtime.memory import require_memory
+
+_EDGES_AT_ONCE = 2**20
+_SHADES = ListedColormap(colormaps["magma_r"](np.linspace(0.15, 1, 256)))  # one edge must show on white
+
+
+def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax: Axes | None = None) -> Axes:
+    """Draw a graph's matrix as a grid of cells, each shaded by the logarithm of the edges in it.
+
+    Every edge is counted, and the picture is as large for ten million as for ten. Empty cells are blank.
+
+    Parameters
+    ----------
+    graph : Edges or square matrix
+        For a `Digraph`, pass ``to_scipy(combine="count")``.
+    order : {None, "degree"}
+        "degree" sorts the rows by falling out-degree, and the columns by falling in-degree.
+    resolution : int
+        The most cells along a side.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.plot.adjacency([[0, 1], [0, 3]], order="degree").images[0].get_array().tolist()
+    [[3.0, None], [1.0, None]]
+    """
+    by_degree = order is not None and bool(checks.as_choice(order, "order", ["degree"]))
+    resolution = checks.as_count(resolution, "resolution")
+    if isinstance(graph, Edges):
+        (source, target, n_vertices), weights = as_edges(graph), None
+    else:
+        entries = as_adjacency(graph, "graph").tocoo()
+        source, target, n_vertices, weights = entries.row, entries.col, entries.shape[0], entries.data
+    if not n_vertices:
+        raise ValueError("graph has no vertex")
+    width = -(-n_vertices // resolution)  # whole vertices, or unequal cells would show as stripes
+    side = -(-n_vertices // width)
+    require_memory(64 * side**2, f"an image of {side:,} cells a side", "lower the resolution")
+    ax = as_axes(ax)
+
+    ranks = [_ranks(end, weights, n_vertices) for end in (source, target)] if by_degree else None
+    counts = np.zeros(side**2)
+    for start in range(0, len(source), _EDGES_AT_ONCE):
+        span = slice(start, start + _EDGES_AT_ONCE)
+        rows, columns = (ranks[0][source[span]], ranks[1][target[span]]) if ranks else (source[span], target[span])
+        places = (rows // width).astype(np.int64) * side + columns // width
+        counts += np.bincount(places, None if weights is None else weights[span], side**2)
+
+    least = counts[counts > 0].min() if counts.any() else 1
+    shades, far = LogNorm(least, max(10 * least, counts.max())), side * width - 0.5
+    grid = np.ma.masked_equal(counts.reshape(side, side), 0)
+    image = ax.imshow(grid, _SHADES, shades, extent=(-0.5, far, far, -0.5), interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="edges" if width == 1 else f"edges per {width:,} by {width:,} vertices")
+    for axis, end, degree in ((ax.yaxis, "source", "out"), (ax.xaxis, "target", "in")):
+        axis.set_label_text(f"{end}, by falling {degree}-degree" if by_degree else end)
+        axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        axis.set_major_formatter(EngFormatter(sep=""))
+    add_note(ax, f"{n_vertices:,} vertices, {counts.sum():,.12g} edges")
+    return ax
+
+
+def _ranks(ends: Array, weights: Array | None, n_vertices: int) -> Array:
+    require_memory(32 * n_vertices, f"the order of {n_vertices:,} vertices", "number them without gaps")
+    ranks = np.empty(n_vertices, ends.dtype)
+    ranks[np.argsort(-np.bincount(ends, weights, n_vertices), kind="stable")] = np.arange(n_vertices)
+    return ranks
