@@ -8,16 +8,21 @@ except ImportError as error:
     ) from error
 
 from fastclust.plot.edges import adjacency
-from fastclust.plot.powerlaws import degrees, feasible_region, sampled_degrees
+from fastclust.plot.powerlaws import degrees, sampled_degrees
+from fastclust.plot.region import feasible_region
 from fastclust.plot.rows import center_paths, clusters
+from fastclust.plot.scores import choose_k, profile, silhouette
 from fastclust.plot.trees import dendrogram
 
 __all__ = [
     "adjacency",
     "center_paths",
+    "choose_k",
     "clusters",
     "degrees",
     "dendrogram",
     "feasible_region",
+    "profile",
     "sampled_degrees",
+    "silhouette",
 ]

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import TABLEAU_COLORS, hsv_to_rgb, to_rgba_array
+from matplotlib.colors import TABLEAU_COLORS, Colormap, ListedColormap, hsv_to_rgb, to_rgba_array
 from numpy.typing import ArrayLike
 
 from fastclust.runtime.checks import Array
@@ -70,3 +71,13 @@ def add_legend(ax: Axes, **options: Any) -> None:
     """A legend whose entries are plain text."""
     for text in ax.legend(fontsize="small", **options).get_texts():
         text.set(**PLAIN)
+
+
+def add_legend_below(ax: Axes, ncols: int) -> None:
+    """A legend under the horizontal axis's title, where it hides nothing."""
+    add_legend(ax, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4.2, ncols=ncols, frameon=False)
+
+
+def dark_part(name: str, start: float) -> Colormap:
+    """A colour map without its pale end, on which a count of one would not show."""
+    return ListedColormap(colormaps[name](np.linspace(start, 1, 256)))

@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.colors import LogNorm
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from fastclust.plot.canvas import add_note, as_axes
+from fastclust.plot.canvas import add_note, as_axes, dark_part
 from fastclust.powerlaw.adjacency import as_adjacency
 from fastclust.powerlaw.generation import Edges, as_edges
 from fastclust.runtime import checks
@@ -16,7 +15,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import require_memory
 
 _EDGES_AT_ONCE = 2**20
-_SHADES = ListedColormap(colormaps["magma_r"](np.linspace(0.15, 1, 256)))  # one edge must show on white
+_SHADES = dark_part("magma_r", 0.15)
 
 
 def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax: Axes | None = None) -> Axes:
@@ -62,7 +61,9 @@ def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax
     counts = np.zeros(side**2)
     for start in range(0, len(source), _EDGES_AT_ONCE):
         span = slice(start, start + _EDGES_AT_ONCE)
-        rows, columns = (ranks[0][source[span]], ranks[1][target[span]]) if ranks else (source[span], target[span])
+        rows, columns = source[span], target[span]
+        if ranks:
+            rows, columns = ranks[0][rows], ranks[1][columns]
         places = (rows // width).astype(np.int64) * side + columns // width
         counts += np.bincount(places, None if weights is None else weights[span], side**2)
 
@@ -70,7 +71,8 @@ def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax
     shades, far = LogNorm(least, max(10 * least, counts.max())), side * width - 0.5
     grid = np.ma.masked_equal(counts.reshape(side, side), 0)
     image = ax.imshow(grid, _SHADES, shades, extent=(-0.5, far, far, -0.5), interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label="edges" if width == 1 else f"edges per {width:,} by {width:,} vertices")
+    unit = "edges" if width == 1 else f"edges per {width:,} by {width:,} vertices"
+    ax.figure.colorbar(image, ax=ax, label=unit)
     for axis, end, degree in ((ax.yaxis, "source", "out"), (ax.xaxis, "target", "in")):
         axis.set_label_text(f"{end}, by falling {degree}-degree" if by_degree else end)
         axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))

@@ -1,7 +1,7 @@
 """Degree distributions, their fits, and what sampling does to them."""
 
+import re
 from collections.abc import Iterable
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,21 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from numpy.typing import ArrayLike
 
-from fastclust.plot.canvas import GREY, INK, add_legend, add_note, as_axes, shortened
+from fastclust.plot.canvas import (
+    INK,
+    add_legend,
+    add_note,
+    as_axes,
+    dark_part,
+    shortened,
+)
 from fastclust.powerlaw import histograms
 from fastclust.powerlaw.fitting import Fit
 from fastclust.powerlaw.model import Distribution, as_distribution, as_whole_numbers
 from fastclust.powerlaw.sampling import correct_degrees
-from fastclust.powerlaw.targets import Target
 from fastclust.runtime import checks
-from fastclust.runtime.checks import Array
 
-_REACH = 3  # the feasible region is drawn for so many times fewer and more vertices
-_MOST_BINS = 3000
-_NAMED_BINS = (1, 10, 30, 100, 300)
+_CORRECTION_COLORS = {"linear": "tab:red", "quantile": "tab:green", "posterior": "tab:orange"}
 
 
 def degrees(
@@ -63,7 +66,8 @@ def degrees(
     if not isinstance(fit, Fit | Distribution | None):
         raise TypeError(f"fit must be a Fit or a Distribution, got {type(fit).__name__}")
     ax = as_axes(ax)
-    ax.loglog(*observed, ".", markersize=7 if len(observed.degrees) < 100 else 4, label=shortened(label))
+    name = re.sub("^_", " _", shortened(label))  # legends skip a name that starts with an underscore
+    ax.loglog(*observed, ".", markersize=7 if len(observed.degrees) < 100 else 4, label=name)
     if fit is not None:
         model = histograms.degree_distribution(fit.distribution if isinstance(fit, Fit) else fit)
         name = f"fit: slope {fit.alpha:.3g}, {fit.n_bins:,} bins" if isinstance(fit, Fit) else "model"
@@ -74,69 +78,6 @@ def degrees(
     ax.set(xlabel="degree", ylabel="vertices")
     add_legend(ax, loc="upper right")
     return ax
-
-
-def feasible_region(fits: Fit | Iterable[Fit], *, ax: Axes | None = None) -> Axes:
-    """Draw the totals of vertices and edges that a slope can reach, the target, and each search's result.
-
-    Parameters
-    ----------
-    fits : Fit, or sequence of Fit
-        Results of `powerlaw.fit` for one slope and one target. The legend gives their misses.
-    ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import fastclust as fc
-    >>> fits = [fc.powerlaw.fit(1.3, 500, 1500, method=method) for method in ("bisect", "broyden")]
-    >>> fc.plot.feasible_region(fits).get_ylabel()
-    'edges'
-    """
-    results = list(fits) if isinstance(fits, Iterable) else [fits]
-    if not results or not all(isinstance(result, Fit) for result in results):
-        raise TypeError("fits must be one or more results of powerlaw.fit")
-    target, *others = {Target(fit.alpha, fit.target_vertices, fit.target_edges) for fit in results}
-    if others:
-        raise ValueError("fits must share their alpha, n_vertices and n_edges")
-    ax = as_axes(ax)
-    reached = [target.n_vertices, *(fit.distribution.n_vertices for fit in results)]
-    vertices = np.geomspace(max(2, min(reached) / _REACH), max(reached) * _REACH, 100)
-    most_bins = max(_MOST_BINS, *(fit.n_bins for fit in results))
-    bins = {*np.geomspace(1, most_bins, 30).round().astype(int).tolist(), *_NAMED_BINS}
-    curves = {n_bins: _edges_along(target, n_bins, vertices) for n_bins in bins}
-    low, high = np.fmin.reduce(list(curves.values())), np.fmax.reduce(list(curves.values()))
-    ax.fill_between(vertices, low, high, color="0.9", label=f"within reach of 1 to {most_bins:,} bins")
-    _draw_curves(ax, vertices, curves)
-    ax.loglog(target.n_vertices, target.n_edges, "+", color=INK, markersize=22, zorder=3, label="target")
-    for fit, marker in zip(results, cycle("osD^v")):
-        n_vertices, n_edges = fit.distribution.n_vertices, fit.distribution.n_edges
-        misses = f"{n_vertices - fit.target_vertices:+,} vertices, {n_edges - fit.target_edges:+,} edges"
-        ax.loglog(n_vertices, n_edges, marker, markersize=9, fillstyle="none", label=f"{fit.method}: {misses}")
-    ax.set(xlabel="vertices", ylabel="edges", xlim=(vertices[0], vertices[-1]))
-    add_note(ax, f"slope {target.alpha:.4g}")
-    add_legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False)
-    return ax
-
-
-def _edges_along(target: Target, n_bins: int, vertices: Array) -> Array:
-    """The edges that go with these vertices as dmax grows, or NaN where no dmax gives so many."""
-    dmax = np.geomspace(1, max(2, target.dmax_for(vertices[-1])), 200)
-    found = np.log(target.totals(dmax, n_bins))
-    found = found[:, found[0].argsort()]
-    return np.exp(np.interp(np.log(vertices), found[0], found[1], right=np.nan))
-
-
-def _draw_curves(ax: Axes, vertices: Array, curves: dict[int, Array]) -> None:
-    """A few lines of equal bins, each named at a place of its own."""
-    for rank, n_bins in enumerate(_NAMED_BINS):
-        ax.loglog(vertices, curves[n_bins], color=GREY, linewidth=0.7)
-        at = len(vertices) - 8 - 8 * rank
-        name = "1 bin" if n_bins == 1 else f"{n_bins} bins"
-        ax.annotate(name, (vertices[at], curves[n_bins][at]), size="x-small", color="0.3", ha="center")
 
 
 def sampled_degrees(
@@ -187,14 +128,15 @@ def sampled_degrees(
     x, y = seen[order], full[order]
     pairs = np.flatnonzero(np.diff(x, prepend=0) | np.diff(y, prepend=0))
     counts = np.diff(pairs, append=len(x))
-    shades = LogNorm(1, max(10, counts.max()))
-    dots = ax.scatter(x[pairs], y[pairs], s=14, c=counts, norm=shades, cmap="summer_r", rasterized=True)
+    shades, blues = LogNorm(1, max(10, counts.max())), dark_part("Blues", 0.25)
+    dots = ax.scatter(x[pairs], y[pairs], s=14, c=counts, norm=shades, cmap=blues, rasterized=True)
     ax.figure.colorbar(dots, ax=ax, label="vertices")
     levels, starts, sizes = np.unique(x, return_index=True, return_counts=True)
     medians = (y[starts + (sizes - 1) // 2] + y[starts + sizes // 2]) / 2
-    ax.loglog(levels, medians, "_", color=INK, markersize=8, label="median")
-    for (method, estimate), color in zip(estimates.items(), cycle(["tab:red", "tab:blue", "tab:purple"])):
-        ax.loglog(levels, estimate[order[starts]], color=color, linewidth=1.2, label=f"{method} correction")
+    spaced = np.unique(np.round(25 * np.log(levels) / np.log(levels[-1] + 1)), return_index=True)[1]
+    ax.loglog(levels[spaced], medians[spaced], "o", color=INK, mfc="white", ms=5, zorder=3, label="median")
+    for method, estimate in estimates.items():
+        ax.loglog(levels, estimate[order[starts]], _CORRECTION_COLORS[method], label=f"{method} correction")
     ax.set(xlabel="sampled degree", ylabel="true degree")
     add_note(ax, f"the sample saw {len(x):,} of {len(seen):,} vertices")
     add_legend(ax, loc="lower right")

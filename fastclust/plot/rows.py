@@ -32,7 +32,7 @@ def clusters(
 
     Above two features the picture is the plane of the first two principal components. The boundaries
     are exact within that plane, so a row that lies off it may appear across one. Of more than 20,000 rows a
-    fixed sample is drawn, in which rare clusters are kept.
+    fixed sample is drawn, with a few more for each rare cluster.
 
     Parameters
     ----------
@@ -144,7 +144,7 @@ def _sample(n_rows: int) -> Array:
 def _rare_rows(labels: Array) -> Array:
     """A few rows of each cluster that a sample would all but miss."""
     _, places, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    chances = min(_FEW_POINTS, MAX_POINTS / len(sizes)) / sizes
+    chances = min(_FEW_POINTS, MAX_POINTS / len(sizes)) / sizes - MAX_POINTS / len(labels)
     return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances[places])
 
 
@@ -170,10 +170,10 @@ def _draw_centers(ax: Axes, plane: Plane, centers: Array) -> None:
     area, font = (170, 8) if len(sites) <= 30 else (85, 6) if len(sites) <= _MOST_NUMBERED else (6, 0)
     ax.scatter(*sites.T, s=area, facecolor="white", edgecolor=colors, linewidths=1.2, zorder=4)
     for label, (x, y) in enumerate(sites if font else ()):
-        ax.text(x, y, str(label), size=font, color=INK, ha="center", va="center_baseline", clip_on=True, zorder=5)
+        ax.text(x, y, str(label), size=font, ha="center", va="center_baseline", clip_on=True, zorder=5)
 
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # the cells fill this box, and must not widen it
-    low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    low, high = np.sort([ax.get_xlim(), ax.get_ylim()]).T
     polygons = cells(sites, plane.squared_heights(centers), low, high)
     tints = np.column_stack([colors, np.full(len(colors), 0.08)])
     ax.add_collection(PolyCollection(polygons, facecolors=tints, edgecolors="0.45", linewidths=0.6, zorder=0))

@@ -19,7 +19,11 @@ _TRUNK = (0.3, 0.3, 0.3)
 
 
 def dendrogram(
-    Z: ArrayLike, *, labels: Iterable[Any] | None = None, n_clusters: int | None = None, ax: Axes | None = None
+    Z: ArrayLike,
+    *,
+    labels: Iterable[Any] | None = None,
+    n_clusters: int | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a tree on its side, so that its leaves' names can be read.
 
@@ -69,9 +73,8 @@ def dendrogram(
     ax.add_collection(LineCollection(branches, colors=colors, linewidths=1.2, clip_on=False))
 
     sizes = [1 if node < n_leaves else int(tree[node - n_leaves, 3]) for node in tips]
-    texts = [
-        _tip_name(names[firsts[node]], size, labels is not None) for node, size in zip(tips, sizes, strict=True)
-    ]
+    is_named = labels is not None
+    texts = [_tip_name(names[leaf], size, is_named) for leaf, size in zip(firsts[tips], sizes, strict=True)]
     ax.set_yticks(range(n_tips), texts, size=min(10, 0.9 * height_in_points(ax) / n_tips), **PLAIN)
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)

@@ -1,0 +1,189 @@
+"""Pictures that judge a clustering."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from fastclust.evaluate.choice import LEAST_ERRORS, Choice
+from fastclust.evaluate.profile import Profile
+from fastclust.plot.canvas import (
+    GREY,
+    INK,
+    PLAIN,
+    add_legend_below,
+    add_note,
+    as_axes,
+    colors_of,
+    height_in_points,
+    shortened,
+)
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array
+
+_N_QUANTILES = 200
+_FONT, _MOST_NAMED = 8, 100  # points, and the clusters that a new figure grows to name
+
+
+def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
+    """Draw every score of `choose_k` against k, and ring each one's pick.
+
+    The losses and the diameter are drawn as shares of their largest value. A k beats noise where the gap's
+    band is above zero.
+
+    Parameters
+    ----------
+    result : the result of `fastclust.choose_k`
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> X = [[x + 100 * group] for x in range(20) for group in range(3)]
+    >>> fc.plot.choose_k(fc.choose_k(X, range(1, 6), rng=0)).get_title("right")
+    'best k by silhouette: 3'
+    """
+    if not isinstance(result, Choice):
+        raise TypeError(f"result must come from fastclust.choose_k, got {type(result).__name__}")
+    ax = as_axes(ax)
+    gap_unit = math.ceil(result.gap[np.isfinite(result.gap)].max(initial=1))
+    loss_unit = max(result.inertia.max(), result.held_out.max()) or 1
+    gap, margin = result.gap / gap_unit, LEAST_ERRORS * result.gap_error / gap_unit
+    gap_name = "gap" if gap_unit == 1 else f"gap / {gap_unit}"
+    curves = {
+        "silhouette": (result.silhouette, "silhouette", "C0-"),
+        "gap": (gap, f"{gap_name} ± {LEAST_ERRORS} errors", "C1-"),
+        "inertia": (result.inertia / loss_unit, "inertia", "C2-"),
+        "held_out": (result.held_out / loss_unit, "held-out inertia", "C2--"),
+        "diameter": (result.diameter / (result.diameter.max() or 1), "widest diameter", "C4-"),
+    }
+    marker = "." if len(result.ks) <= 30 else ""
+    for criterion, (values, name, style) in curves.items():
+        width = 2.5 if criterion == result.criterion else 1
+        (line,) = ax.plot(result.ks, values, style, marker=marker, linewidth=width, label=name)
+        picked = (result.ks == result.picks[criterion]) & (result.ks > 1)
+        ax.scatter(result.ks[picked], values[picked], s=90, facecolor="none", edgecolor=line.get_color())
+    ax.fill_between(result.ks, gap - margin, gap + margin, color="C1", alpha=0.15, linewidth=0)
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.axvline(result.best, color=INK, linestyle=":", linewidth=1)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    ax.set(xlabel="clusters, k", ylabel="score, or share of the largest")
+    verdict = f"best k by {result.criterion}: {result.best}"
+    add_note(ax, verdict if result.best > 1 else "best k: 1, since no other beats noise")
+    add_legend_below(ax, ncols=3)
+    return ax
+
+
+def silhouette(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw each cluster's silhouette scores in falling order, as a blade whose thickness is its size.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_rows,)
+        From `fastclust.silhouette`.
+    labels : array-like of shape (n_rows,)
+        Rows labelled -1 are left out.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.plot.silhouette([0.8, 0.7, 0.0], [0, 0, 1]).get_title("right")
+    'mean 0.50, over 3 rows'
+    """
+    values = checks.as_numbers(scores, "scores")
+    if values.ndim != 1:
+        raise ValueError(f"scores must have one value a row, as from silhouette; got shape {values.shape}")
+    numbers = checks.as_labels(labels, len(values)).astype(np.int64, copy=False)
+    if (wrong := (numbers >= 0) & ~(abs(values) <= 1)).any():
+        raise ValueError(f"scores must be from -1 to 1, but row {wrong.argmax()} has {values[wrong][0]}")
+    values, numbers = values[numbers >= 0].astype(np.float64), numbers[numbers >= 0]
+    if not len(values):
+        raise ValueError("labels must put at least one row in a cluster")
+    present, sizes = np.unique(numbers, return_counts=True)
+    ax = _axes_to_name(ax, len(present))
+
+    spacing = 0.15 * sizes.mean()
+    tops = np.cumsum(sizes + spacing) - sizes
+    groups = np.split(values[numbers.argsort(kind="stable")], sizes.cumsum()[:-1])
+    blades = [_blade(group) + np.array([0, top]) for group, top in zip(groups, tops, strict=True)]
+    ax.add_collection(PolyCollection(blades, color=colors_of(present), linewidths=0.3))
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.axvline(values.mean(), color=INK, linestyle="--", linewidth=1)
+    ax.set(
+        xlabel="silhouette", xlim=(min(0, values.min()) - 0.05, 1), ylim=(tops[-1] + sizes[-1] + spacing, 0)
+    )
+    _name_clusters(ax, tops + sizes / 2, present)
+    add_note(ax, f"mean {values.mean():.2f}, over {len(values):,} rows")
+    return ax
+
+
+def _blade(scores: Array) -> Array:
+    """The outline of the sorted scores, in no more steps than the eye can tell apart."""
+    n_steps = min(len(scores), _N_QUANTILES)
+    levels = np.sort(scores)[np.linspace(len(scores) - 1, 0, n_steps).round().astype(int)]
+    return np.column_stack([[0, *levels.repeat(2), 0], np.linspace(0, len(scores), n_steps + 1).repeat(2)])
+
+
+def profile(result: Profile, *, ax: Axes | None = None) -> Axes:
+    """Draw each cluster's mean of a column, highest first, beside what chance gives a group of its size.
+
+    Parameters
+    ----------
+    result : the result of `fastclust.profile`
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.plot.profile(fc.profile([1, 3, 7, 9], [0, 0, 1, 1], name="pay", rng=0)).get_xlabel()
+    'mean of pay'
+    """
+    if not isinstance(result, Profile):
+        raise TypeError(f"result must come from fastclust.profile, got {type(result).__name__}")
+    order = np.argsort(-result.means, kind="stable")
+    places, present = np.arange(len(order)), result.clusters[order]
+    ax = _axes_to_name(ax, len(order))
+    size = np.clip(0.8 * height_in_points(ax) / len(order), 2, 10)
+    band = "95% of random groups of that size"
+    ax.hlines(places, result.low[order], result.high[order], color="0.82", linewidth=size, label=band)
+    ax.axvline(result.overall_mean, color=INK, linestyle="--", linewidth=1, label="mean of all")
+    ax.scatter(result.means[order], places, s=size**2, c=colors_of(present), linewidths=0, zorder=3)
+    ax.set_xlabel("mean" if result.name is None else f"mean of {shortened(result.name)}", **PLAIN)
+    ax.set_ylim(len(order) - 0.5, -0.5)
+    _name_clusters(ax, places, present)
+    ax.grid(axis="y", color="0.93")
+    ax.set_axisbelow(True)
+    shares = f"{result.explained:.1%} of variance explained; {result.chance:.1%} by chance"
+    add_note(ax, f"{shares} (p = {result.p_value:.3g})")
+    add_legend_below(ax, ncols=2)
+    return ax
+
+
+def _axes_to_name(ax: Axes | None, n_clusters: int) -> Axes:
+    return as_axes(ax, height=1.3 * _FONT * min(n_clusters, _MOST_NAMED) / 72)
+
+
+def _name_clusters(ax: Axes, places: Array, clusters: Array) -> None:
+    """Number the clusters down the side, but for those that would overprint the one above."""
+    line, named = _FONT * np.ptp(ax.get_ylim()) / height_in_points(ax), [0]
+    for index, place in enumerate(places):
+        if place - places[named[-1]] >= line:
+            named.append(index)
+    ax.set_yticks(places[named], clusters[named].astype(str), size=_FONT)
+    ax.set_ylabel("cluster")
