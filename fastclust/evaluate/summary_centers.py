@@ -14,6 +14,8 @@ from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_items
 
+_TINY = np.finfo(FLOAT64).tiny
+
 
 def locate(
     inputs: Inputs, data: Any, groups: list[Array], metric: MetricName
@@ -35,7 +37,8 @@ def locate(
             distances = _distances_to(data, group, exemplar, metric)
         return center, float(distances.max()), exemplar, group[distances.argmax()]
 
-    centers, radii, exemplars, farthest = map(np.array, zip(*map(measure, groups), strict=True))
+    found = map_items(measure, groups) if has_mean else map(measure, groups)  # medoids use the threads
+    centers, radii, exemplars, farthest = map(np.array, zip(*found, strict=True))
     if not has_mean and entry.items not in ("strings", "matrix"):
         centers = data[exemplars]
     return centers, radii, exemplars, farthest
@@ -53,14 +56,14 @@ def _center(inputs: Inputs, members: Any, group: Array) -> Array:
         x, y, z = inputs.X[group].mean(axis=0)
         return np.array([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
     if not inputs.metric.on_directions:
-        return _moments(members)[0]
+        return _mean(members)
     if isinstance(members, np.ndarray):
         units = directions(checks.read_only(members), inputs.backend).rows
     else:
         rows = checks.as_csr(members, "X")
         unit_rows(rows, values := np.empty(len(rows.data)), np.empty(len(group), bool))
         units = rows._replace(data=values).to_scipy()
-    mean = _moments(units)[0]
+    mean = _mean(units)
     return mean / (np.linalg.norm(mean) or 1)
 
 
@@ -75,16 +78,33 @@ def feature_deviations(data: Any, groups: list[Array]) -> Array:
     return np.divide(gaps, overall, out=np.zeros_like(gaps), where=overall > 0)
 
 
-def _moments(members: Any) -> tuple[Array, Array]:
-    """Each feature's mean and standard deviation. Those of a constant feature are exact."""
-    n_rows, n_features = members.shape
+def _mean(members: Any) -> Array:
+    """Each feature's mean, which for a constant feature is exact."""
     if isinstance(members, np.ndarray):
         gaps = np.subtract(members, members[0], dtype=FLOAT64)
-        gaps -= (shift := np.einsum("ij->j", gaps) / n_rows)
-        return members[0] + shift, np.sqrt(np.einsum("ij,ij->j", gaps, gaps) / n_rows)
+        return members[0] + np.einsum("ij->j", gaps) / len(members)
     first, features = members[[0]].toarray()[0].astype(FLOAT64), members.indices
-    n_zeros = n_rows - np.bincount(features, minlength=n_features)
-    shift = np.bincount(features, members.data - first[features], n_features) - n_zeros * first
-    mean = first + shift / n_rows
-    squares = np.bincount(features, np.square(members.data - mean[features]), n_features)
-    return mean, np.sqrt((squares + n_zeros * mean * mean) / n_rows)
+    gaps = np.bincount(features, members.data - first[features], len(first)) - _count_zeros(members) * first
+    return first + gaps / members.shape[0]
+
+
+def _moments(members: Any) -> tuple[Array, Array]:
+    """Each feature's mean and standard deviation. Gaps are squared in a unit that keeps them in range."""
+    mean, (n_rows, n_features) = _mean(members), members.shape
+    if isinstance(members, np.ndarray):
+        gaps = np.abs(members - mean)
+        unit = np.einsum("ij->j", gaps) + _TINY
+        gaps /= unit
+        squares = np.einsum("ij,ij->j", gaps, gaps)
+    else:
+        features, n_zeros = members.indices, _count_zeros(members)
+        gaps = np.abs(members.data - mean[features])
+        unit = np.bincount(features, gaps, n_features) + np.abs(mean) + _TINY
+        squares = (
+            np.bincount(features, (gaps / unit[features]) ** 2, n_features) + n_zeros * (mean / unit) ** 2
+        )
+    return mean, unit * np.sqrt(squares / n_rows)
+
+
+def _count_zeros(members: Any) -> Array:
+    return members.shape[0] - np.bincount(members.indices, minlength=members.shape[1])

@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csc_array
+from sklearn import config_context, preprocessing
+from sklearn.utils.estimator_checks import check_estimator
+
+import fastclust as fc
+
+X = np.random.default_rng(0).normal([0, 50, -9, 7], [1, 20, 3, 0], (40, 4))
+SIZES = ["small", "large", "extra large"]
+SHIRTS = pd.DataFrame(
+    {
+        "name": ["tee", None, "polo", "dress"],
+        "price": pd.array([10, 20, None, 40], "Int64"),
+        "size": ["large", "small", "extra large", None],
+        "made": pd.date_range("2020", periods=4),
+    }
+)
+PEERS = {
+    "zscore": preprocessing.scale,
+    "max": preprocessing.maxabs_scale,
+    "minmax": preprocessing.minmax_scale,
+    "robust": preprocessing.robust_scale,
+    None: np.copy,
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("method", PEERS)
+def test_check_estimator(method):
+    results = check_estimator(fc.FeatureScaler(method))
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("method", PEERS)
+@pytest.mark.parametrize("weights", [[2, 0, 0.5, 1], {3: 1, 0: 2, 2: 0.5}])
+def test_scales_as_scikit_learn_then_weighs_and_inverts(method, weights):
+    rows, scaler = X.copy(), fc.FeatureScaler(method, weights)
+    scaled = scaler.fit_transform(rows)
+    assert_allclose(scaler.inverse_transform(scaled), X[:, [0, 2, 3]])
+    assert_allclose(scaled, PEERS[method](X)[:, [0, 2, 3]] * [2, 0.5, 1], atol=1e-12)
+    assert scaler.get_feature_names_out().tolist() == ["x0", "x2", "x3"]
+    assert not np.shares_memory(fc.FeatureScaler(method).fit_transform(rows), rows)
+    assert_array_equal(rows, X)
+
+
+def test_frames_with_levels_gaps_and_unread_columns():
+    scaler = fc.FeatureScaler("max", {"size": 3, 1: 1}, {"size": SIZES})
+    expected = [[0.25, 1.5], [0.5, 0], [np.nan, 3], [1, np.nan]]
+    assert_allclose(scaler.fit_transform(SHIRTS), expected)
+    assert_allclose(scaler.inverse_transform([[0.5, 2.25]]), [[20, 1.5]])
+    with config_context(transform_output="pandas"):
+        pd.testing.assert_frame_equal(
+            scaler.fit_transform(SHIRTS), pd.DataFrame(expected, columns=["price", "size"])
+        )
+    with pytest.raises(ValueError, match="feature names"):
+        scaler.transform(SHIRTS[["size", "price", "name", "made"]])
+
+
+def test_polars_frames():
+    frame = pytest.importorskip("polars").DataFrame({"price": [1, None, 4], "size": ["large", "small", None]})
+    scaled = fc.FeatureScaler("max", ordinal={"size": SIZES}).fit_transform(frame)
+    assert_allclose(scaled, [[0.25, 1], [np.nan, 0], [1, np.nan]])
+
+
+def test_sparse_stays_sparse():
+    scaler = fc.FeatureScaler("max", {1: 2, 2: 1})
+    scaled = scaler.fit_transform(csc_array(X))
+    assert_allclose(scaler.inverse_transform(scaled).toarray(), X[:, 1:3])
+    assert_allclose(scaled.toarray(), scaler.fit_transform(X))
+    with pytest.raises(TypeError, match="'max' or None"):
+        fc.FeatureScaler().fit(csc_array(X))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "unit"}, "method must be one of"),
+        ({}, "'tee' in row 0 of column 'name'"),
+        ({"weights": {"made": 1}}, "row 0 of column 'made'"),
+        ({"weights": {"cost": 1}}, "weights names the column 'cost'"),
+        ({"weights": {4: 1}}, "weights names the column 4"),
+        ({"weights": {"price": -1}}, r"weights\['price'\]"),
+        ({"weights": [0, np.inf, 0, 0]}, "finite"),
+        ({"weights": {}}, "all zero"),
+        ({"weights": [1, 2]}, "shape"),
+        ({"weights": {"size": 1}, "ordinal": {"size": SIZES[:2]}}, "'extra large' in row 2"),
+        ({"ordinal": {"size": SIZES * 2}}, "distinct"),
+        ({"ordinal": SIZES}, "ordinal must map"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        fc.FeatureScaler(**options).fit(SHIRTS)
+
+
+def test_infinity_is_named_by_row():
+    with pytest.raises(ValueError, match="row 1"):
+        fc.FeatureScaler().fit([[0], [np.inf]])
