@@ -115,8 +115,8 @@ def center_paths(
     _draw_rows(ax, plane, sample, assign(sample, history[-1]).labels, rows.shape[0], alpha=0.3)
     paths = np.stack([plane.project(centers) for centers in history], axis=1)
     ax.add_collection(LineCollection(list(paths), colors=INK, linewidths=1, zorder=3))
-    ax.scatter(*paths[:, 1:].reshape(-1, 2).T, s=5, color=INK, zorder=3)
-    ax.scatter(*paths[:, 0].T, s=25, facecolor="white", edgecolor=INK, zorder=3)
+    ax.scatter(paths[:, 1:, 0], paths[:, 1:, 1], s=5, color=INK, zorder=3)
+    ax.scatter(paths[:, 0, 0], paths[:, 0, 1], s=25, facecolor="white", edgecolor=INK, zorder=3)
     _draw_centers(ax, plane, history[-1])
     return ax
 
@@ -168,7 +168,9 @@ def _draw_rows(ax: Axes, plane: Plane, sample: Any, labels: Array, n_rows: int, 
 def _draw_centers(ax: Axes, plane: Plane, centers: Array) -> None:
     sites, colors = plane.project(centers), colors_of(np.arange(len(centers)))
     area, font = (170, 8) if len(sites) <= 30 else (85, 6) if len(sites) <= _MOST_NUMBERED else (6, 0)
-    ax.scatter(*sites.T, s=area, facecolor="white", edgecolor=colors, linewidths=1.2, zorder=4)
+    ax.scatter(
+        sites[:, 0], sites[:, 1], s=area, facecolor="white", edgecolor=colors, linewidths=1.2, zorder=4
+    )
     for label, (x, y) in enumerate(sites if font else ()):
         ax.text(x, y, str(label), size=font, ha="center", va="center_baseline", clip_on=True, zorder=5)
 

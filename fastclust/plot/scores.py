@@ -159,7 +159,7 @@ def profile(result: Profile, *, ax: Axes | None = None) -> Axes:
     order = np.argsort(-result.means, kind="stable")
     places, present = np.arange(len(order)), result.clusters[order]
     ax = _axes_to_name(ax, len(order))
-    size = np.clip(0.8 * height_in_points(ax) / len(order), 2, 10)
+    size = np.clip(0.8 * height_in_points(ax) / len(order), 3.5, 10)
     band = "95% of random groups of that size"
     ax.hlines(places, result.low[order], result.high[order], color="0.82", linewidth=size, label=band)
     ax.axvline(result.overall_mean, color=INK, linestyle="--", linewidth=1, label="mean of all")
