@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fastclust import graph as graph
     from fastclust import jit as jit
     from fastclust import lsh as lsh
+    from fastclust import plot as plot
     from fastclust import powerlaw as powerlaw
     from fastclust import reference as reference
     from fastclust.backends import available_backends as available_backends
@@ -29,6 +30,12 @@ if TYPE_CHECKING:
     from fastclust.estimators.density import DensityRatioClustering as DensityRatioClustering
     from fastclust.estimators.kmeans import KMeans as KMeans
     from fastclust.estimators.kmedoids import KMedoids as KMedoids
+    from fastclust.estimators.scaler import FeatureScaler as FeatureScaler
+    from fastclust.evaluate.choice import choose_k as choose_k
+    from fastclust.evaluate.profile import profile as profile
+    from fastclust.evaluate.silhouette import silhouette as silhouette
+    from fastclust.evaluate.stability import stability as stability
+    from fastclust.evaluate.summary import summarize as summarize
     from fastclust.hierarchy.divisive import divisive as divisive
     from fastclust.hierarchy.linkage import linkage as linkage
     from fastclust.hierarchy.trees import cut as cut
@@ -39,15 +46,17 @@ if TYPE_CHECKING:
     from fastclust.validation.installation import warmup as warmup
     from fastclust.validation.verification import verify as verify
 
-_SUBPACKAGES = ("graph", "jit", "lsh", "powerlaw", "reference")
+_SUBPACKAGES = ("graph", "jit", "lsh", "plot", "powerlaw", "reference")
 _HOMES = {
     "AgglomerativeClustering": "estimators.agglomerative",
     "BisectingKMeans": "estimators.bisecting",
     "DensityRatioClustering": "estimators.density",
+    "FeatureScaler": "estimators.scaler",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "assign": "distance.assignment",
     "available_backends": "backends",
+    "choose_k": "evaluate.choice",
     "cluster_diameters": "distance.diameters",
     "config": "runtime.settings",
     "cut": "hierarchy.trees",
@@ -62,11 +71,15 @@ _HOMES = {
     "nearest_neighbors": "distance.neighbors",
     "pairs_within": "distance.neighbors",
     "pairwise_distances": "distance.pairwise",
+    "profile": "evaluate.profile",
     "show_config": "validation.installation",
+    "silhouette": "evaluate.silhouette",
+    "stability": "evaluate.stability",
+    "summarize": "evaluate.summary",
     "verify": "validation.verification",
     "warmup": "validation.installation",
 }
-__all__ = [*_HOMES, *_SUBPACKAGES]
+__all__ = [*_HOMES, *(name for name in _SUBPACKAGES if name != "plot")]  # which needs an extra
 
 
 def __getattr__(name: str) -> Any:

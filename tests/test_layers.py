@@ -17,9 +17,12 @@ LAYERS = [
     "hierarchy",
     "medoids",
     "density",
+    "evaluate",
     "jit",
     "validation",
     "estimators",
+    "plot",
+    "tables",
     "cli",
 ]
 

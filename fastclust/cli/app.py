@@ -2,21 +2,22 @@
 
 import typer
 
-from fastclust.cli.checking import bench, verify, warmup
-from fastclust.cli.demo import demo
-from fastclust.cli.generate import generate
+from fastclust.cli import checking, choice, demo, kmeans, powerlaw, route, similar, tree
+from fastclust.cli.options import command
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    help="Exact clustering, distances and power-law graphs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for function in (
+    *(demo.demo, kmeans.kmeans, kmeans.assign, tree.tree, choice.choose_k, similar.dedupe, similar.distances),
+    *(route.route, checking.verify, checking.bench, checking.warmup),
+):
+    app.command()(command(function))
 
-
-@app.callback()
-def fastclust() -> None:
-    """Exact clustering, distances and power-law graphs."""
-
-
-for command in (demo, verify, bench, warmup):
-    app.command()(command)
-
-powerlaw = typer.Typer(no_args_is_help=True, help="Graphs whose degrees follow a power law.")
-powerlaw.command()(generate)
-app.add_typer(powerlaw, name="powerlaw")
+laws = typer.Typer(no_args_is_help=True, help="Generate and fit graphs whose degrees follow a power law.")
+laws.command()(command(powerlaw.generate))
+laws.command()(command(powerlaw.fit))
+app.add_typer(laws, name="powerlaw")

@@ -10,18 +10,25 @@ from rich.console import Console
 from rich.table import Table
 
 import fastclust as fc
+from fastclust.cli.options import Choosing, Reading
 
 _MOST_REFERENCE_STEPS = 10**8
 
 File = Annotated[
-    Path | None, typer.Argument(exists=True, dir_okay=False, help="Your own rows, as a .npy file.")
+    Path | None, typer.Argument(exists=True, dir_okay=False, help="Your own rows, as a table or a .npy file.")
 ]
 Backend = Annotated[str | None, typer.Option(help="numba, c or reference. The default is all that apply.")]
 
 
-def verify(file: File = None, backend: Backend = None, seed: Annotated[int, typer.Option(min=0)] = 0) -> None:
+def verify(
+    file: File = None,
+    backend: Backend = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    *,
+    reading: Reading,
+) -> None:
     """Check the kernels against the plain Python reference. Exits with 1 on a mismatch."""
-    report = fc.verify(backend, data=None if file is None else _load(file), rng=seed)
+    report = fc.verify(backend, data=None if file is None else _load(file, reading), rng=seed)
     print(report)
     raise typer.Exit(0 if report.ok else 1)
 
@@ -33,6 +40,8 @@ def bench(
     float64: Annotated[bool, typer.Option("--float64", help="Make that noise float64, not float32.")] = False,
     centers: Annotated[int, typer.Option("--centers", "-k", min=1)] = 256,
     backend: Backend = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Time the four kernels on each backend, on your own shape or file. Exits with 1 if they disagree."""
     import numpy as np
@@ -45,7 +54,7 @@ def bench(
         require_memory(rows * features * (8 if float64 else 4), "that much noise", "use fewer --rows")
         X = np.random.default_rng(0).standard_normal((rows, features), np.float64 if float64 else np.float32)
     else:
-        X = as_rows(_load(file), str(file))
+        X = as_rows(_load(file, reading), str(file))
     backends = fc.available_backends() if backend is None else [backend]
     table, all_agree = Table("Kernel", "Size", *backends, caption=f"{X.dtype}; medians"), True
     for job in kernel_jobs(X, centers):
@@ -75,10 +84,10 @@ def warmup() -> None:
     print(f"Ready after {time.perf_counter() - began:.1f} s.")
 
 
-def _load(file: Path) -> Any:
-    from numpy.lib.format import open_memmap
+def _load(file: Path, reading: Reading) -> Any:
+    from fastclust.cli.dataset import Dataset, open_table
+    from fastclust.runtime.files import open_npy
 
-    try:
-        return open_memmap(file, "r")
-    except ValueError as error:
-        raise ValueError(f"{file} is not a .npy file of numbers, as numpy.save writes ({error})") from None
+    if file.suffix.lower() == ".npy":
+        return open_npy(file)
+    return Dataset.choose(open_table(file, reading, verbatim=False), Choosing(scale="none"), "euclidean").X

@@ -31,6 +31,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def open_npy(path: Path) -> Array:
+    """A read-only memory map."""
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"{path} is not a .npy file of numbers, as numpy.save writes ({error})") from None
+
+
 class NpyWriter:
     """A new .npy file whose rows any thread may write, in any order. Unlike a memory map, it holds none."""
 

@@ -1,7 +1,6 @@
 import json
 
 import numpy as np
-import pytest
 from typer.testing import CliRunner
 
 import fastclust as fc
@@ -11,7 +10,7 @@ from fastclust.powerlaw import chunks
 
 def generate(path, *options):
     arguments = ["powerlaw", "generate", "--output", str(path), *options]
-    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).output
 
 
 def test_the_file_holds_the_librarys_graph(tmp_path, monkeypatch):
@@ -25,8 +24,6 @@ def test_the_file_holds_the_librarys_graph(tmp_path, monkeypatch):
 
 def test_a_failure_leaves_the_old_file(tmp_path):
     (path := tmp_path / "edges.npy").write_text("old")
-    with pytest.raises(OSError, match="GB are free"):
-        generate(path, "--dmax", "1e12")
-    with pytest.raises(ValueError, match="--dmax"):
-        generate(path)
+    assert "GB are free" in generate(path, "--dmax", "1e12")
+    assert "--dmax" in generate(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

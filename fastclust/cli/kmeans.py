@@ -1,0 +1,155 @@
+"""``fastclust kmeans`` and ``assign``"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import fastclust as fc
+from fastclust.cli.display import Display, save_plot, say, shows_progress
+from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Plot, Reading, Seed
+
+_MOST_COLUMNS_SHOWN = 12
+
+
+def kmeans(
+    file: File,
+    *,
+    k: Annotated[int, Option("--clusters", "-k", min=1, help="The number of clusters.", show_default=False)],
+    trials: Annotated[int, Option(min=1, help="Keep the best of this many fits.")] = 1,
+    select: Annotated[str, Option(help="The best by inertia, max-diameter or mean-diameter.")] = "inertia",
+    metric: Annotated[str, Option(help="euclidean or cosine.")] = "euclidean",
+    algorithm: Annotated[str, Option(help="auto, or lloyd for the textbook iteration.")] = "auto",
+    max_iter: Annotated[int, Option(min=1)] = 300,
+    cutoff: Annotated[float | None, Option(min=0, help="Stop once every scaled centre moves less.")] = None,
+    profile: Annotated[
+        str | None, Option(help="Columns to compare between clusters, against chance.")
+    ] = None,
+    find: Find = None,
+    seed: Seed = None,
+    output: Labelled = None,
+    model: Annotated[Path | None, Option(help="Save the columns, scaling and centres, for assign.")] = None,
+    plot: Plot = None,
+    as_json: Json = False,
+    choosing: Choosing,
+    reading: Reading,
+) -> None:
+    """Cluster a table's rows around k means."""
+    import numpy as np
+
+    from fastclust.cli.dataset import Dataset, check_output, open_table
+    from fastclust.runtime.checks import as_choice
+    from fastclust.tables.models import Model, save_model
+
+    check_output(file, output=output, model=model, plot=plot)
+    as_choice(select.replace("_", "-"), "--select", ("inertia", "max-diameter", "mean-diameter"))
+    as_choice(metric, "--metric", ("euclidean", "sqeuclidean", "cosine"))
+    table = open_table(
+        file, reading, verbatim=find is not None or (output is not None and output.suffix != ".npy")
+    )
+    profiled = table.columns(profile or "", "--profile")
+    data = Dataset.choose(table, choosing, metric, dict.fromkeys(profiled, "profiled"))
+    if k > len(data.X):
+        raise ValueError(f"-k {k} is more than the {len(data.X):,} rows that can be clustered")
+    effort: dict[str, Any] = {
+        "n_init": trials,
+        "max_iter": max_iter,
+        "cutoff": cutoff,
+        "algorithm": algorithm,
+    }
+    fit = fc.kmeans(
+        data.X,
+        k,
+        select=select.replace("-", "_"),
+        metric=metric,
+        rng=seed,
+        progress=shows_progress(),
+        **effort,
+    )
+    sizes, centers = np.bincount(fit.labels, minlength=k), data.scaling.undo(fit.centers)
+    if metric == "cosine":  # a direction has no place in the file's units
+        centers = np.array([np.bincount(fit.labels, column, k) for column in data.features.values]).T
+        centers /= sizes.clip(1)[:, None]
+
+    with Display(as_json) as display:
+        data.describe(display)
+        show_fit(display, fit, data.columns, sizes, centers)
+        for name in profiled:
+            _show_profile(display, data, name, fit.labels, seed)
+        data.show_matches(display, find, fit.labels)
+        data.write(output, fit.labels)
+        if model is not None:
+            save_model(model, Model(data.columns, data.scaling, metric, fit.centers))
+        names = [name if data.scaling.method == "none" else f"{name}, scaled" for name in data.columns]
+        regions = None if metric == "cosine" else fit.centers
+        save_plot(plot, lambda ax: fc.plot.clusters(data.X, fit.labels, regions, names=names, ax=ax))
+
+
+def show_fit(display: Display, fit: Any, columns: list[str], sizes: Any, centers: Any) -> None:
+    display.record(
+        inertia=fit.inertia, n_iter=fit.n_iter, converged=fit.converged, sizes=sizes, centers=centers
+    )
+    ending = "" if fit.converged else ", without converging"
+    display.text(f"Inertia: {fit.inertia:,.6g}, after {fit.n_iter} iterations{ending}")
+    shown = dict(zip(columns[:_MOST_COLUMNS_SHOWN], centers.T, strict=False))
+    display.table(
+        {"cluster ": range(len(sizes)), "size ": sizes, **shown}
+    )  # no column's name ends in a space
+    if len(shown) < len(columns):
+        display.text(f"These are the first {len(shown)} columns of the centres; --json has all.")
+
+
+def _show_profile(display: Display, data: Any, name: str, labels: Any, seed: int | None) -> None:
+    import dataclasses
+
+    from fastclust.tables.features import read_numbers
+
+    values, notes = read_numbers(data.table, [name])
+    say(*notes.values())
+    if values[name][data.features.rows].count() < 2:
+        raise ValueError(f"--profile needs a numeric column, but {name} is not one")
+    result = dataclasses.replace(
+        fc.profile(values[name].to_numpy()[data.features.rows], labels, rng=seed), name=name
+    )
+    display.facts.setdefault("profile", dataclasses.asdict(result))
+    display.facts.setdefault("profiles", {})[name] = dataclasses.asdict(result)
+    display.text(result.headline())
+    display.table(result.table())
+
+
+def assign(
+    file: File,
+    model: Annotated[Path, Option(help="A file from kmeans --model.", show_default=False)],
+    *,
+    find: Find = None,
+    output: Labelled = None,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Give another file's rows to the clusters of a saved model. Columns are matched by name."""
+    import numpy as np
+
+    from fastclust.cli.dataset import Dataset, check_output, model_columns, open_table
+    from fastclust.tables.features import choose_features
+    from fastclust.tables.models import load_model
+
+    check_output(file, model, output=output)
+    saved = load_model(model)
+    table = open_table(
+        file, reading, verbatim=find is not None or (output is not None and output.suffix != ".npy")
+    )
+    features = choose_features(table, model_columns(table, saved.columns), {})
+    data = Dataset(table, features, saved.scaling, saved.metric)
+    labels = fc.assign(data.X, saved.centers, metric=saved.metric).labels
+    with Display(as_json) as display:
+        data.describe(display)
+        show_sizes(display, np.bincount(labels, minlength=len(saved.centers)))
+        if output is None:
+            display.record(labels=features.spread(labels, len(table)))
+        data.show_matches(display, find, labels)
+        data.write(output, labels)
+
+
+def show_sizes(display: Display, sizes: Any) -> None:
+    display.record(sizes=sizes)
+    display.table({"cluster": range(len(sizes)), "size": sizes})

@@ -1,0 +1,141 @@
+"""``fastclust powerlaw generate`` and ``fit``"""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import fastclust as fc
+from fastclust.cli.display import Display, check_targets, save_plot, say, shows_progress
+from fastclust.cli.options import Json, Plot, Reading, Seed
+
+
+def generate(
+    output: Annotated[Path, Option("--output", "-o", help="A .npy file: a source and a target per row.")],
+    alpha: Annotated[float, Option(help="The slope. The tail's exponent is about 1 more.")] = 1.3,
+    dmax: Annotated[float | None, Option(help="The largest degree.")] = None,
+    bins: Annotated[int, Option("--bins", "--n-bins", min=1, help="With --dmax.")] = 30,
+    vertices: Annotated[int | None, Option(min=2, help="With --edges, instead of --dmax.")] = None,
+    edges: Annotated[int | None, Option(min=2, help="The nearest perfect power law is used.")] = None,
+    permute: Annotated[str, Option(help="both, edges, vertices or none.")] = "both",
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Write a random graph with exactly known degrees. It may be far larger than memory."""
+    from fastclust.powerlaw.chunks import implicit_graph, save_npy
+
+    if dmax is None and vertices is not None and edges is not None:
+        nearest = fc.powerlaw.fit(alpha, vertices, edges)
+        wanted, dmax, bins = nearest.distribution, nearest.dmax, nearest.n_bins
+    elif dmax is not None and vertices is None and edges is None:
+        wanted = fc.powerlaw.distribution(alpha, dmax, bins)
+    else:
+        raise ValueError("give either --dmax, or both --vertices and --edges")
+    if output.suffix != ".npy":
+        raise ValueError(f"--output must end in .npy, got {output.name}")
+    graph = implicit_graph(wanted, permute, seed)
+    save_npy(graph, output, progress=shows_progress())
+    with Display(as_json) as display:
+        display.record(
+            n_vertices=graph.n_vertices, n_edges=graph.n_edges, alpha=alpha, dmax=dmax, n_bins=bins
+        )
+        display.text(f"Wrote {graph.n_edges:,} edges among {graph.n_vertices:,} vertices to {output}.")
+        display.text(f"Slope {alpha:g}, degrees up to {dmax:,.0f}, {bins} bins.")
+
+
+def fit(
+    file: Annotated[
+        Path | None, Argument(help="An edge list, or a column of values.", show_default=False)
+    ] = None,
+    *,
+    source: Annotated[
+        str | None, Option(help="The column where edges start. The default is the first.")
+    ] = None,
+    target: Annotated[str | None, Option(help="The column where they end.")] = None,
+    direction: Annotated[str, Option(help="Fit the out degrees, or the in degrees.")] = "out",
+    column: Annotated[
+        str | None, Option(help="Fit the tail of this column's values, not of degrees.")
+    ] = None,
+    discrete: Annotated[
+        bool | None, Option("--discrete/--continuous", show_default="whole numbers are discrete")
+    ] = None,
+    xmin: Annotated[float | None, Option(help="Where the tail starts. The default is the best fit.")] = None,
+    bootstrap: Annotated[int, Option(min=0, help="Synthetic sets for the tail's p-value.")] = 0,
+    alpha: Annotated[float | None, Option(help="The slope. The default comes from the graph.")] = None,
+    vertices: Annotated[
+        int | None, Option(min=2, help="With --alpha and --edges, instead of a file.")
+    ] = None,
+    edges: Annotated[int | None, Option(min=2)] = None,
+    method: Annotated[str, Option(help="bisect, certified, sampled, heuristic or broyden.")] = "bisect",
+    seed: Seed = None,
+    plot: Plot = None,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Fit a power law to the tail of some values; for a graph, also find the nearest perfect power law."""
+    from fastclust.cli.dataset import open_table
+
+    check_targets(file, plot=plot)
+    with Display(as_json) as display:
+        model = tail = values = None
+        if file is not None:
+            table = open_table(file, reading)
+            is_graph = column is None and table.cells.width > 1
+            values = (
+                _degrees(display, table, source, target, direction) if is_graph else _values(table, column)
+            )
+            tail = fc.powerlaw.fit_tail(values, discrete=discrete, xmin=xmin, n_bootstrap=bootstrap, rng=seed)
+            display.record(tail=dataclasses.asdict(tail))
+            display.text(str(tail).replace("pass n_bootstrap", "give --bootstrap"))
+            if is_graph:
+                vertices, edges = vertices or len(values), edges or int(values.sum())
+                alpha = _slope(values) if alpha is None else alpha
+        elif alpha is None or vertices is None or edges is None:
+            raise ValueError("give a file, or all of --alpha, --vertices and --edges")
+        if alpha is not None and vertices is not None and edges is not None:
+            model = fc.powerlaw.fit(alpha, vertices, edges, method=method, rng=seed)
+            found = {"n_vertices": model.distribution.n_vertices, "n_edges": model.distribution.n_edges}
+            display.record(
+                fit=dataclasses.asdict(model) | found | {"distribution": model.distribution._asdict()}
+            )
+            display.text(f"\n{model}")
+        save_plot(plot, lambda ax: _draw(ax, values, model, tail))
+
+
+def _degrees(display: Display, table: Any, source: str | None, target: str | None, direction: str) -> Any:
+    from fastclust.tables.edges import read_edges
+
+    edges = read_edges(table, source, target)
+    whole = edges.is_whole
+    if not whole.all():
+        say(f"Left out {(~whole).sum():,} of {len(table):,} edges that lack an end.")
+    graph = fc.powerlaw.Edges(edges.source[whole], edges.target[whole], len(edges.names))
+    display.record(columns=edges.columns, n_vertices=graph.n_vertices, n_edges=len(graph.source))
+    ends = " to ".join(edges.columns)
+    display.text(f"{len(graph.source):,} edges from {ends}, among {graph.n_vertices:,} vertices\n")
+    return fc.powerlaw.degrees(graph, direction=direction)
+
+
+def _values(table: Any, column: str | None) -> Any:
+    from fastclust.tables.features import choose_features
+
+    features = choose_features(table, [table.column(column or "1", "--column")], {})
+    say(*features.notes)
+    return features.values.to_series().to_numpy()
+
+
+def _slope(degrees: Any) -> float | None:
+    try:
+        return fc.powerlaw.poor_mans_alpha(fc.powerlaw.degree_distribution(degrees))
+    except ValueError as error:
+        say(f"No perfect power law was fitted; give --alpha for one. {error}")
+        return None
+
+
+def _draw(ax: Any, values: Any, model: Any, tail: Any) -> None:
+    if model is None:
+        fc.plot.tail(values, tail, ax=ax)
+    else:
+        observed = model.distribution if values is None else fc.powerlaw.degree_distribution(values)
+        fc.plot.degrees(observed, fit=model, ax=ax)

@@ -1,0 +1,90 @@
+"""A file's rows and columns, and where each came from."""
+
+import csv
+import difflib
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from fastclust.runtime.checks import Array
+
+
+@dataclass
+class Table:
+    """Cells are text as the file has it, or values if its format has types."""
+
+    name: str
+    cells: pl.DataFrame
+    lines: Array  # from 1: the line of a text file on which each row starts, or else its row
+    unit: str = "line"
+    delimiter: str | None = None
+    decimal: str | None = None  # the mark that the user gave
+    is_array: bool = False
+    notes: list[str] = field(default_factory=list)  # what the reader decided, for the user to see
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    def place(self, row: int) -> str:
+        """Where the user can find a row."""
+        return f"{self.unit} {self.lines[row]}"
+
+    def text(self, column: str) -> pl.Series:
+        """A column as text without its padding. Nothing in it means missing, but for the empty string."""
+        return self.cells[column].cast(pl.String).str.strip_chars().fill_null("")
+
+    def column(self, wanted: str, option: str) -> str:
+        """The column of this name, in any letter case, or else at this position from 1."""
+        return find_column(self.cells.columns, wanted, f"{option}: {self.name}")
+
+    def columns(self, listed: str, option: str) -> list[str]:
+        """The columns in a comma-separated list."""
+        return list(
+            dict.fromkeys(self.column(name, option) for name in split_names(listed, self.cells.columns))
+        )
+
+
+def split_names(listed: str, known: list[str]) -> list[str]:
+    """The items of a comma-separated list, in which a name that has a comma may be quoted."""
+    names = [listed] if listed in known else next(csv.reader([listed], skipinitialspace=True), [])
+    return [name.strip() for name in names if name.strip()]
+
+
+def find_column(
+    names: list[str], wanted: str, owner: str, *, by_position: bool = True, kind: str = "column"
+) -> str:
+    if wanted in names:
+        return wanted
+    if len(alike := [name for name in names if folded(name) == folded(wanted)]) == 1:
+        return alike[0]
+    if by_position and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    nearest = difflib.get_close_matches(wanted, names, 3)
+    hint = f"the nearest are {listing(nearest)}" if nearest else f"it has {listing(names)}"
+    raise ValueError(f"{owner} has no {kind} {wanted!r}; {hint}")
+
+
+def folded(text: str) -> str:
+    """Text without the differences that people do not see, or do not mean."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """The first few, with commas."""
+    words = list(map(str, items))
+    return ", ".join(words[:most]) + f" and {len(words) - most:,} more" * (len(words) > most)
+
+
+def unique_names(header: Iterable[str]) -> list[str]:
+    """A blank name becomes its position, as in "column3", and a repeat gets a number, as in "size_2"."""
+    names: dict[str, None] = {}
+    for position, given in enumerate(header, 1):
+        name = base = " ".join(given.split()) or f"column{position}"
+        repeat = 1
+        while name in names:
+            repeat += 1
+            name = f"{base}_{repeat}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,68 @@
+"""Writing tables, so that no cell can run as a formula."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from fastclust.runtime.checks import Array
+from fastclust.runtime.files import replacing
+from fastclust.tables.numbers import is_missing, is_number
+from fastclust.tables.table import Table, unique_names
+
+_FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", ".npy")
+
+
+def require_writable_format(path: Path) -> None:
+    if not path.name.lower().endswith(_FORMATS):
+        raise ValueError(f"--output must end in one of {', '.join(_FORMATS)}; got {path.name}")
+
+
+def write_labelled(path: Path, table: Table, labels: Array, column: str = "cluster") -> None:
+    """Every row and column, and then the labels, with -1 left empty. A .npy file gets the labels alone."""
+    if path.suffix.lower() == ".npy":
+        return write_array(path, labels)
+    write_frame(path, with_labels(table.cells, labels, column), table.delimiter)
+
+
+def with_labels(cells: pl.DataFrame, labels: Array, column: str = "cluster") -> pl.DataFrame:
+    name = unique_names([*cells.columns, column])[-1]
+    return cells.with_columns(pl.Series(name, labels).replace(-1, None))
+
+
+def write_array(path: Path, array: Array) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.save(file, array)
+
+
+def write_frame(path: Path, cells: pl.DataFrame, delimiter: str | None = None) -> None:
+    """A .csv file keeps a semicolon as its `delimiter`, since decimal commas go with it."""
+    name = path.name.lower()
+    with replacing(path) as draft:
+        if name.endswith(".parquet"):
+            return cells.write_parquet(draft)
+        with (gzip.open if name.endswith(".gz") else open)(draft, "wb") as file:
+            is_csv = name.removesuffix(".gz").endswith(".csv")
+            write_text(file, cells, "\t" if not is_csv else ";" if delimiter == ";" else ",")
+
+
+def write_text(file: object, cells: pl.DataFrame, delimiter: str, *, header: bool = True) -> None:
+    if nested := [
+        name for name, dtype in cells.schema.items() if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+    ]:
+        raise ValueError(f"column {nested[0]!r} cannot be written as text: give --output a .parquet file")
+    names = unique_names(_as_text(pl.Series(cells.columns)))
+    columns = {name: _as_text(column) for name, column in zip(names, cells, strict=True)}
+    pl.DataFrame(columns).write_csv(file, separator=delimiter, include_header=header)  # type: ignore[call-overload]
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """An apostrophe before a would-be formula makes a spreadsheet take it as text."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    cells = cells.cast(pl.String)
+    rows = (cells.str.contains(r"^\s*[-=+@]") & cells.cast(pl.Float64, strict=False).is_null()).arg_true()
+    suspects = cells.gather(rows)
+    rows = rows.filter(~(is_number(suspects) | is_missing(suspects)))
+    return cells.scatter(rows, "'" + cells.gather(rows)) if len(rows) else cells
