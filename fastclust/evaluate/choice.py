@@ -10,7 +10,7 @@ from fastclust.cluster.seeding import trial_generators
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.metrics import MetricName
 from fastclust.evaluate.choice_fits import Items, allowing_empty_clusters
-from fastclust.evaluate.choice_gap import N_REFERENCES, SAMPLE_PER_CLUSTER, gaps
+from fastclust.evaluate.choice_gap import N_FOR_MEAN, SAMPLE_PER_CLUSTER, gaps
 from fastclust.evaluate.report import Report
 from fastclust.evaluate.silhouette import silhouette
 from fastclust.runtime import checks
@@ -18,7 +18,8 @@ from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
 
 CRITERIA = ("silhouette", "gap", "inertia", "held_out", "diameter")
-LEAST_ERRORS = 5  # standard errors, by which a gap must be above zero
+LEAST_ERRORS = 5  # standard errors, by which some gap must be above zero for there to be clusters
+_ERRORS_TO_COMPETE = 2  # and then, those for a k to be among the candidates
 _SAMPLE, _MEDOID_SAMPLE = 5000, 2000
 _MOST_ROWS_TO_SPLIT, _HELD_OUT_ONE_IN = 50_000, 5
 _STEPS_TO_SCORE = 4  # on the progress bar, where a fit for the gap is one
@@ -63,9 +64,11 @@ def choose_k(
 ) -> Choice:
     """Cluster the rows for each k, score the fits, and pick the best k, or 1 if none beats noise.
 
-    A k can be picked only if its gap is more than 5 standard errors above zero. Time is linear in the rows:
-    the silhouette and the diameter are those of a sample of 5,000 (2,000 with medoids), and the gap that
-    of 4,000 (1,000 if the noise is shuffled). Samples grow to 40 rows for each cluster.
+    The answer is 1 unless some gap exceeds 5 standard errors; then every k whose gap exceeds 2 competes.
+
+    Time is linear in the rows: the silhouette and the diameter are those of a sample of 5,000 (2,000 with
+    medoids), and the gap that of 4,000 (1,000 if the noise is shuffled). Samples grow to 40 rows for each
+    cluster.
 
     Parameters
     ----------
@@ -115,12 +118,13 @@ def choose_k(
     checks.as_choice(criterion, "criterion", CRITERIA)
     items, generator = Items(X, metric), checks.as_generator(rng)
     counts = _as_counts(ks, len(items))
-    n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_REFERENCES)
+    n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_FOR_MEAN)
     with ProgressBar("choosing k", n_steps, progress) as bar, allowing_empty_clusters():
         inertia, held_out, widths, diameter = _score(items, counts, generator, bar)
         gap, gap_error = gaps(items, counts, generator, bar)
     merits = widths, gap, *(_bends(counts, falling) for falling in (inertia, held_out, diameter))
-    beats_noise = (gap > LEAST_ERRORS * gap_error) & ~np.isnan(widths)
+    errors = np.where(np.isnan(widths), 0, gap / gap_error)
+    beats_noise = (errors > _ERRORS_TO_COMPETE) & (errors.max() > LEAST_ERRORS)
     picks = {
         name: int(counts[beats_noise][merit[beats_noise].argmax()]) if beats_noise.any() else 1
         for name, merit in zip(CRITERIA, merits, strict=True)

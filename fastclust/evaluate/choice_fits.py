@@ -10,11 +10,10 @@ import numpy as np
 
 from fastclust.cluster.kmeans import kmeans
 from fastclust.distance.assignment import Assignment, assign
-from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
+from fastclust.evaluate.silhouette_blocks import checked_items
 from fastclust.medoids.kmedoids import kmedoids
 from fastclust.medoids.table import take
-from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr
 from fastclust.runtime.threads import map_items
 
@@ -30,10 +29,7 @@ class Items:
     """Some `rows` of checked data, or all of it. Centres are means, or the medoids' indices in the data."""
 
     def __init__(self, X: Any, metric: MetricName) -> None:
-        inputs = Inputs(metric, None, X=X)
-        inputs.require_items("X")
-        if inputs.screened:  # now, since a fit that sees only some rows would name the wrong one
-            checks.require_finite(**inputs.named)
+        inputs = checked_items(X, metric)
         data = inputs.named["X"]
         self.whole = self.data = data.to_scipy() if isinstance(data, Csr) else data
         self.metric, self.entry = metric, inputs.metric
@@ -72,7 +68,7 @@ class Items:
     def assign(self, centers: Array) -> Assignment:
         """Each item's nearest centre, and what it adds to the loss."""
         if self.is_matrix:
-            distances = self.whole[np.ix_(self.rows, centers)]
+            distances = self.whole[np.ix_(np.asarray(self.rows), centers)]
             return Assignment(distances.argmin(axis=1).astype(INT32), distances.min(axis=1).astype(FLOAT64))
         points = centers if self.has_means else take(self.whole, centers)
         metric = "sqeuclidean" if self.metric == "euclidean" else self.metric
