@@ -1,26 +1,47 @@
-"""Every example in the manual runs."""
+"""Every example in the manual runs. ``python -m tests.test_docs`` redraws its pictures."""
 
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+from PIL import Image
 
 from tests.processes import ROOT, run_python
 
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()
 ]
+PICTURES = ROOT / "docs/pictures"
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+
+
+def pictures_of(page):
+    return set(re.findall(r"\]\(pictures/(.+?)\)", page.read_text()))
+
+
+def run_page(page, folder):
+    """Run a page's code in `folder`, which takes the files that it writes."""
+    return run_python(code_of(page), folder, PYTHONPATH=str(ROOT), MPLBACKEND="agg").splitlines()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_python_examples(page):
-    """A comment on a `print` is what it prints."""
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    printed = run_python(code).splitlines()
-    assert set(re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)) <= set(printed)
+def test_python_examples(page, tmp_path):
+    """A comment on a `print` is what it prints, and a page draws the pictures that it shows."""
+    printed = run_page(page, tmp_path)
+    assert set(re.findall(r"^print\(.*\)  # (.*)$", code_of(page), re.MULTILINE)) <= set(printed)
     assert printed
+    assert pictures_of(page) <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_pictures_kept_are_those_shown():
+    assert {path.name for path in PICTURES.glob("*.png")} == set().union(*map(pictures_of, PAGES))
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
@@ -33,3 +54,16 @@ def test_the_cython_example(tmp_path, monkeypatch):
         print(*nearest.nearest(np.float32([[30002]]), np.float32([[30000], [30003]])))
     """
     assert run_python(code, folder) == "[1] [1.]"
+
+
+def redraw_pictures():
+    for page in filter(pictures_of, PAGES):
+        with TemporaryDirectory() as folder:
+            run_page(page, folder)
+            for name in pictures_of(page):
+                with Image.open(Path(folder, name)) as picture:
+                    picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(PICTURES / name)
+
+
+if __name__ == "__main__":
+    redraw_pictures()
