@@ -64,7 +64,9 @@ def shortened(name: object) -> str:
 
 def add_note(ax: Axes, text: str) -> None:
     """Say what the picture leaves out, above it and clear of a short title."""
-    ax.set_title(text, loc="right", fontsize="small", color="0.4")
+    ax.set_title(
+        "; ".join(filter(None, [ax.get_title("right"), text])), loc="right", fontsize="small", color="0.4"
+    )
 
 
 def add_legend(ax: Axes, **options: Any) -> None:

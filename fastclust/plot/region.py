@@ -52,7 +52,7 @@ def feasible_region(fits: Fit | Iterable[Fit], *, ax: Axes | None = None) -> Axe
         raise ValueError("fits must share their alpha, n_vertices and n_edges")
     ax = as_axes(ax)
     reached = [target.n_vertices, *(fit.distribution.n_vertices for fit in results)]
-    vertices = np.geomspace(max(2, min(reached) / _REACH), max(reached) * _REACH, 100)
+    vertices = np.geomspace(min(reached) / _REACH, max(reached) * _REACH, 100)
     most_bins = max(_MOST_BINS, *(fit.n_bins for fit in results))
     bins = {*np.geomspace(1, most_bins, 30).round().astype(int).tolist(), *_NAMED_BINS}
     curves = {n_bins: _edges_along(target, n_bins, vertices) for n_bins in bins}
@@ -93,7 +93,7 @@ def _edges_along(target: Target, n_bins: int, vertices: Array) -> Array:
     dmax = np.geomspace(1, max(2, target.dmax_for(vertices[-1])), 200)
     found = np.log(target.totals(dmax, n_bins))
     found = found[:, found[0].argsort()]
-    return np.exp(np.interp(np.log(vertices), found[0], found[1], right=np.nan))
+    return np.exp(np.interp(np.log(vertices), found[0], found[1], left=np.nan, right=np.nan))
 
 
 def _draw_curves(ax: Axes, vertices: Array, curves: dict[int, Array]) -> None:

@@ -133,7 +133,7 @@ def _as_centers(given: ArrayLike, rows: Array | Csr, name: str) -> Array:
     centers = checks.as_rows(given, name)
     checks.require_same_features(rows, centers, name)
     checks.require_finite(**{name: centers})
-    return centers.astype(np.float64)
+    return _squarable(centers, name)
 
 
 def _sample(n_rows: int) -> Array:
@@ -143,13 +143,21 @@ def _sample(n_rows: int) -> Array:
 
 def _rare_rows(labels: Array) -> Array:
     """A few rows of each cluster that a sample would all but miss."""
-    _, places, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    present, sizes = np.unique(labels, return_counts=True)
     chances = min(_FEW_POINTS, MAX_POINTS / len(sizes)) / sizes - MAX_POINTS / len(labels)
-    return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances[places])
+    rows = np.flatnonzero(np.isin(labels, present[chances > 0]))
+    return rows[np.random.default_rng(0).random(len(rows)) < chances[present.searchsorted(labels[rows])]]
 
 
 def _take(rows: Array | Csr, chosen: Array) -> Any:
-    return (rows.to_scipy() if isinstance(rows, Csr) else rows)[chosen].astype(np.float64)
+    return _squarable((rows.to_scipy() if isinstance(rows, Csr) else rows)[chosen], "X")
+
+
+def _squarable(points: Any, name: str) -> Any:
+    """The points as float64. The plane and the cells come from sums of their squares."""
+    if (largest := float(abs(points).max())) and not 1e-140 < largest < 1e140:
+        raise ValueError(f"the squares of {name} overflow or underflow: rescale the data")
+    return points.astype(np.float64)
 
 
 def _draw_rows(ax: Axes, plane: Plane, sample: Any, labels: Array, n_rows: int, alpha: float = 0.8) -> None:
@@ -179,3 +187,5 @@ def _draw_centers(ax: Axes, plane: Plane, centers: Array) -> None:
     polygons = cells(sites, plane.squared_heights(centers), low, high)
     tints = np.column_stack([colors, np.full(len(colors), 0.08)])
     ax.add_collection(PolyCollection(polygons, facecolors=tints, edgecolors="0.45", linewidths=0.6, zorder=0))
+    if centers.shape[1] > 2:
+        add_note(ax, "boundaries hold only in this plane")

@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from fastclust.distance.diameters import group_by_label
 from fastclust.evaluate.choice import LEAST_ERRORS, Choice
 from fastclust.evaluate.profile import Profile
 from fastclust.plot.canvas import (
@@ -108,15 +109,15 @@ def silhouette(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) 
     numbers = checks.as_labels(labels, len(values)).astype(np.int64, copy=False)
     if (wrong := (numbers >= 0) & ~(abs(values) <= 1)).any():
         raise ValueError(f"scores must be from -1 to 1, but row {wrong.argmax()} has {values[wrong][0]}")
-    values, numbers = values[numbers >= 0].astype(np.float64), numbers[numbers >= 0]
-    if not len(values):
+    rows, offsets = group_by_label(numbers)
+    if not len(rows):
         raise ValueError("labels must put at least one row in a cluster")
-    present, sizes = np.unique(numbers, return_counts=True)
+    values, present, sizes = values[rows].astype(np.float64), numbers[rows[offsets[:-1]]], np.diff(offsets)
     ax = _axes_to_name(ax, len(present))
 
     spacing = 0.15 * sizes.mean()
     tops = np.cumsum(sizes + spacing) - sizes
-    groups = np.split(values[numbers.argsort(kind="stable")], sizes.cumsum()[:-1])
+    groups = np.split(values, offsets[1:-1])
     blades = [_blade(group) + np.array([0, top]) for group, top in zip(groups, tops, strict=True)]
     ax.add_collection(PolyCollection(blades, color=colors_of(present), linewidths=0.3))
     ax.axvline(0, color=GREY, linewidth=0.8)

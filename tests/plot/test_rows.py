@@ -106,6 +106,8 @@ def test_paths_run_from_the_start_to_the_fit(ax):
     ("change", "message"),
     [
         ({"X": [[0, 0], [np.nan, 1]]}, "X contains NaN.* row 1"),
+        ({"X": [[0, 0], [1e200, 1]]}, "squares of X overflow"),
+        ({"X": [[0, 0], [1e-200, 0]]}, "squares of X overflow or underflow"),
         ({"labels": [0]}, "labels must have shape"),
         ({"centers": [[0, 0]]}, "labels go up to 1, but there are 1 centers"),
         ({"centers": [[0], [1]]}, "centers has 1"),
