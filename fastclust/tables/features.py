@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fastclust.runtime.checks import Array
+from fastclust.runtime.threads import map_items
 from fastclust.tables.numbers import NumberReader, kind_of
 from fastclust.tables.table import Table, listing
 
@@ -57,10 +58,8 @@ def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, 
 
 def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
     """These columns, with nulls; and for each that has cells which are not numbers, a note of where."""
-    reader, columns, notes = NumberReader(table), [], {}
-    for name in names:
-        values, strays = reader.read(name)
-        columns.append(values)
+    parsed, notes = map_items(NumberReader(table).read, names), {}
+    for name, (_, strays) in zip(names, parsed, strict=True):
         if len(strays):
             text = table.text(name)
             cells = [
@@ -68,7 +67,7 @@ def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str
             ]
             more = f" and {len(strays) - len(cells):,} more" * (len(strays) > len(cells))
             notes[name] = f"Not a number in column {name}: {', '.join(cells)}{more}."
-    return pl.DataFrame(columns), notes
+    return pl.DataFrame([column.values for column in parsed]), notes
 
 
 def _numbers_the_rows(values: pl.Series, is_first: bool) -> bool:

@@ -81,6 +81,7 @@ def _read_parquet(name: str, content: bytes) -> Table:
         raise ValueError(f"{name} is not a readable Parquet file: {error}") from None
     if cells.is_empty():
         raise ValueError(f"{name} has no rows")
+    cells.columns = unique_names(cells.columns)
     return Table(name, cells, np.arange(len(cells)) + 1, unit="row")
 
 

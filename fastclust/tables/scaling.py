@@ -30,18 +30,15 @@ class Scaling(NamedTuple):
 
     def apply(self, values: pl.DataFrame) -> Array:
         """Scaled rows: float32 if every column is."""
-        columns = [column.to_numpy() for column in values]
-        rows = np.empty(values.shape, np.result_type(*columns))
+        rows = np.empty(values.shape, np.float32 if set(values.dtypes) == {pl.Float32} else np.float64)
 
         def fill(start: int, stop: int) -> None:
-            block = np.array([column[start:stop] for column in columns], np.float64)
-            rows[start:stop] = self.apply_to_rows(block.T)
+            block = rows[start:stop]
+            for feature, column in enumerate(values[start:stop]):
+                block[:, feature] = (column.to_numpy() - self.offsets[feature]) * self.factors[feature]
 
-        map_ranges(fill, len(rows), 100 * len(columns))  # overstated, for blocks that stay in cache
+        map_ranges(fill, len(rows), 250)  # overstated, for blocks that stay in cache
         return rows
-
-    def apply_to_rows(self, rows: Array) -> Array:
-        return (rows - self.offsets) * self.factors
 
     def undo(self, rows: Array) -> Array:
         return rows / self.factors + self.offsets

@@ -82,6 +82,8 @@ def unique_names(header: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, given in enumerate(header, 1):
         name = base = " ".join(given.split()) or f"column{position}"
+        if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars would take it for a pattern
+            name = base = f"[{name}]"
         repeat = 1
         while name in names:
             repeat += 1

@@ -112,8 +112,8 @@ def _read_regular(
                 content, has_header=False, separator=delimiter, skip_lines=first_line - 1, schema=schema
             )
             break
-    needs_care = any(
-        column.str.contains(r'[\r\n]|^#|^ +"').any() for column in cells.select(pl.col(pl.String))
+    needs_care = (b'"' in content or b"#" in content) and any(
+        cells.select(pl.col(pl.String).str.contains(r'[\r\n]|^#|^ +"').any()).to_numpy().flat
     )
     is_aligned = delimiter == " " and any(column.has_nulls() for column in cells)
     if cells.is_empty() or needs_care or is_aligned or re.search(rb"\r[^\n]", content[:_LARGE]):

@@ -8,6 +8,7 @@ import polars as pl
 
 from fastclust.runtime.checks import Array
 from fastclust.runtime.files import replacing
+from fastclust.runtime.threads import map_items
 from fastclust.tables.numbers import is_missing, is_number
 from fastclust.tables.table import Table, unique_names
 
@@ -53,7 +54,7 @@ def write_text(file: object, cells: pl.DataFrame, delimiter: str, *, header: boo
     ]:
         raise ValueError(f"column {nested[0]!r} cannot be written as text: give --output a .parquet file")
     names = unique_names(_as_text(pl.Series(cells.columns)))
-    columns = {name: _as_text(column) for name, column in zip(names, cells, strict=True)}
+    columns = dict(zip(names, map_items(_as_text, cells.get_columns()), strict=True))
     pl.DataFrame(columns).write_csv(file, separator=delimiter, include_header=header)  # type: ignore[call-overload]
 
 
@@ -62,7 +63,10 @@ def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     cells = cells.cast(pl.String)
-    rows = (cells.str.contains(r"^\s*[-=+@]") & cells.cast(pl.Float64, strict=False).is_null()).arg_true()
+    rows = (cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()).arg_true()
+    rows = rows.filter(cells.gather(rows).str.contains(r"^\s*[-=+@]")) if len(rows) else rows
+    if not len(rows):
+        return cells
     suspects = cells.gather(rows)
     rows = rows.filter(~(is_number(suspects) | is_missing(suspects)))
     return cells.scatter(rows, "'" + cells.gather(rows)) if len(rows) else cells
