@@ -40,7 +40,7 @@ def format_cell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(format_cell, value))
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:,.0f}" if 999.95 <= abs(float(value)) < 1e15 else f"{value:.4g}"
     return str(value)
 
 

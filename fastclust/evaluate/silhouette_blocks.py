@@ -1,24 +1,30 @@
-"""Any block of the distances among chosen items, under any metric."""
+"""Where a strip's distances come from: the register tile, a metric's `Space`, or the user's matrix."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.distance.blocks import strip
+from fastclust.distance import blocks
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import ARC, MetricName, directions
 from fastclust.distance.pairwise import _MOST_FEATURES_IN_FLOAT32, _plan
+from fastclust.evaluate.silhouette_tally import Strip, Tally, add_block
+from fastclust.evaluate.silhouette_tiles import add_tiles
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
-from fastclust.runtime.plans import SQUARE
+
+_PANEL_CACHE_BYTES = 2**18
 
 
-class Blocks(NamedTuple):
-    """``make(top, bottom, left, right)`` gives a new block."""
+class Counter(NamedTuple):
+    """``add(strip, tally, begin, end)`` measures those blocks of the strip, and counts them."""
 
-    make: Callable[[int, int, int, int], Array]
+    add: Callable[[Strip, Tally, int, int], None]
     pair_cost: float  # rough nanoseconds
+    width: int = 1024  # the columns that suit a block
     symmetric: bool = True
 
 
@@ -36,42 +42,51 @@ def checked_items(X: Any, metric: MetricName) -> Inputs:
     return inputs
 
 
-def blocks_among(inputs: Inputs, rows: Array) -> Blocks:
-    """Blocks of the matrix whose rows and columns are the items that `rows` lists."""
+def counter_for(inputs: Inputs, rows: Array) -> Counter:
+    """For the matrix whose rows and columns are the items that `rows` lists."""
     if inputs.metric.items == "matrix":
 
         def gather(top: int, bottom: int, left: int, right: int) -> Array:
             return inputs.X[np.ix_(rows[top:bottom], rows[left:right])]
 
-        return Blocks(gather, 5, symmetric=False)
+        return Counter(partial(_add_blocks, gather), 5, symmetric=False)
     part = inputs.subset(rows)
     if inputs.screened:
-        return _screened_blocks(part)
+        return _by_tiles(part)
     space = part.space(inputs.dtype)
     dtype = inputs.dtype if inputs.metric.dense == "manhattan" and space.errors is None else None
 
     def measure(top: int, bottom: int, left: int, right: int) -> Array:
-        return inputs.metric.report(strip(space, top, bottom, left, right, dtype))
+        return inputs.metric.report(blocks.strip(space, top, bottom, left, right, dtype))
 
-    return Blocks(measure, space.pair_cost, symmetric=not inputs.metric.function)
+    return Counter(partial(_add_blocks, measure), space.pair_cost, symmetric=not inputs.metric.function)
 
 
-def _screened_blocks(inputs: Inputs) -> Blocks:
-    entry, backend, X, is_zero = inputs.metric, inputs.backend, inputs.X, None
-    if entry.on_directions:
-        X, zero_rows = directions(X, backend)
-        is_zero = zero_rows if zero_rows.any() else None
-    elif X.shape[1] > _MOST_FEATURES_IN_FLOAT32:
-        X = checks.read_only(X.astype(FLOAT64, copy=False))
-    plan = _plan(X, X, SQUARE if entry.form == ARC else entry.form, False, X.dtype)
+def _add_blocks(measure: Callable[..., Array], strip: Strip, tally: Tally, begin: int, end: int) -> None:
+    for block in range(begin, end):
+        left, right = strip.edges[block : block + 2].tolist()
+        distances = measure(strip.top, strip.bottom, left, right)
+        selves = np.arange(max(left, strip.top), min(right, strip.bottom))
+        distances[selves - strip.top, selves - left] = 0
+        add_block(distances, block, strip, tally)
 
-    def measure(top: int, bottom: int, left: int, right: int) -> Array:
-        block = np.empty((bottom - top, right - left), X.dtype)
-        sides = X[top:bottom], X[left:right]
-        if not backend.fill_block(*sides, plan, 0, bottom - top, 0, right - left, block.reshape(-1)):
+
+def _by_tiles(inputs: Inputs) -> Counter:
+    X = inputs.X
+    if inputs.metric.on_directions:
+        X, is_zero = directions(X, inputs.backend)
+        if is_zero.any():  # on an axis of their own, zero rows are at 1 from all others
+            X = np.column_stack([X, is_zero])
+    longest = 2 * max(float(X.max()), -float(X.min())) * math.sqrt(X.shape[1])
+    if longest > 1e153:
+        checks.explain_failure(**inputs.named)
+    is_narrow = longest < 1e18 and X.shape[1] <= _MOST_FEATURES_IN_FLOAT32
+    X = checks.read_only(X if is_narrow else X.astype(FLOAT64, copy=False))
+    plan = _plan(X, X, inputs.metric.form, False, X.dtype)
+
+    def add(strip: Strip, tally: Tally, begin: int, end: int) -> None:
+        if not add_tiles(X, plan, begin, end, strip, tally):
             checks.explain_failure(**inputs.named)
-        if is_zero is not None:
-            block[is_zero[top:bottom, None] != is_zero[left:right]] = 1
-        return entry.report(block) if entry.form == ARC else block
 
-    return Blocks(measure, 12 if entry.form == ARC else 0.5 + X[0].nbytes / 180)
+    width = 32 * min(8, max(1, _PANEL_CACHE_BYTES // (32 * X[0].nbytes)))
+    return Counter(add, 0.5 + X[0].nbytes / 180 + 12 * (inputs.metric.form == ARC), width)
