@@ -9,6 +9,7 @@ import numpy as np
 from fastclust.cluster.seeding import trial_generators
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.metrics import MetricName
+from fastclust.distance.pairwise import pairwise_distances
 from fastclust.evaluate.choice_fits import Items, allowing_empty_clusters
 from fastclust.evaluate.choice_gap import N_FOR_MEAN, SAMPLE_PER_CLUSTER, gaps
 from fastclust.evaluate.report import Report
@@ -22,6 +23,7 @@ LEAST_ERRORS = 5  # standard errors, by which some gap must be above zero for th
 _ERRORS_TO_COMPETE = 2  # and then, those for a k to be among the candidates
 _SAMPLE, _MEDOID_SAMPLE = 5000, 2000
 _MOST_ROWS_TO_SPLIT, _HELD_OUT_ONE_IN = 50_000, 5
+_WIDE = 200  # features
 _STEPS_TO_SCORE = 4  # on the progress bar, where a fit for the gap is one
 
 
@@ -66,9 +68,8 @@ def choose_k(
 
     The answer is 1 unless some gap exceeds 5 standard errors; then every k whose gap exceeds 2 competes.
 
-    Time is linear in the rows: the silhouette and the diameter are those of a sample of 5,000 (2,000 with
-    medoids), and the gap that of 4,000 (1,000 if the noise is shuffled). Samples grow to 40 rows for each
-    cluster.
+    Time is linear in the rows: the silhouette, the diameter and the gap are those of samples of at most
+    5,000, or of 40 rows for each cluster if that is more.
 
     Parameters
     ----------
@@ -156,7 +157,7 @@ def _score(items: Items, ks: Array, rng: np.random.Generator, bar: ProgressBar) 
     shuffled = rng.permutation(items.draw(max(_MOST_ROWS_TO_SPLIT, least), rng))
     n_held = np.clip(len(shuffled) // _HELD_OUT_ONE_IN, 1, len(shuffled) - ks[-1])
     held, training = items.subset(shuffled[:n_held]), items.subset(shuffled[n_held:])
-    sample, generators = items.subset(sampled), trial_generators(rng, len(ks))
+    sample, generators = _for_reuse(items.subset(sampled)), trial_generators(rng, len(ks))
 
     def score(index: int) -> tuple[float, float, float, float]:
         k, rng = ks[index], generators[index]
@@ -164,11 +165,19 @@ def _score(items: Items, ks: Array, rng: np.random.Generator, bar: ProgressBar) 
         held_out = held.assign(training.centers(k, rng)).distances.mean() * len(items)
         labels, width = labels[sampled], np.nan
         if labels.min() < labels.max():
-            width = silhouette(sample.data, labels, metric=items.metric).mean(dtype=float)
+            width = silhouette(sample.data, labels, metric=sample.metric).mean(dtype=float)
         bar.advance(_STEPS_TO_SCORE)
-        return inertia, held_out, width, cluster_diameters(sample.data, labels, metric=items.metric).max()
+        return inertia, held_out, width, cluster_diameters(sample.data, labels, metric=sample.metric).max()
 
     return np.array(items.map_fits(score, range(len(ks)), ks[-1])).T.copy()
+
+
+def _for_reuse(sample: Items) -> Items:
+    """Every k needs the same distances, and those of wide rows are quicker to read than to compute."""
+    rows = sample.data
+    if not sample.has_means or type(rows) is not np.ndarray or rows.shape[1] < _WIDE or len(rows) > _SAMPLE:
+        return sample
+    return Items(pairwise_distances(rows, metric=sample.metric), "precomputed")
 
 
 def _bends(ks: Array, falling: Array) -> Array:

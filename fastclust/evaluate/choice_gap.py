@@ -20,7 +20,7 @@ from fastclust.runtime.progress import ProgressBar
 
 N_FOR_MEAN, _N_FOR_VARIANCE, _N_ANCHORS = 3, 10, 4
 SAMPLE_PER_CLUSTER = 40
-_SAMPLE, _SHUFFLED_SAMPLE = 4000, 1000
+_SAMPLE, _SHUFFLED_SAMPLE = 5000, 1000
 _AXES, _ITERATIONS = 32, 2
 _LEAST_SHARE = 1e-12  # of the loss of one cluster: any less is rounding, and has no logarithm to speak of
 _LEAST_ERROR = 1e-6
@@ -92,7 +92,7 @@ def _null_model(items: Items, most_clusters: int, rng: np.random.Generator) -> _
     if entry.on_directions:
         points = directions(read_only(points), load_backend("numba")).rows
     if points.shape[1] <= _AXES:
-        return _box_model(points, on_sphere=entry.on_directions and points.any())
+        return _box_model(points, on_sphere=entry.on_directions and bool(points.any()))
     points = points - points.mean(axis=0)
     points /= np.abs(points).max() or 1
     return _box_model(_coordinates(lambda basis: points @ (points.T @ basis), len(points), rng)[0])

@@ -27,8 +27,9 @@ def symbols(n_kinds, n=150):
     return np.where(rng.random(rows.shape) < 0.1, rng.integers(8, size=rows.shape), rows)
 
 
-def test_scores_are_those_of_the_true_clusters():
-    X, truth = blobs()
+@pytest.mark.parametrize("d", [2, 200])
+def test_scores_are_those_of_the_true_clusters(d):
+    X, truth = blobs(d=d, width=0.04 / d**0.5)
     choice, groups = fc.choose_k(X, [4, 1, 3, 2, 3, 8], rng=0), [X[truth == c] for c in range(3)]
     assert choice.ks.tolist() == [1, 2, 3, 4, 8]
     assert choice.picks == dict.fromkeys(CRITERIA, 3)
@@ -78,7 +79,7 @@ def test_noise_is_one_cluster(shape):
     [
         ("sqeuclidean", 50, np.asarray),
         ("cosine", 2, np.asarray),
-        ("cosine", 50, np.asarray),
+        ("cosine", 200, np.asarray),
         ("haversine", 2, np.asarray),
         ("manhattan", 2, np.asarray),
         ("euclidean", 2, scipy.sparse.csr_array),
