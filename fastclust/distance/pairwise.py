@@ -16,7 +16,7 @@ from fastclust.runtime.memory import require_memory
 from fastclust.runtime.plans import HALF, MatrixPlan
 from fastclust.runtime.threads import CHUNK_COST, INLINE_COST, map_items, map_ranges
 
-_MOST_FEATURES_IN_FLOAT32 = 50_000  # beyond this, float32 sums could miss the promised accuracy
+MOST_FEATURES_IN_FLOAT32 = 50_000  # beyond this, float32 sums could miss the promised accuracy
 _FEWEST_FEATURES_TO_MIRROR = 24  # below this, computing an entry is cheaper than copying it
 _SAMPLE = 64
 
@@ -82,13 +82,13 @@ def fill_distances(inputs: Inputs, out: Array) -> Array:
 
 def _fill_screened(inputs: Inputs, out: Array) -> None:
     entry, kernels, sides = inputs.metric, inputs.backend, [inputs.X, inputs.Y][: len(inputs.named)]
-    narrow = out.dtype == FLOAT32 and entry.form != ARC and sides[0].shape[1] <= _MOST_FEATURES_IN_FLOAT32
+    narrow = out.dtype == FLOAT32 and entry.form != ARC and sides[0].shape[1] <= MOST_FEATURES_IN_FLOAT32
     if entry.on_directions:
         units = [directions(side, kernels, FLOAT32 if narrow else FLOAT64) for side in sides]
         sides = [unit.rows for unit in units]
     elif not (narrow and sides[0].dtype == sides[-1].dtype):
         sides = [checks.read_only(side.astype(FLOAT64, copy=False)) for side in sides]
-    plan = _plan(sides[0], sides[-1], HALF if entry.form == ARC else entry.form, out.ndim == 1, out.dtype)
+    plan = plan_for(sides[0], sides[-1], HALF if entry.form == ARC else entry.form, out.ndim == 1, out.dtype)
     if not _fill(sides[0], sides[-1], plan, out, kernels):
         checks.explain_failure(**inputs.named)
     if entry.on_directions:
@@ -113,7 +113,7 @@ def _output(inputs: Inputs, condensed: bool, dtype: DTypeLike | None, out: Array
     return np.empty(shape, dtype)
 
 
-def _plan(X: Array, Y: Array, form: int, condensed: bool, dtype: np.dtype) -> MatrixPlan:
+def plan_for(X: Array, Y: Array, form: int, condensed: bool, dtype: np.dtype) -> MatrixPlan:
     """Use dot products, which take half the arithmetic, unless a sample shows that many would cancel."""
     n_features = X.shape[1]
     origin = np.zeros((1, n_features + -n_features % 8), X.dtype)

@@ -10,7 +10,7 @@ import numpy as np
 from fastclust.distance import blocks
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import ARC, MetricName, directions
-from fastclust.distance.pairwise import _MOST_FEATURES_IN_FLOAT32, _plan
+from fastclust.distance.pairwise import MOST_FEATURES_IN_FLOAT32, plan_for
 from fastclust.evaluate.silhouette_tally import Strip, Tally, add_block
 from fastclust.evaluate.silhouette_tiles import add_tiles
 from fastclust.runtime import checks
@@ -80,9 +80,9 @@ def _by_tiles(inputs: Inputs) -> Counter:
     longest = 2 * max(float(X.max()), -float(X.min())) * math.sqrt(X.shape[1])
     if longest > 1e153:
         checks.explain_failure(**inputs.named)
-    is_narrow = longest < 1e18 and X.shape[1] <= _MOST_FEATURES_IN_FLOAT32
+    is_narrow = longest < 1e18 and X.shape[1] <= MOST_FEATURES_IN_FLOAT32
     X = checks.read_only(X if is_narrow else X.astype(FLOAT64, copy=False))
-    plan = _plan(X, X, inputs.metric.form, False, X.dtype)
+    plan = plan_for(X, X, inputs.metric.form, False, X.dtype)
 
     def add(strip: Strip, tally: Tally, begin: int, end: int) -> None:
         if not add_tiles(X, plan, begin, end, strip, tally):

@@ -11,7 +11,7 @@ from fastclust.evaluate.silhouette_tally import Strip, Tally, add_rows
 from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.exact import lanes_in_form
 from fastclust.kernels.globe import arcs_of
-from fastclust.kernels.pairwise import _from_sums, _measure, _squared_length
+from fastclust.kernels.pairwise import from_sums, measure_into, planned_length
 from fastclust.kernels.panels import Frame, pack_panel, padded, shift_row
 from fastclust.kernels.target import OCTET, PANEL_BYTES, ROWS
 from fastclust.kernels.tile import difference_tile, dot_tile
@@ -29,7 +29,7 @@ def add_tiles(X: Array, plan: MatrixPlan, begin: int, end: int, strip: Strip, ta
     rows, row_norms = scratch(X, n_rows + ROWS, padded(n_features)), scratch(X, n_rows + ROWS)
     for row in range(n_rows + ROWS):
         shift_row(X, min(strip.top + row, strip.bottom - 1), frame, rows, row)
-        row_norms[row] = _squared_length(X, min(strip.top + row, strip.bottom - 1), plan)
+        row_norms[row] = planned_length(X, min(strip.top + row, strip.bottom - 1), plan)
     for block in range(begin, end):
         most_panels = max(most_panels, (strip.edges[block + 1] - strip.edges[block] + lanes - 1) // lanes)
     panels, norms = scratch(X, most_panels, padded(n_features), lanes), scratch(X, most_panels * lanes)
@@ -42,7 +42,7 @@ def add_tiles(X: Array, plan: MatrixPlan, begin: int, end: int, strip: Strip, ta
         for panel in range(n_panels):
             pack_panel(X, None, left + panel * lanes, right, frame, square, panels, panel)
         for column in range(n_panels * lanes):
-            norms[column] = _squared_length(X, min(left + column, right - 1), plan)
+            norms[column] = planned_length(X, min(left + column, right - 1), plan)
         for first in range(0, n_rows, ROWS):
             top, bottom = strip.top + first, min(strip.top + first + ROWS, strip.bottom)
             longest = row_norms[first]
@@ -63,12 +63,14 @@ def add_tiles(X: Array, plan: MatrixPlan, begin: int, end: int, strip: Strip, ta
                 if not bits(least <= multiply_add(column_norms + longest, plan.cancellation, plan.floor)):
                     continue
                 for row in range(bottom - top):
-                    trusted = _from_sums(load(sums, (row, 0)), column_norms + row_norms[first + row], plan)[1]
+                    trusted = from_sums(load(sums, (row, 0)), column_norms + row_norms[first + row], plan)[1]
                     doubtful = bits(~trusted)
                     while doubtful:
                         j = left + column + lowest_bit(doubtful)
                         doubtful &= doubtful - 1
-                        if j < right and not _measure(X, top + row, X, j, plan.form, distances[row], -left):
+                        if j < right and not measure_into(
+                            X, top + row, X, j, plan.form, distances[row], -left
+                        ):
                             return False
             if plan.form == ARC:
                 for row in range(ROWS):

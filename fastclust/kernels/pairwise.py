@@ -28,7 +28,7 @@ def fill_block(
     rows, row_norms = scratch(X, n_rows + ROWS, width), scratch(X, n_rows + ROWS)
     for row in range(n_rows + ROWS):
         shift_row(X, min(top + row, bottom - 1), frame, rows, row)
-        row_norms[row] = _squared_length(X, min(top + row, bottom - 1), plan)
+        row_norms[row] = planned_length(X, min(top + row, bottom - 1), plan)
 
     n_panels = max(1, min(_PANEL_CACHE_BYTES // (width * PANEL_BYTES), (right - left) // lanes + 1))
     panels, norms = scratch(X, n_panels, width, lanes), scratch(X, n_panels * lanes)
@@ -38,7 +38,7 @@ def fill_block(
         for panel in range(n_packed):
             pack_panel(Y, None, start + panel * lanes, right, frame, square, panels, panel)
         for column in range(n_packed * lanes):
-            norms[column] = _squared_length(Y, min(start + column, right - 1), plan)
+            norms[column] = planned_length(Y, min(start + column, right - 1), plan)
         for first in range(0, n_rows, ROWS):
             for panel in range(n_packed):
                 if plan.by_products:
@@ -49,7 +49,7 @@ def fill_block(
                 origin, lowest = _row_layout(top + row, Y.shape[0], plan.condensed)
                 for panel in range(n_packed):
                     j, both_norms = start + panel * lanes, load(norms, panel * lanes) + row_norms[row]
-                    squared, trusted = _from_sums(
+                    squared, trusted = from_sums(
                         load(sums, (panel * ROWS + row - first, 0)), both_norms, plan
                     )
                     values, doubtful = lanes_in_form(squared, plan.form), bits(~trusted)
@@ -62,7 +62,7 @@ def fill_block(
                     while doubtful:
                         column = j + lowest_bit(doubtful)
                         doubtful &= doubtful - 1
-                        if lowest <= column < right and not _measure(
+                        if lowest <= column < right and not measure_into(
                             X, top + row, Y, column, plan.form, out, origin
                         ):
                             return False
@@ -70,7 +70,7 @@ def fill_block(
 
 
 @subroutine
-def _squared_length(X: Array, i: int, plan: MatrixPlan) -> float:
+def planned_length(X: Array, i: int, plan: MatrixPlan) -> float:
     """Rows and columns get theirs from this one sum, which keeps the matrix symmetric."""
     return squared_distance(X, i, plan.origin, 0) if plan.by_products else 0.0
 
@@ -82,7 +82,7 @@ def _row_layout(i: int, n_columns: int, condensed: bool) -> tuple[int, int]:
 
 
 @helper
-def _from_sums(sums: Vector, norms: Vector, plan: MatrixPlan) -> tuple[Vector, Vector]:
+def from_sums(sums: Vector, norms: Vector, plan: MatrixPlan) -> tuple[Vector, Vector]:
     """Squared distances, and which of them are certainly within tolerance."""
     if not plan.by_products:
         return sums, (sums > plan.floor) & (sums < plan.ceiling)
@@ -91,7 +91,7 @@ def _from_sums(sums: Vector, norms: Vector, plan: MatrixPlan) -> tuple[Vector, V
 
 
 @subroutine
-def _measure(X: Array, i: int, Y: Array, j: int, form: int, out: Array, origin: int) -> bool:
+def measure_into(X: Array, i: int, Y: Array, j: int, form: int, out: Array, origin: int) -> bool:
     squared = squared_distance(X, i, Y, j)
     out[origin + j] = in_form(squared, form)
     return is_faithful(X, i, Y, j, squared, form, out.itemsize)

@@ -3,7 +3,7 @@
 Nothing here is imported from the rest of fastclust, checks its input, or is fast.
 """
 
-from fastclust.reference import graph, lsh, medoids, powerlaw, tail
+from fastclust.reference import evaluation, graph, lsh, medoids, powerlaw, tail
 from fastclust.reference.clustering import kmeans, kmeans_plusplus
 from fastclust.reference.density import density_ratio
 from fastclust.reference.distances import (
@@ -14,6 +14,7 @@ from fastclust.reference.distances import (
     pairs_within,
     pairwise_distances,
 )
+from fastclust.reference.evaluation import silhouette
 from fastclust.reference.hierarchy import cut, linkage
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "cut",
     "density_ratio",
     "diameter",
+    "evaluation",
     "graph",
     "kmeans",
     "kmeans_plusplus",
@@ -32,5 +34,6 @@ __all__ = [
     "pairs_within",
     "pairwise_distances",
     "powerlaw",
+    "silhouette",
     "tail",
 ]
