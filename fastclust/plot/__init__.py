@@ -12,6 +12,7 @@ from fastclust.plot.powerlaws import degrees, sampled_degrees
 from fastclust.plot.region import feasible_region
 from fastclust.plot.rows import center_paths, clusters
 from fastclust.plot.scores import choose_k, profile, silhouette
+from fastclust.plot.tails import tail
 from fastclust.plot.trees import dendrogram
 
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "profile",
     "sampled_degrees",
     "silhouette",
+    "tail",
 ]

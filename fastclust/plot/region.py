@@ -52,7 +52,7 @@ def feasible_region(fits: Fit | Iterable[Fit], *, ax: Axes | None = None) -> Axe
         raise ValueError("fits must share their alpha, n_vertices and n_edges")
     ax = as_axes(ax)
     reached = [target.n_vertices, *(fit.distribution.n_vertices for fit in results)]
-    vertices = np.geomspace(min(reached) / _REACH, max(reached) * _REACH, 100)
+    vertices = np.geomspace(max(1, min(reached) / _REACH), max(reached) * _REACH, 100)
     most_bins = max(_MOST_BINS, *(fit.n_bins for fit in results))
     bins = {*np.geomspace(1, most_bins, 30).round().astype(int).tolist(), *_NAMED_BINS}
     curves = {n_bins: _edges_along(target, n_bins, vertices) for n_bins in bins}

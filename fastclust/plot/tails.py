@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy.special import zeta
 
 from fastclust.plot.canvas import INK, add_legend, as_axes
 from fastclust.powerlaw.tail import TailFit
+from fastclust.powerlaw.tail_law import Law, share_from
 from fastclust.runtime import checks
 
 _MOST_POINTS = 2000
@@ -15,6 +15,16 @@ _MOST_POINTS = 2000
 def tail(values: ArrayLike, fit: TailFit, *, ax: Axes | None = None) -> Axes:
     """Draw how many values are at least each one, on log-log axes, beside what `fit_tail` found.
 
+    Parameters
+    ----------
+    values : array-like of shape (n_values,)
+    fit : the result of `powerlaw.fit_tail` on those values
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> import fastclust as fc
@@ -22,16 +32,21 @@ def tail(values: ArrayLike, fit: TailFit, *, ax: Axes | None = None) -> Axes:
     >>> len(fc.plot.tail(values, fc.powerlaw.fit_tail(values)).lines)
     2
     """
+    if not isinstance(fit, TailFit):
+        raise TypeError(f"fit must come from powerlaw.fit_tail, got {type(fit).__name__}")
     ordered = np.sort(checks.as_numbers(values, "values"), axis=None)
     ordered = ordered[(ordered > 0) & (ordered <= (fit.xmax or np.inf))]
+    if not (ordered >= fit.xmin).any():
+        raise ValueError("values has none in the range of the fit")
     shown = np.unique(ordered[-np.geomspace(1, len(ordered), _MOST_POINTS).round().astype(int)])
     x = np.geomspace(fit.xmin, ordered[-1])
-    ends = np.append(x, (fit.xmax or np.inf) + fit.discrete)
-    above = np.nan_to_num(zeta(fit.alpha, ends)) if fit.discrete else (ends / fit.xmin) ** (1 - fit.alpha)
+    x = np.unique(x.round()) if fit.discrete else x
+    law = Law(fit.alpha, float(fit.xmin), float(fit.xmax or np.inf), fit.discrete)
+    expected = fit.n_tail * np.array([share_from(law, value) for value in x])
     ax = as_axes(ax)
     ax.loglog(shown, len(ordered) - ordered.searchsorted(shown), ".", label="observed")
     name = f"fit: density exponent {fit.alpha:.3g} from {fit.xmin:.6g}"
-    ax.loglog(x, fit.n_tail * (above[:-1] - above[-1]) / (above[0] - above[-1]), color=INK, label=name)
+    ax.loglog(x, expected, color=INK, label=name)
     ax.set(xlabel="value", ylabel="values at least so large")
     add_legend(ax, loc="upper right")
     return ax

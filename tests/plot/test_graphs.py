@@ -92,3 +92,22 @@ def test_adjacency_of_very_many_vertices_or_no_edges(ax):
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("xmax", [None, 50])
+@pytest.mark.parametrize("discrete", [False, True])
+def test_the_tails_line_follows_a_true_power_law(ax, discrete, xmax):
+    rng = np.random.default_rng(0)
+    values = rng.zipf(2.5, 20_000) if discrete else 1 + rng.pareto(1.5, 20_000)
+    assert fc.plot.tail(values, pl.fit_tail(values, xmin=1, xmax=xmax), ax=ax) is ax
+    (x, counts), law = lines_of(ax).values()
+    kept, common = values[values <= (xmax or np.inf)], counts > 500
+    np.testing.assert_array_equal(counts, [(kept >= value).sum() for value in x])
+    np.testing.assert_allclose(np.interp(x[common], *law), counts[common], rtol=0.1)
+
+
+def test_a_bounded_tail_may_be_flat(ax):
+    values = np.arange(1, 50).repeat(10)
+    fc.plot.tail(values, pl.fit_tail(values, xmin=1, xmax=49), ax=ax)
+    x, expected = ax.lines[1].get_data()
+    np.testing.assert_allclose(expected, 10 * (50 - x), rtol=1e-6)
