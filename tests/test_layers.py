@@ -5,6 +5,7 @@ from tests.processes import ROOT
 LAYERS = [
     "reference",
     "runtime",
+    "streams",
     "kernels",
     "backends",
     "spaces",

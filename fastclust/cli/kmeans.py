@@ -7,7 +7,7 @@ from typer import Option
 
 import fastclust as fc
 from fastclust.cli.display import Display, save_plot, say, shows_progress
-from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Plot, Reading, Seed
+from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Plot, Reading, Scheduler, Seed
 
 _MOST_COLUMNS_SHOWN = 12
 
@@ -30,54 +30,40 @@ def kmeans(
     output: Labelled = None,
     model: Annotated[Path | None, Option(help="Save the columns, scaling and centres, for assign.")] = None,
     plot: Plot = None,
+    checkpoint: Annotated[
+        Path | None, Option(help="Save progress here, and go on from it if it exists.")
+    ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     choosing: Choosing,
     reading: Reading,
 ) -> None:
     """Cluster a table's rows around k means."""
-    import numpy as np
-
-    from fastclust.cli.dataset import Dataset, check_output, open_table
+    from fastclust.cli.dataset import check_output
+    from fastclust.cli.streaming import should_stream
     from fastclust.runtime.checks import as_choice
     from fastclust.tables.models import Model, save_model
 
-    check_output(file, output=output, model=model, plot=plot)
+    check_output(file, output=output, model=model, plot=plot, checkpoint=checkpoint)
     as_choice(select.replace("_", "-"), "--select", ("inertia", "max-diameter", "mean-diameter"))
     as_choice(metric, "--metric", ("euclidean", "sqeuclidean", "cosine"))
-    table = open_table(
-        file, reading, verbatim=find is not None or (output is not None and output.suffix != ".npy")
-    )
-    profiled = table.columns(profile or "", "--profile")
-    data = Dataset.choose(table, choosing, metric, dict.fromkeys(profiled, "profiled"))
-    if k > len(data.X):
-        raise ValueError(f"-k {k} is more than the {len(data.X):,} rows that can be clustered")
-    effort: dict[str, Any] = {
-        "n_init": trials,
-        "max_iter": max_iter,
-        "cutoff": cutoff,
-        "algorithm": algorithm,
+    options: dict[str, Any] = {"n_init": trials, "select": select.replace("-", "_"), "metric": metric}
+    options |= {"algorithm": algorithm, "max_iter": max_iter, "cutoff": cutoff, "rng": seed}
+    options |= {"checkpoint": checkpoint, "progress": shows_progress()}
+    needs_all_rows: dict[str, object] = {"--profile": profile, "--find": find, "--plot": plot}
+    needs_all_rows |= {
+        f"--select {select}": select != "inertia",
+        "--scale robust": choosing.scale == "robust",
     }
-    fit = fc.kmeans(
-        data.X,
-        k,
-        select=select.replace("-", "_"),
-        metric=metric,
-        rng=seed,
-        progress=shows_progress(),
-        **effort,
-    )
-    sizes, centers = np.bincount(fit.labels, minlength=k), data.scaling.undo(fit.centers)
-    if metric == "cosine":  # a direction has no place in the file's units
-        centers = np.array([np.bincount(fit.labels, column, k) for column in data.features.values]).T
-        centers /= sizes.clip(1)[:, None]
-
     with Display(as_json) as display:
-        data.describe(display)
-        show_fit(display, fit, data.columns, sizes, centers)
-        for name in profiled:
-            _show_profile(display, data, name, fit.labels, seed)
-        data.show_matches(display, find, fit.labels)
-        data.write(output, fit.labels)
+        if should_stream(file, scheduler, needs_all_rows):
+            data, fit = _fit_streamed(display, file, k, options, output, scheduler, choosing, reading)
+        else:
+            table = _open(file, reading, find, output)
+            profiled = table.columns(profile or "", "--profile")
+            data, fit = _fit_held(display, table, k, options, profiled, choosing)
+            data.show_matches(display, find, fit.labels)
+            data.write(output, fit.labels)
         if model is not None:
             save_model(model, Model(data.columns, data.scaling, metric, fit.centers))
         names = [name if data.scaling.method == "none" else f"{name}, scaled" for name in data.columns]
@@ -85,16 +71,67 @@ def kmeans(
         save_plot(plot, lambda ax: fc.plot.clusters(data.X, fit.labels, regions, names=names, ax=ax))
 
 
-def show_fit(display: Display, fit: Any, columns: list[str], sizes: Any, centers: Any) -> None:
+def _open(file: Path, reading: Reading, find: str | None, output: Path | None) -> Any:
+    from fastclust.cli.dataset import open_table
+
+    return open_table(
+        file, reading, verbatim=find is not None or (output is not None and output.suffix != ".npy")
+    )
+
+
+def _fit_held(
+    display: Display, table: Any, k: int, options: dict[str, Any], profiled: list[str], choosing: Choosing
+) -> tuple[Any, Any]:
+    import numpy as np
+
+    from fastclust.cli.dataset import Dataset
+
+    data = Dataset.choose(table, choosing, options["metric"], dict.fromkeys(profiled, "profiled"))
+    if k > len(data.X):
+        raise ValueError(f"-k {k} is more than the {len(data.X):,} rows that can be clustered")
+    fit = fc.kmeans(data.X, k, **options)
+    sizes, centers = np.bincount(fit.labels, minlength=k), data.scaling.undo(fit.centers)
+    if options["metric"] == "cosine":  # a direction has no place in the file's units, but a mean has
+        centers = np.array([np.bincount(fit.labels, column, k) for column in data.features.values]).T
+        centers /= sizes.clip(1)[:, None]
+    data.describe(display)
+    _show_fit(display, fit, data.columns, sizes, centers)
+    for name in profiled:
+        _show_profile(display, data, name, fit.labels, options["rng"])
+    return data, fit
+
+
+def _fit_streamed(
+    display: Display,
+    file: Path,
+    k: int,
+    options: dict[str, Any],
+    output: Path | None,
+    scheduler: str | None,
+    choosing: Choosing,
+    reading: Reading,
+) -> tuple[Any, Any]:
+    from fastclust.cli.streaming import ChunkedDataset, connected
+
+    with connected(scheduler):
+        data = ChunkedDataset.choose(file, choosing, reading)
+        fit, sizes = data.cluster(k, output, scheduler is not None, **options)
+    data.describe(display)
+    _show_fit(display, fit, data.columns, sizes, data.scaling.undo(fit.centers))
+    if options["metric"] == "cosine":
+        say("Each centre is shown as the point at length 1 in its scaled direction.")
+    return data, fit
+
+
+def _show_fit(display: Display, fit: Any, columns: list[str], sizes: Any, centers: Any) -> None:
     display.record(
         inertia=fit.inertia, n_iter=fit.n_iter, converged=fit.converged, sizes=sizes, centers=centers
     )
     ending = "" if fit.converged else ", without converging"
     display.text(f"Inertia: {fit.inertia:,.6g}, after {fit.n_iter} iterations{ending}")
     shown = dict(zip(columns[:_MOST_COLUMNS_SHOWN], centers.T, strict=False))
-    display.table(
-        {"cluster ": range(len(sizes)), "size ": sizes, **shown}
-    )  # no column's name ends in a space
+    counts = {"cluster ": range(len(sizes)), "size ": sizes}  # no column's name ends in a space
+    display.table(counts | shown)
     if len(shown) < len(columns):
         display.text(f"These are the first {len(shown)} columns of the centres; --json has all.")
 
@@ -123,33 +160,37 @@ def assign(
     *,
     find: Find = None,
     output: Labelled = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     reading: Reading,
 ) -> None:
     """Give another file's rows to the clusters of a saved model. Columns are matched by name."""
     import numpy as np
 
-    from fastclust.cli.dataset import Dataset, check_output, model_columns, open_table
+    from fastclust.cli.dataset import Dataset, check_output, model_columns
+    from fastclust.cli.streaming import ChunkedDataset, connected, should_stream
     from fastclust.tables.features import choose_features
     from fastclust.tables.models import load_model
 
     check_output(file, model, output=output)
     saved = load_model(model)
-    table = open_table(
-        file, reading, verbatim=find is not None or (output is not None and output.suffix != ".npy")
-    )
+    if should_stream(file, scheduler, {"--find": find}):
+        with connected(scheduler), Display(as_json) as display:
+            (chunked := ChunkedDataset.for_model(file, saved, reading)).describe(display)
+            return _show_sizes(display, chunked.assign(saved, output, scheduler is not None))
+    table = _open(file, reading, find, output)
     features = choose_features(table, model_columns(table, saved.columns), {})
     data = Dataset(table, features, saved.scaling, saved.metric)
     labels = fc.assign(data.X, saved.centers, metric=saved.metric).labels
     with Display(as_json) as display:
         data.describe(display)
-        show_sizes(display, np.bincount(labels, minlength=len(saved.centers)))
+        _show_sizes(display, np.bincount(labels, minlength=len(saved.centers)))
         if output is None:
             display.record(labels=features.spread(labels, len(table)))
         data.show_matches(display, find, labels)
         data.write(output, labels)
 
 
-def show_sizes(display: Display, sizes: Any) -> None:
+def _show_sizes(display: Display, sizes: Any) -> None:
     display.record(sizes=sizes)
     display.table({"cluster": range(len(sizes)), "size": sizes})

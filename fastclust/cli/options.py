@@ -33,6 +33,9 @@ Labelled = Annotated[
         "--output", "-o", help="Write every row with its cluster: .csv, .tsv or .parquet. Or labels: .npy."
     ),
 ]
+Scheduler = Annotated[
+    str | None, Option(help="A Dask scheduler's address. Its workers must see the file at the same path.")
+]
 Find = Annotated[str | None, Option(help="Show every row that contains this text, and its cluster.")]
 
 

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 import fastclust as fc
 from fastclust.cli.display import Display, check_targets, save_plot, say, shows_progress
-from fastclust.cli.options import Json, Plot, Reading, Seed
+from fastclust.cli.options import Json, Plot, Reading, Scheduler, Seed
 
 
 def generate(
-    output: Annotated[Path, Option("--output", "-o", help="A .npy file: a source and a target per row.")],
+    output: Annotated[Path, Option("--output", "-o", help="A .npy file, or a new .parquet folder.")],
     alpha: Annotated[float, Option(help="The slope. The tail's exponent is about 1 more.")] = 1.3,
     dmax: Annotated[float | None, Option(help="The largest degree.")] = None,
     bins: Annotated[int, Option("--bins", "--n-bins", min=1, help="With --dmax.")] = 30,
@@ -20,6 +20,7 @@ def generate(
     edges: Annotated[int | None, Option(min=2, help="The nearest perfect power law is used.")] = None,
     permute: Annotated[str, Option(help="both, edges, vertices or none.")] = "both",
     seed: Seed = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Write a random graph with exactly known degrees. It may be far larger than memory."""
@@ -32,10 +33,15 @@ def generate(
         wanted = fc.powerlaw.distribution(alpha, dmax, bins)
     else:
         raise ValueError("give either --dmax, or both --vertices and --edges")
-    if output.suffix != ".npy":
-        raise ValueError(f"--output must end in .npy, got {output.name}")
     graph = implicit_graph(wanted, permute, seed)
-    save_npy(graph, output, progress=shows_progress())
+    if output.suffix.lower() == ".parquet":
+        from fastclust.cli.streaming import save_parts
+
+        save_parts(graph, output, scheduler)
+    elif output.suffix.lower() == ".npy" and scheduler is None:
+        save_npy(graph, output, progress=shows_progress())
+    else:
+        raise ValueError(f"--output must end in .parquet, or without --scheduler in .npy; got {output.name}")
     with Display(as_json) as display:
         display.record(
             n_vertices=graph.n_vertices, n_edges=graph.n_edges, alpha=alpha, dmax=dmax, n_bins=bins

@@ -29,7 +29,7 @@ def distances(
 
     from fastclust.cli.dataset import Dataset, check_output, open_table
     from fastclust.tables.table import unique_names
-    from fastclust.tables.writing import write_array, write_frame
+    from fastclust.tables.writing import write_array, write_frames
 
     check_output(file, output=output)
     data = Dataset.choose(open_table(file, reading, verbatim=False), choosing, metric)
@@ -55,7 +55,7 @@ def distances(
                 {"row": names[rows], "neighbor": names[array.ravel()], "distance": values.ravel()}
             )
         if output is not None:
-            return write_frame(output, frame)
+            return write_frames(output, [frame])
         display.record(
             names=names.to_list(), distances=values, **({} if neighbors is None else {"indices": array})
         )

@@ -23,8 +23,8 @@ _ROWS_PER_CLUSTER = 400  # enough to place a centre; the rest count from the fir
 _LEAST_WORK_FOR_BATCHES = 2**22  # rows x features x clusters
 _SWAP_BUDGET, _MOST_SWAPS = 400_000, 40  # roughly, cycles for one sweep after each swap
 _REGROUPING_ROWS_PER_CLUSTER = 50
-_LEAST_SHARE = 0.1  # after mini-batches, a smaller gain is not worth unsettling the centres for
-_MOST_REGROUPINGS = 12
+LEAST_SHARE = 0.1  # after mini-batches, a smaller gain is not worth unsettling the centres for
+MOST_REGROUPINGS = 12
 _STEPS_BETWEEN_REGROUPINGS, _STEPS_AFTER_A_GAMBLE = 3, 8
 
 
@@ -63,7 +63,7 @@ def explore(
 
     partition = Partition(source, centers, backend, run.remaining, rough_labels)
     if batched:
-        _regroup_until_stable(source, partition, 1, _LEAST_SHARE, run, rng)
+        _regroup_until_stable(source, partition, 1, LEAST_SHARE, run, rng)
     elif source.spherical or n_swaps < 2 * n_clusters:
         _regroup_until_stable(source, partition, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
         if run.trial == 0:  # further trials are gambles enough
@@ -79,7 +79,7 @@ def _regroup_until_stable(
     run: Run,
     rng: np.random.Generator,
 ) -> None:
-    for _ in range(_MOST_REGROUPINGS):
+    for _ in range(MOST_REGROUPINGS):
         lloyd(partition, run, n_steps)
         if not _regroup_all(source, partition, 1, least_share, run, rng):
             return
@@ -87,7 +87,7 @@ def _regroup_until_stable(
 
 def _gamble(source: DenseRows, partition: Partition, run: Run, rng: np.random.Generator) -> None:
     """Make moves that might pay once the neighbours have adjusted, and take them back if they do not."""
-    for _ in range(_MOST_REGROUPINGS):
+    for _ in range(MOST_REGROUPINGS):
         lloyd(partition, run)
         if run.remaining <= _STEPS_AFTER_A_GAMBLE + 2:
             return

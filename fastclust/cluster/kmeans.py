@@ -1,28 +1,24 @@
 """k-means: checks the arguments, runs the trials, and keeps the best."""
 
+import os
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.cluster.auto import explore
+from fastclust import streams
 from fastclust.cluster.lloyd import Run, Step, lloyd
-from fastclust.cluster.problem import Problem
-from fastclust.cluster.seeding import greedy_rows, random_rows, trial_generators
+from fastclust.cluster.problem import METRICS, STARTS, HeldProblem, Plan, Problem, Start
+from fastclust.cluster.seeding import trial_seeds
 from fastclust.distance.assignment import search_cost
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
 from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_items
-from fastclust.sources.dense import DenseRows
-from fastclust.sources.partition import Partition
 
-Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
-
-_STARTS = {"k-means++": greedy_rows, "random": random_rows}
 _SELECTIONS = ("inertia", "max_diameter", "mean_diameter")
 _FEWEST_TRIALS_SIDE_BY_SIDE = 3
 # Rough nanoseconds for one iteration.
@@ -51,7 +47,7 @@ class _Trial(NamedTuple):
 
 
 def kmeans(
-    X: ArrayLike,
+    X: Any,
     n_clusters: int,
     *,
     init: Start = "k-means++",
@@ -67,6 +63,8 @@ def kmeans(
     callback: Callable[[Step], bool | None] | None = None,
     progress: bool = False,
     backend: str | None = None,
+    labels_out: str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> KMeansResult:
     """Cluster rows around `n_clusters` means.
 
@@ -76,6 +74,7 @@ def kmeans(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_rows, n_features)
+        Or a .npy file's path, a memory map, or a Dask array or frame, which are read a chunk at a time.
     n_clusters : int
     init : {"k-means++", "random"}, array-like of shape (n_clusters, n_features), or callable
         A callable is given ``(X, n_clusters, rng)`` for each trial, and returns centres.
@@ -103,11 +102,16 @@ def kmeans(
         Show a progress bar on standard error.
     backend : {"numba", "c", "reference"}, optional
         Which backend finds the nearest centres.
+    labels_out : path, optional
+        Write the labels to this .npy file, and return its memory map.
+    checkpoint : path, optional
+        Save progress here after each iteration. If the file exists, go on from it.
 
     Returns
     -------
     centers : array of shape (n_clusters, n_features)
     labels : int32 array of shape (n_rows,)
+        A lazy Dask array if `X` is on Dask.
     inertia : float
         The weighted sum of squared distances to the centres, in float64.
     n_iter : int
@@ -126,52 +130,74 @@ def kmeans(
     checks.as_choice(select, "select", _SELECTIONS)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, got {callback!r}")
-    max_iter, n_init = checks.as_count(max_iter, "max_iter"), checks.as_count(n_init, "n_init")
-    problem = Problem(X, sample_weight, metric, backend)
-    source, stopping = problem.source, problem.stopping(tol, cutoff)
-    n_clusters = checks.as_cluster_count(n_clusters, source.n_rows)
-    is_drawn = isinstance(init, str) and checks.as_choice(init, "init", _STARTS)
-    generators = trial_generators(rng, n_init if is_drawn or callable(init) else 1)
-    explores = algorithm == "auto" and is_drawn
+    checks.as_choice(metric, "metric", METRICS)
+    n_init, is_drawn = checks.as_count(n_init, "n_init"), isinstance(init, str)
+    plan = Plan(
+        n_clusters=checks.as_count(n_clusters, "n_clusters"),
+        init=checks.as_choice(init, "init", STARTS) if is_drawn else init,
+        explores=algorithm == "auto" and is_drawn,
+        max_iter=checks.as_count(max_iter, "max_iter"),
+        tol=checks.as_real(tol, "tol"),
+        cutoff=None if cutoff is None else checks.as_real(cutoff, "cutoff"),
+        select=select,
+        seeds=trial_seeds(rng, n_init if is_drawn or callable(init) else 1),
+        is_seeded=rng is not None,
+    )
+    X = streams.opened(X)
+    if not (streams.should_stream(X) or labels_out is not None or checkpoint is not None):
+        return _solve(HeldProblem(X, sample_weight, metric, backend), plan, callback, progress)
+    from fastclust.cluster.streaming import StreamedProblem
+
+    stream = streams.as_stream(X, sample_weight)
+    checks.as_cluster_count(n_clusters, stream.n_rows)
+    with StreamedProblem(stream, plan, metric, backend, labels_out, checkpoint) as problem:
+        return _solve(problem, problem.plan, callback, progress)
+
+
+def _solve(
+    problem: Problem, plan: Plan, callback: Callable[[Step], object] | None, progress: bool
+) -> KMeansResult:
+    source, stopping, n_trials = problem.source, problem.stopping(plan), len(plan.seeds)
+    n_clusters, max_iter = checks.as_cluster_count(plan.n_clusters, source.n_rows), plan.max_iter
     step_cost = source.n_rows * search_cost(n_clusters, source.n_features)
-    is_small, is_tiny = step_cost <= _MOST_COST_SIDE_BY_SIDE, step_cost <= _MOST_COST_ON_ONE_THREAD
-    side_by_side = bool(is_drawn and is_small and n_init >= _FEWEST_TRIALS_SIDE_BY_SIDE and callback is None)
+    is_small = isinstance(problem, HeldProblem) and step_cost <= _MOST_COST_SIDE_BY_SIDE
+    is_tiny = is_small and step_cost <= _MOST_COST_ON_ONE_THREAD
+    side_by_side = (
+        is_small
+        and isinstance(plan.init, str)
+        and n_trials >= _FEWEST_TRIALS_SIDE_BY_SIDE
+        and callback is None
+    )
 
     def observe(step: Step) -> object:
         bar.advance()
         return callback is not None and callback(step)
 
-    def start(run: Run, rng: np.random.Generator) -> Partition:
-        if not isinstance(init, str):
-            given = init(problem.given_rows(), n_clusters, rng) if callable(init) else init
-            return Partition(source, problem.as_start(given, n_clusters), problem.backend, max_iter)
-        if explores and isinstance(source, DenseRows):
-            return explore(source, n_clusters, _STARTS[init], problem.backend, run, rng)
-        return Partition(
-            source, source.take(_STARTS[init](source, n_clusters, rng)), problem.backend, max_iter
-        )
-
     def attempt(trial: int) -> _Trial:
         watched = not side_by_side and (progress or callback is not None)
-        fused = side_by_side or (is_tiny and not watched and not explores)
+        fused = side_by_side or (is_tiny and not watched and not plan.explores)
         run = Run(trial, max_iter, stopping, observe if watched else None, fused)
-        partition = start(run, generators[trial])
+        partition = problem.start(plan, run, np.random.default_rng(plan.seeds[trial]))
         lloyd(partition, run)
-        n_occupied = partition.fill_empty_clusters()
-        labels, inertia = problem.outcome(partition)
+        n_occupied, labels, inertia = problem.conclude(partition)
         bar.advance(max_iter - watched * run.n_iter)
         return _Trial(
-            problem.score(select, labels, inertia), inertia, partition.centers, labels, n_occupied, run
+            problem.score(plan.select, labels, inertia), inertia, partition.centers, labels, n_occupied, run
         )
 
-    with ProgressBar("k-means", len(generators) * max_iter, progress) as bar:
-        best, scores = _best_trial(attempt, len(generators), 16 * thread_count() if side_by_side else 1)
+    with ProgressBar("k-means", n_trials * max_iter, progress) as bar:
+        best, scores = _best_trial(attempt, n_trials, 16 * thread_count() if side_by_side else 1)
     if best.n_occupied < n_clusters:
         kind = "directions" if source.spherical else "rows"
         message = f"only {best.n_occupied} of {n_clusters} clusters exist: X has too few distinct {kind}"
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     return KMeansResult(
-        best.centers, best.labels, best.inertia, best.run.n_iter, best.run.converged, np.array(scores)
+        best.centers,
+        problem.deliver(best.labels, best.centers),
+        best.inertia,
+        best.run.n_iter,
+        best.run.converged,
+        np.array(scores),
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastclust.kernels.settle import Stopping, has_settled
 from fastclust.runtime.checks import Array
-from fastclust.sources.partition import Partition
+from fastclust.sources.division import Division
 
 _STEPS_AT_ONCE = 50  # in compiled code, which Ctrl-C cannot reach
 
@@ -36,21 +36,24 @@ class Run:
     ) -> None:
         self.trial, self.max_iter, self.stopping, self.observer = trial, max_iter, stopping, observer
         self.fused, self.n_iter, self.converged, self.interrupted = fused, 0, False, False
+        self.keeper: Callable[[Array], None] | None = None  # saves the centres after each iteration
 
     @property
     def remaining(self) -> int:
         """How many more iterations are allowed."""
-        return 0 if self.interrupted else self.max_iter - self.n_iter
+        return 0 if self.interrupted else max(self.max_iter - self.n_iter, 0)
 
     def record(self, centers: Array, squared_shifts: Array) -> None:
         """Count an iteration."""
         self.n_iter += 1
+        if self.keeper is not None:
+            self.keeper(centers)
         if self.observer is not None:
             step = Step(self.n_iter, centers.copy(), math.sqrt(squared_shifts.max()), self.trial)
             self.interrupted = bool(self.observer(step))
 
 
-def lloyd(partition: Partition, run: Run, max_steps: float = math.inf) -> None:
+def lloyd(partition: Division, run: Run, max_steps: float = math.inf) -> None:
     """Alternate means and labels until the centres settle, or the steps or the run are over."""
     end = run.n_iter + max_steps
     while not run.converged and (allowed := int(min(run.remaining, end - run.n_iter))):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.cluster.problem import Problem
+from fastclust.cluster.problem import HeldProblem
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.sources.partition import Partition
 
@@ -19,7 +19,7 @@ class Update(NamedTuple):
     inertia: float
 
 
-def absorb(batch: Problem, centers: Array, means: Array | None, weights: Array) -> Update:
+def absorb(batch: HeldProblem, centers: Array, means: Array | None, weights: Array) -> Update:
     """Add a batch to clusters that hold `weights` so far. The `means` start as the centres."""
     source = batch.source
     source.dtype = centers.dtype  # the model's precision outlasts any one batch's

@@ -1,87 +1,100 @@
-"""Between a user's data and metric, and the plain least-squares problem that k-means solves."""
+"""Between a user's data, metric and arguments, and the plain least-squares problem that k-means solves."""
 
 import math
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.backends import backend_for, load_backend
+from fastclust.cluster.auto import explore
+from fastclust.cluster.lloyd import Run
+from fastclust.cluster.seeding import greedy_rows, random_rows
 from fastclust.distance import sparse
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.metrics import directions
 from fastclust.kernels.settle import Stopping
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr
+from fastclust.sources.dense import DenseRows
+from fastclust.sources.division import Division
 from fastclust.sources.partition import Partition, as_source
+from fastclust.sources.rows import Geometry, NoDirections, Rows
+
+Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
+
+STARTS = {"k-means++": greedy_rows, "random": random_rows}
+METRICS = ("euclidean", "sqeuclidean", "cosine")
 
 
-class NoDirections(ValueError):
-    """Under cosine, no row can move a centre."""
+class Plan(NamedTuple):
+    """A fit's checked arguments."""
+
+    n_clusters: int
+    init: Any
+    explores: bool
+    max_iter: int
+    tol: float
+    cutoff: float | None
+    select: str
+    seeds: Array  # one for each trial
+    is_seeded: bool  # by the user
 
 
-class Problem:
+class Problem(ABC):
     """Under cosine, the rows searched are directions. Zero rows have none, so they sit out the fit."""
 
-    def __init__(
-        self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str, backend: str | None
-    ) -> None:
-        self.metric = checks.as_choice(metric, "metric", ("euclidean", "sqeuclidean", "cosine"))
-        self.X = rows = checks.as_matrix(X, "X")
-        self.backend = backend_for(rows, backend)
-        weights, spherical = checks.as_weights(sample_weight, rows.shape[0]), metric == "cosine"
-        self.zero_rows, self.zero_weight = np.empty(0, np.intp), 0.0
-        if spherical:
-            rows, is_zero = (
-                sparse.directions(rows)
-                if isinstance(rows, Csr)
-                else directions(rows, load_backend(self.backend))
-            )
-            self.zero_rows = np.flatnonzero(is_zero)
-        if len(self.zero_rows):
-            weights = np.ones(len(is_zero)) if weights is None else weights
-            if not weights[~is_zero].any():
-                raise NoDirections(
-                    "X has no direction to cluster by cosine: every row that has weight is zero"
-                )
-            self.zero_weight, weights[is_zero] = weights[is_zero].sum(), 0
-        self.source = as_source(rows, weights, self.X.dtype, spherical)
+    source: Geometry
+    metric: str
+    backend: str
+    zero_weight = 0.0
 
+    @abstractmethod
     def given_rows(self) -> Any:
         """X, as a user's function expects it."""
-        return self.X.to_scipy() if isinstance(self.X, Csr) else self.X
 
-    def stopping(self, tol: float, cutoff: float | None) -> Stopping:
+    @abstractmethod
+    def start(self, plan: Plan, run: Run, rng: np.random.Generator) -> Division:
+        """Where a trial's Lloyd iteration begins."""
+
+    @abstractmethod
+    def conclude(self, partition: Any) -> tuple[int, Any, float]:
+        """Fill a finished trial's empty clusters. Returns how many have rows, the labels and the inertia."""
+
+    def deliver(self, labels: Any, centers: Array) -> Any:
+        """The labels of the trial that was chosen."""
+        return labels
+
+    def stopping(self, plan: Plan) -> Stopping:
         """When centres count as settled. If nothing moves they always do."""
-        tol, variance = checks.as_real(tol, "tol"), float(self.source.variance)
-        if cutoff is None:
-            return Stopping(tol * variance if variance else 0.0, 0.0)
-        cutoff = checks.as_real(cutoff, "cutoff")
-        return Stopping(0.0, cutoff * cutoff)
+        if plan.cutoff is None:
+            return Stopping(plan.tol * float(self.source.variance) if self.source.variance else 0.0, 0.0)
+        return Stopping(0.0, plan.cutoff * plan.cutoff)
 
-    def as_start(self, init: ArrayLike, n_clusters: int) -> Array:
+    def given_start(self, plan: Plan, rng: np.random.Generator) -> Array:
         """Check a user's starting centres, and copy them."""
-        init = init.toarray() if hasattr(init, "toarray") else init
-        centers, shape = checks.as_rows(init, "init"), (n_clusters, self.source.n_features)
+        source, shape = self.source, (plan.n_clusters, self.source.n_features)
+        init = plan.init(self.given_rows(), plan.n_clusters, rng) if callable(plan.init) else plan.init
+        centers = checks.as_rows(init.toarray() if hasattr(init, "toarray") else init, "init")
         if centers.shape != shape:
             raise ValueError(f"init must have shape (n_clusters, n_features) = {shape}, got {centers.shape}")
         checks.require_finite(init=centers)
-        if self.source.spherical and not centers.any(axis=1).all():
+        if source.spherical and not centers.any(axis=1).all():
             raise ValueError(f"init has no direction in row {centers.any(axis=1).argmin()}, which is zero")
-        if not self.source.spherical and float(np.abs(centers).max()) > min(
-            1e150, float(np.finfo(self.X.dtype).max)
+        if not source.spherical and float(np.abs(centers).max()) > min(
+            1e150, float(np.finfo(source.dtype).max)
         ):
-            checks.explain_failure(X=self.X, init=centers)
-        return self.source.project(centers).copy()
+            checks.explain_failure(init=centers)
+        return source.project(centers).copy()
 
-    def outcome(self, partition: Partition) -> tuple[Array, float]:
-        """A finished fit's labels and inertia."""
-        labels, inertia = partition.labels, partition.loss()
-        if self.source.spherical:  # a zero row is at 1 from every centre, so the first one wins
-            labels[self.zero_rows], inertia = 0, inertia / 2 + self.zero_weight
+    def inertia(self, partition: Division) -> float:
+        """Under cosine a zero row is at 1 from every centre."""
+        inertia = partition.loss() / 2 + self.zero_weight if self.source.spherical else partition.loss()
         if not math.isfinite(inertia):
             raise ValueError("the inertia overflows: rescale X or sample_weight")
-        return labels, float(inertia)
+        return float(inertia)
 
     def score(self, select: str, labels: Array, inertia: float) -> float:
         """What trials are ranked by."""
@@ -89,3 +102,50 @@ class Problem:
             return inertia
         widths = cluster_diameters(self.given_rows(), labels, metric=self.metric, backend=self.backend)
         return float(widths.max() if select == "max_diameter" else math.fsum(widths) / len(widths))
+
+
+class HeldProblem(Problem):
+    """Rows in memory."""
+
+    source: Rows
+
+    def __init__(
+        self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str, backend: str | None
+    ) -> None:
+        self.metric = checks.as_choice(metric, "metric", METRICS)
+        self.X = rows = checks.as_matrix(X, "X")
+        self.backend = backend_for(rows, backend)
+        weights, spherical = checks.as_weights(sample_weight, rows.shape[0]), metric == "cosine"
+        self.zero_rows = np.empty(0, np.intp)
+        if spherical:
+            kernels = load_backend(self.backend)
+            rows, is_zero = sparse.directions(rows) if isinstance(rows, Csr) else directions(rows, kernels)
+            self.zero_rows = np.flatnonzero(is_zero)
+        if len(self.zero_rows):
+            weights = np.ones(len(is_zero)) if weights is None else weights
+            if not weights[~is_zero].any():
+                raise NoDirections
+            self.zero_weight, weights[is_zero] = weights[is_zero].sum(), 0
+        self.source = as_source(rows, weights, self.X.dtype, spherical)
+
+    def given_rows(self) -> Any:
+        return self.X.to_scipy() if isinstance(self.X, Csr) else self.X
+
+    def start(self, plan: Plan, run: Run, rng: np.random.Generator) -> Division:
+        source = self.source
+        if not isinstance(plan.init, str):
+            centers = self.given_start(plan, rng)
+        elif plan.explores and isinstance(source, DenseRows):
+            return explore(source, plan.n_clusters, STARTS[plan.init], self.backend, run, rng)
+        else:
+            centers = source.take(STARTS[plan.init](source, plan.n_clusters, rng))
+        return Partition(source, centers, self.backend, plan.max_iter)
+
+    def conclude(self, partition: Partition) -> tuple[int, Array, float]:
+        return partition.fill_empty_clusters(), *self.outcome(partition)
+
+    def outcome(self, partition: Partition) -> tuple[Array, float]:
+        """The labels and the inertia. Of the centres that tie for a zero row, the first wins."""
+        inertia = self.inertia(partition)
+        partition.labels[self.zero_rows] = 0
+        return partition.labels, inertia

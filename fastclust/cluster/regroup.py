@@ -31,6 +31,10 @@ def neighbours_of(points: Array, count: int) -> Array:
     return nearest_neighbors(centered, centered, k=count).indices
 
 
+def _merge_into(points: Array, masses: Array, cluster: int, point: Array, mass: float) -> None:
+    points[cluster] += mass / (masses[cluster] + mass or 1) * (point - points[cluster])
+
+
 def regroup(
     source: DenseRows, points: Array, masses: Array, sample: Sample, discount: float, least_gain: float
 ) -> list[int]:
@@ -69,18 +73,25 @@ def regroup(
             continue
         while splits and splits[-1] in changed:
             splits.pop()
-        split = next(
-            (
-                cluster
-                for cluster in reversed(splits)
-                if cluster not in (kept, freed) and cluster not in changed
-            ),
-            None,
-        )
-        if split is None or not gains[split] > discount * costs[kept] + least_gain:
+        if not splits:
             break
-        share = masses[freed] / (masses[kept] + masses[freed] or 1)
-        points[kept] += share * (points[freed] - points[kept])
-        points[freed], points[split] = halves[2 * split], halves[2 * split + 1]
+        free = (
+            cluster for cluster in reversed(splits) if cluster not in changed and cluster not in (kept, freed)
+        )
+        split = next(free, None) if splits[-1] in (kept, freed) else splits[-1]
+        if split is not None and gains[split] > discount * costs[kept] + least_gain:
+            _merge_into(points, masses, kept, points[freed], masses[freed])
+            points[freed], points[split] = halves[2 * split], halves[2 * split + 1]
+        elif (split := splits[-1]) in (kept, freed) and gains[split] > costs[kept] + least_gain:
+            # The cluster to split is one of the two: its nearer half merges, if that still pays.
+            other, (near, far) = kept + freed - split, halves[2 * split : 2 * split + 2]
+            near, far = sorted((near, far), key=lambda half: np.sum((half - points[other]) ** 2))
+            share = masses[other] * masses[split] / (masses[other] + masses[split])
+            if not gains[split] > share * np.sum((near - points[other]) ** 2) + least_gain:
+                break
+            _merge_into(points, masses, other, near, masses[split])
+            points[split] = far
+        else:
+            break
         changed |= {kept, freed, split}
     return sorted(changed)

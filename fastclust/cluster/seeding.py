@@ -64,9 +64,13 @@ def kmeans_plusplus(
     return Seeds(source.take(indices), indices)
 
 
+def trial_seeds(rng: Seed, n_trials: int) -> Array:
+    """For independent streams, so that a trial depends neither on the others nor on how many there are."""
+    return checks.as_generator(rng).integers(2**63, size=n_trials)
+
+
 def trial_generators(rng: Seed, n_trials: int) -> list[np.random.Generator]:
-    """Independent streams, so that a trial depends neither on the others nor on how many there are."""
-    return [np.random.default_rng(seed) for seed in checks.as_generator(rng).integers(2**63, size=n_trials)]
+    return list(map(np.random.default_rng, trial_seeds(rng, n_trials)))
 
 
 def random_rows(source: Rows, n_clusters: int, rng: np.random.Generator) -> Array:

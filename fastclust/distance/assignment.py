@@ -2,10 +2,12 @@
 
 import functools
 import math
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust import streams
 from fastclust.backends import Backend, Search, load_backend
 from fastclust.distance.blocks import nearest_columns
 from fastclust.distance.inputs import Inputs
@@ -33,7 +35,7 @@ def assign(
     *,
     metric: MetricName = "euclidean",
     max_distance: float | None = None,
-    out: tuple[Array, Array] | None = None,
+    out: tuple[Any, Any] | None = None,
     backend: str | None = None,
 ) -> Assignment:
     """Find the nearest centre to each row, exactly. Ties go to the lowest index.
@@ -41,13 +43,15 @@ def assign(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_rows, n_features)
+        Or a .npy file's path or a memory map, which are read a chunk at a time; or a Dask array or frame,
+        which gives lazy results.
     centers : array-like of shape (n_centers, n_features)
     metric : str or compiled function
         Under some metrics `X` and `centers` are sets or strings.
     max_distance : float, optional
         Rows farther than this from every centre get the label -1. They keep their distance.
     out : (labels, distances), optional
-        Contiguous arrays to fill: int32, and float32 or float64.
+        Contiguous arrays to fill: int32, and float32 or float64. Or paths of .npy files to write.
     backend : {"numba", "c", "reference"}, optional
 
     Returns
@@ -66,6 +70,11 @@ def assign(
         quick = _assign_few(X, centers, metric, out, backend)
         if quick is not None:
             return quick
+    X = streams.opened(X)
+    if streams.should_stream(X) or (
+        type(out) is tuple and any(isinstance(part, str | os.PathLike) for part in out)
+    ):
+        return _assign_streamed(X, centers, metric, max_distance, out, backend)
     inputs = Inputs(metric, backend, X=X, centers=centers)
     inputs.require_items("centers")
     entry, rows, points, kernels = inputs.metric, inputs.X, inputs.Y, inputs.backend
@@ -92,6 +101,24 @@ def assign(
     if not valid:
         checks.explain_failure(**inputs.named)
     return Assignment(labels, distances)
+
+
+def _assign_streamed(
+    X: Any, centers: Any, metric: MetricName, max_distance: float | None, out: Any, backend: str | None
+) -> Assignment:
+    from fastclust.distance.streamed import assign_chunks, assign_lazily
+
+    centers = checks.as_rows(centers, "centers")
+    if backend is None and Inputs(metric, None, X=centers).screened:
+        backend = backend_name()  # workers do not share our settings
+    on_rows = functools.partial(
+        assign, centers=centers, metric=metric, max_distance=max_distance, backend=backend
+    )
+    if not streams.is_dask(X):
+        return Assignment(*assign_chunks(streams.as_stream(X), on_rows, out, search_cost(*centers.shape)))
+    if out is not None:
+        raise ValueError("out is for rows on this machine; on Dask, store the lazy results yourself")
+    return Assignment(*assign_lazily(X, on_rows))
 
 
 def _assign_few(

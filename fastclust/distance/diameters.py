@@ -1,5 +1,6 @@
 """The farthest pair, of all rows or of each cluster."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -10,11 +11,12 @@ from fastclust.backends import Backend
 from fastclust.distance.assignment import run_search
 from fastclust.distance.blocks import farthest_pair
 from fastclust.distance.inputs import Inputs
-from fastclust.distance.metrics import MetricName, directions
+from fastclust.distance.metrics import MetricName, directions, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, INT32, Array
 from fastclust.runtime.plans import SQUARE
 from fastclust.runtime.threads import map_ranges
+from fastclust.streams import is_dask
 
 _BLOCK = 192  # rows that the tile holds at once
 _MOST_VALUES_IN_A_SPAN = 2**22  # that a block is paired with in one go, so that Ctrl-C is heard
@@ -82,7 +84,7 @@ def cluster_diameters(
     Parameters
     ----------
     X : array-like of shape (n_rows, n_features)
-        Or sparse rows, sets or strings, as the metric allows.
+        Or sparse rows, sets or strings, as the metric allows; or a Dask array or frame.
     labels : array-like of int, shape (n_rows,)
         Rows labelled -1 are noise, and are left out.
     metric : str or compiled function
@@ -99,6 +101,11 @@ def cluster_diameters(
     >>> fc.cluster_diameters([[0], [2], [10], [99]], [4, 4, 9, -1])
     array([2., 0.])
     """
+    if is_dask(X):
+        from fastclust.distance.spread import spread_diameters
+
+        on_rows = functools.partial(cluster_diameters, metric=metric, backend=backend)
+        return spread_diameters(X, labels, find_metric(metric), on_rows)
     inputs = Inputs(metric, backend, X=X)
     entry, kernels, X = inputs.metric, inputs.backend, inputs.X
     rows, offsets = group_by_label(checks.as_labels(labels, inputs.shape[0]))

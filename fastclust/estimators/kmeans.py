@@ -1,5 +1,6 @@
 """The k-means estimator."""
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, Self
@@ -7,15 +8,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclust import streams
 from fastclust.cluster.kmeans import kmeans
 from fastclust.cluster.lloyd import Step
 from fastclust.cluster.online import absorb
-from fastclust.cluster.problem import NoDirections, Problem
+from fastclust.cluster.problem import HeldProblem
 from fastclust.distance.assignment import assign
 from fastclust.estimators.base import generator, validated
 from fastclust.estimators.centers import CenterEstimator
-from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
+from fastclust.sources.rows import NoDirections
+from fastclust.streams.base import Chunk
 
 
 class KMeans(CenterEstimator):
@@ -23,7 +26,7 @@ class KMeans(CenterEstimator):
 
     Parameters
     ----------
-    n_clusters, max_iter, tol, cutoff, select, metric, callback, progress, backend
+    n_clusters, max_iter, tol, cutoff, select, metric, callback, progress, backend, labels_out, checkpoint
         As in `fastclust.kmeans`.
     init : {"k-means++", "random"}, array-like or callable
         A callable is given ``(X, n_clusters, random_state=...)``, and returns centres.
@@ -68,16 +71,19 @@ class KMeans(CenterEstimator):
         callback: Callable[[Step], bool | None] | None = None,
         progress: bool = False,
         backend: str | None = None,
+        labels_out: Any = None,
+        checkpoint: Any = None,
     ) -> None:
         self.n_clusters, self.init, self.n_init, self.max_iter = n_clusters, init, n_init, max_iter
         self.tol, self.verbose, self.random_state = tol, verbose, random_state
         self.copy_x, self.algorithm = copy_x, algorithm
         self.select, self.cutoff, self.metric = select, cutoff, metric
         self.callback, self.progress, self.backend = callback, progress, backend
+        self.labels_out, self.checkpoint = labels_out, checkpoint
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`."""
-        X = validated(self, X, reset=True)
+        X = self._rows(X, reset=True)
         rng = generator(self.random_state)
         init, n_init = self.init, self.n_init
         if n_init == "auto":
@@ -101,15 +107,18 @@ class KMeans(CenterEstimator):
             algorithm="lloyd" if self.algorithm == "elkan" else self.algorithm,
             metric=self.metric,
             sample_weight=sample_weight,
-            rng=rng,
+            rng=None if self.random_state is None and self.checkpoint is not None else rng,
             callback=self.callback,
             progress=bool(self.progress or self.verbose),
             backend=self.backend,
+            labels_out=self.labels_out,
+            checkpoint=self.checkpoint,
         )
         self.cluster_centers_, self.labels_, self.inertia_ = fit.centers, fit.labels, fit.inertia
         self.n_iter_, self.converged_, self.trial_scores_ = fit.n_iter, fit.converged, fit.trial_scores
-        weights = checks.as_weights(sample_weight, len(fit.labels))
-        self.cluster_weights_ = np.bincount(fit.labels, weights, len(fit.centers)).astype(np.float64)
+        count = functools.partial(_weigh_labels, len(fit.centers))
+        by_chunk = streams.as_stream(fit.labels[:, None], sample_weight).fold(count, _merged)
+        self.cluster_weights_ = np.sum([by_chunk[first] for first in sorted(by_chunk)], axis=0, dtype=float)
         self._means: Array | None = None
         return self
 
@@ -122,7 +131,7 @@ class KMeans(CenterEstimator):
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
         try:
-            problem = Problem(validated(self, X, reset=False), sample_weight, self.metric, self.backend)
+            problem = HeldProblem(validated(self, X, reset=False), sample_weight, self.metric, self.backend)
         except NoDirections:
             self.labels_, self.inertia_ = self.predict(X), -self.score(X, sample_weight=sample_weight)
             return self
@@ -132,6 +141,24 @@ class KMeans(CenterEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """The nearest centre to each row."""
-        return assign(
-            validated(self, X, reset=False), self.cluster_centers_, metric=self.metric, backend=self.backend
-        ).labels
+        rows = self._rows(X, reset=False)
+        return assign(rows, self.cluster_centers_, metric=self.metric, backend=self.backend).labels
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        """Of rows that will be streamed, only the features are looked at."""
+        if not streams.should_stream(X := streams.opened(X)):
+            return validated(self, X, reset=reset)
+        validated(
+            self,
+            X._meta_nonempty.fillna(0) if hasattr(X, "columns") else np.zeros((1, *X.shape[1:])),
+            reset=reset,
+        )
+        return X
+
+
+def _weigh_labels(n_clusters: int, chunk: Chunk) -> dict[int, Array]:
+    return {chunk.first: np.bincount(chunk.rows[:, 0], chunk.tags, n_clusters)}
+
+
+def _merged(parts: list[dict[int, Array]]) -> dict[int, Array]:
+    return {first: weights for part in parts for first, weights in part.items()}

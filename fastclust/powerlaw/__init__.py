@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastclust.powerlaw.adjacency import matrix as matrix
+    from fastclust.powerlaw.chunks import edge_array as edge_array
     from fastclust.powerlaw.chunks import edge_chunks as edge_chunks
     from fastclust.powerlaw.cleaning import undirected as undirected
     from fastclust.powerlaw.cleaning import unweighted as unweighted
@@ -36,6 +37,7 @@ _HOMES = {
     "degree_distribution": "histograms",
     "degrees": "histograms",
     "distribution": "model",
+    "edge_array": "chunks",
     "edge_chunks": "chunks",
     "edges": "generation",
     "fit": "fitting",

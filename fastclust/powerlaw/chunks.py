@@ -1,8 +1,9 @@
 """Edges a chunk at a time, for graphs larger than memory."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from fastclust.runtime.files import NpyWriter, replacing
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.plans import Stubs
 from fastclust.runtime.progress import ProgressBar
+from fastclust.runtime.settings import config
 from fastclust.runtime.threads import map_items, map_ranges
 
 CHUNK_SIZE = 2**22
@@ -52,6 +54,35 @@ def edge_chunks(
     """
     graph = implicit_graph(distribution, permute, rng)
     return (graph.edges(*span) for span in graph.spans(chunk_size))
+
+
+def edge_array(
+    distribution: Distribution, *, chunk_size: int = CHUNK_SIZE, permute: str = "both", rng: Seed = None
+) -> Any:
+    """The graph of `edge_chunks` as a lazy Dask array, with a source and a target in each row.
+
+    Each chunk is computed alone, wherever it is needed.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.powerlaw.edge_array(fc.powerlaw.distribution(1, 4, 2), chunk_size=5, rng=0).chunks
+    ((5, 5, 2), (2,))
+    """
+    import dask.array
+
+    graph = implicit_graph(distribution, permute, rng)
+    sizes = tuple(stop - start for start, stop in graph.spans(chunk_size)) or (0,)
+    task = functools.partial(_block_of, graph, chunk_size)
+    return dask.array.map_blocks(
+        task, chunks=(sizes, (2,)), meta=np.empty((0, 2), graph.dtype), token="edges"
+    )
+
+
+def _block_of(graph: "ImplicitGraph", chunk_size: int, block_id: Any = None) -> Array:
+    start = block_id[0] * chunk_size
+    with config(n_threads=1):
+        return graph.pairs(start, min(start + chunk_size, graph.n_edges))
 
 
 class ImplicitGraph(NamedTuple):

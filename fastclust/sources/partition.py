@@ -1,14 +1,15 @@
-"""Rows in memory, divided among centres: the state that Lloyd's iteration advances."""
+"""Rows in memory, divided among centres."""
 
 import math
 
 import numpy as np
 
 from fastclust.kernels.settle import Stopping, move_points, settle
-from fastclust.runtime.checks import FLOAT64, Array, Csr
+from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.threads import map_blocks, map_ranges
 from fastclust.sources.by_margins import Margins
 from fastclust.sources.dense import DenseRows
+from fastclust.sources.division import Division
 from fastclust.sources.labellers import choose_labeller
 from fastclust.sources.rows import Rows
 from fastclust.sources.sparse import SparseRows
@@ -22,36 +23,24 @@ def as_source(X: Array | Csr, weights: Array | None, dtype: np.dtype, spherical:
     return DenseRows(X, weights, dtype, spherical)
 
 
-class Partition:
+class Partition(Division):
     """Centres, and each row's nearest one. The per-cluster sums always follow the labels.
 
     `n_steps`, the most that will be taken, and `rough_labels` only help to choose how to relabel.
     """
 
+    source: Rows
+
     def __init__(
         self, source: Rows, centers: Array, backend: str, n_steps: int, rough_labels: Array | None = None
     ) -> None:
-        self.source, self.centers, self.points = source, centers, source.place(centers).astype(FLOAT64)
+        super().__init__(source, centers)
         self.labels = np.full(source.n_rows, -1, np.int32)
-        self.means, self.masses = (
-            centers.astype(FLOAT64 if source.spherical else source.dtype),
-            np.empty(len(centers)),
-        )
         self.sums = Sums(source, len(centers))
         self.labeller = choose_labeller(source, self.points, self.labels, backend, n_steps, rough_labels)
         self._relabel()
 
-    def step(self) -> Array:
-        """Move each centre to its cluster's mean, and relabel. Returns the squared distances moved."""
-        clusters, rows = self._claims()
-        if len(rows):
-            self.sums.move(np.stack([rows, self.labels[rows], clusters], axis=1), len(rows))
-            self.labels[rows] = clusters
-            self.labeller.forget(rows)
-        return self.move_to(self._next_centers(), always=len(rows) > 0)
-
     def steps(self, stopping: Stopping, max_steps: int) -> tuple[int, bool]:
-        """Take steps in compiled code, if this partition can. Returns how many, and whether it settled."""
         source, sums, labeller = self.source, self.sums, self.labeller
         if source.spherical or not isinstance(labeller, Margins):
             return 0, False
@@ -71,7 +60,6 @@ class Partition:
         return outcome
 
     def move_to(self, centers: Array, always: bool = False) -> Array:
-        """Replace the centres, and relabel. Returns the squared distances moved."""
         self.centers, places, shifts = centers, self.source.place(centers), np.empty(len(centers))
         map_ranges(
             lambda a, b: move_points(places, self.points, shifts, a, b), len(centers), centers.shape[1] / 5
@@ -82,23 +70,10 @@ class Partition:
         return shifts
 
     def weigh(self) -> Array:
-        """Each cluster's weight. This also brings `means` up to date."""
         self.sums.read(self.means, self.masses)
         return self.masses
 
-    def fill_empty_clusters(self) -> int:
-        """Move the centres of empty clusters onto the farthest rows. Returns how many clusters have rows."""
-        for _ in range(len(self.centers)):  # each round settles at least one centre for good
-            clusters, rows = self._claims()
-            if not len(rows):
-                break
-            centers = self.centers.copy()
-            centers[clusters] = self.source.take(rows)
-            self.move_to(centers)
-        return int(np.count_nonzero(self.weigh()))
-
     def loss(self) -> float:
-        """The weighted sum of squared distances, added in a fixed order."""
         source, measure = self.source, self.source.measurer(self.points)
 
         def block_loss(start: int, stop: int) -> float:
@@ -112,17 +87,11 @@ class Partition:
 
         map_ranges(relabel, self.labeller.n_items, self.labeller.item_cost)
 
-    def _next_centers(self) -> Array:
-        """The means, but an old centre stays where there is no weight, or no direction."""
-        staying = self.weigh() == 0
-        if self.source.spherical:
-            staying |= ~self.means.any(axis=1)
-        centers = self.source.project(self.means).copy()
-        centers[staying] = self.centers[staying]
-        return centers
+    def _farthest(self, count: int) -> tuple[Array, Array]:
+        rows = self.source.farthest_rows(self.points, self.labels, count)
+        return rows, self.source.dense_rows(rows)
 
-    def _claims(self) -> tuple[Array, Array]:
-        """Empty clusters, and the farthest rows of positive weight for them, lowest index first."""
-        empty = (self.weigh() == 0).nonzero()[0]
-        rows = self.source.farthest_rows(self.points, self.labels, len(empty)) if len(empty) else empty
-        return empty[: len(rows)], rows
+    def _hand_over(self, rows: Array, clusters: Array) -> None:
+        self.sums.move(np.stack([rows, self.labels[rows], clusters], axis=1), len(rows))
+        self.labels[rows] = clusters
+        self.labeller.forget(rows)

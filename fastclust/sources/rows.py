@@ -16,25 +16,63 @@ from fastclust.runtime.threads import map_ranges
 Measure = Callable[[Array, int, int], Array]
 
 
-class Rows(ABC):
-    """Weighted rows, and what all trials on them share.
+class NoDirections(ValueError):
+    """Under cosine, no row can move a centre."""
 
-    The space searched is that of unit rows if `spherical`. Centres are kept there as float64 *points*, but
-    are first rounded to `dtype`, so that the centres returned are the very ones that gave the labels.
+    def __str__(self) -> str:
+        return "X has no direction to cluster by cosine: every row that has weight is zero"
+
+
+class Geometry:
+    """The space searched, which is that of unit rows if `spherical`.
+
+    Centres are kept there as float64 *points*, but are first rounded to `dtype`, so that the centres returned
+    are the very ones that gave the labels.
     """
 
     variance: float  # the mean of the features' variances
     rounders: Array
+    weight_unit: float
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype, spherical: bool) -> None:
+        (self.n_rows, self.n_features), self.dtype, self.spherical = shape, dtype, spherical
+        # Two roundings of one direction can be this far apart, squared.
+        self.resolution = (4 * float(np.finfo(dtype).eps)) ** 2 if spherical else 0.0
+
+    def project(self, centers: Array) -> Array:
+        """Centres as they are returned: of length 1 if spherical, and in `dtype`."""
+        return (_unit(centers) if self.spherical else centers).astype(self.dtype, copy=False)
+
+    def place(self, centers: Array) -> Array:
+        """Where returned centres are in the space searched."""
+        return _unit(centers) if self.spherical else centers
+
+
+def unit_of(heaviest: float) -> float:
+    """Scaling weights by a power of two changes no result, and keeps their products in range."""
+    return math.ldexp(1, math.frexp(heaviest)[1] - 1)
+
+
+def plan_sums(
+    largest: float, smallest: float, stored: np.dtype, lightest: float | None, n_rows: int
+) -> Array:
+    """The rounders for values of these largest and smallest non-zero magnitudes, and maybe weights."""
+    largest, finest = max(largest, 1), min(smallest, 1) * float(np.finfo(stored).eps) / 2
+    if lightest is not None:
+        largest, finest = 2 * largest, finest * lightest * 2.0**-53
+    return read_only(rounders_for(largest, finest, 2 * n_rows))
+
+
+class Rows(Geometry, ABC):
+    """Weighted rows in memory, and what all trials on them share."""
+
     measuring_cost: float
 
     def __init__(
         self, shape: tuple[int, ...], weights: Array | None, dtype: np.dtype, spherical: bool
     ) -> None:
-        (self.n_rows, self.n_features), self.dtype, self.spherical = shape, dtype, spherical
-        # Two roundings of one direction can be this far apart, squared.
-        self.resolution = (4 * float(np.finfo(dtype).eps)) ** 2 if spherical else 0.0
-        # Scaling weights by a power of two changes no result, and keeps their products in range.
-        self.weight_unit = 1.0 if weights is None else math.ldexp(1, math.frexp(weights.max())[1] - 1)
+        super().__init__(shape, dtype, spherical)
+        self.weight_unit = 1.0 if weights is None else unit_of(weights.max())
         self.weights = read_only(np.empty(0) if weights is None else weights / self.weight_unit)
 
     @abstractmethod
@@ -50,11 +88,8 @@ class Rows(ABC):
         """Move rows between the clusters' limbs, and mark those clusters."""
 
     def _plan_sums(self, largest: float, smallest: float, stored: np.dtype) -> None:
-        """Choose limbs for values of these largest and smallest non-zero magnitudes."""
-        largest, finest = max(largest, 1), min(smallest, 1) * float(np.finfo(stored).eps) / 2
-        if len(self.weights):
-            largest, finest = 2 * largest, finest * self.weights[self.weights > 0].min() * 2.0**-53
-        self.rounders = read_only(rounders_for(largest, finest, 2 * self.n_rows))
+        lightest = self.weights[self.weights > 0].min() if len(self.weights) else None
+        self.rounders = plan_sums(largest, smallest, stored, lightest, self.n_rows)
 
     def weighted(self, values: Array, rows: Array | slice) -> Array:
         """Values of these rows, times their weights."""
@@ -63,14 +98,6 @@ class Rows(ABC):
     def take(self, rows: Array) -> Array:
         """These rows, as new centres."""
         return self.project(self.dense_rows(rows))
-
-    def project(self, centers: Array) -> Array:
-        """Centres as they are returned: of length 1 if spherical, and in `dtype`."""
-        return (_unit(centers) if self.spherical else centers).astype(self.dtype, copy=False)
-
-    def place(self, centers: Array) -> Array:
-        """Where returned centres are in the space searched."""
-        return _unit(centers) if self.spherical else centers
 
     def squared_distances(self, points: Array, labels: Array, out: Array | None = None) -> Array:
         """From every row to the point that labels it."""

@@ -34,12 +34,32 @@ class Features:
 
 def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, str]) -> Features:
     """The `chosen` columns, or else the numeric ones, but for those `excluded`, which come with reasons."""
+    names, left_out = choose_columns(table, chosen, excluded)
+    values, strays = read_numbers(table, names)
+    if chosen is None:
+        counters = left_out_counters(table, values)
+        values, left_out = values.drop(list(counters)), left_out | counters
+    kept = is_complete(values)
+    counts = len(table), len(table) - int(np.count_nonzero(kept)), count_gaps(values)
+    in_use = [note for name, note in strays.items() if name in values]
+    notes = gap_notes(table.name, *counts, gap_examples(table, values, ~kept), in_use)
+    if kept[-1] and any(_TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.row(-1)):
+        kept[-1] = False
+        notes.append(f"The last row, {table.place(len(table) - 1)}, is a total, and stays unlabelled.")
+    rows = np.flatnonzero(kept)
+    return Features(values if len(rows) == len(table) else values.filter(kept), rows, left_out, notes)
+
+
+def choose_columns(
+    table: Table, chosen: list[str] | None, excluded: dict[str, str], *, keeps_empty: bool = False
+) -> tuple[list[str], dict[str, str]]:
+    """The columns to read as numbers, and the reason for leaving out each other."""
     left_out = {}
-    for name in table.cells.columns:
-        if name in excluded or (chosen is not None and name not in chosen):
-            left_out[name] = excluded.get(name, "not chosen")
-        elif chosen is None and (kind := kind_of(table.cells[name])) != "numbers":
-            left_out[name] = kind
+    for cells in table.cells:
+        if cells.name in excluded or (chosen is not None and cells.name not in chosen):
+            left_out[cells.name] = excluded.get(cells.name, "not chosen")
+        elif chosen is None and not (keeps_empty and cells.dtype.is_numeric()):
+            left_out |= {} if (kind := kind_of(cells)) == "numbers" else {cells.name: kind}
     names = [name for name in (table.cells.columns if chosen is None else chosen) if name not in left_out]
     if not names:
         reasons = listing(f"{name} ({reason})" for name, reason in left_out.items())
@@ -47,13 +67,17 @@ def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, 
             f"{table.name} has no numeric column to use: {reasons}. If it was misread, try --delimiter, "
             "--skip or --encoding"
         )
-    values, notes = read_numbers(table, names)
-    if chosen is None and not table.is_array:
-        counters = [name for name in names if _numbers_the_rows(values[name], name == table.cells.columns[0])]
-        if len(counters) < len(names):
-            values, left_out = values.drop(counters), left_out | dict.fromkeys(counters, "numbers the rows")
-    notes = {name: note for name, note in notes.items() if name in values}
-    return _complete_rows(table, values, left_out, list(notes.values()))
+    return names, left_out
+
+
+def left_out_counters(table: Table, values: pl.DataFrame) -> dict[str, str]:
+    """The columns that only number the rows, unless there are no others."""
+    if table.is_array:
+        return {}
+    names = [
+        column.name for column in values if _numbers_the_rows(column, column.name == table.cells.columns[0])
+    ]
+    return dict.fromkeys(names, "numbers the rows") if len(names) < values.width else {}
 
 
 def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
@@ -79,32 +103,30 @@ def _numbers_the_rows(values: pl.Series, is_first: bool) -> bool:
     )
 
 
-def _complete_rows(
-    table: Table, values: pl.DataFrame, left_out: dict[str, str], notes: list[str]
-) -> Features:
-    gaps = {column.name: column.null_count() for column in values if column.has_nulls()}
-    is_complete = values.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy(writable=True)
-    n_dropped = len(table) - int(np.count_nonzero(is_complete))
-    worst = sorted(gaps, key=gaps.__getitem__, reverse=True)
-    at_fault = [f"{name} ({gaps[name]:,})" for name in worst]
-    if 2 * n_dropped > len(table):
-        counts = f"{n_dropped:,} of the {len(table):,} rows of {table.name}"
-        advice = "Leave columns out with --exclude, or choose them with --columns"
-        raise ValueError(" ".join([f"{counts} lack a number, in: {listing(at_fault, 100)}.", *notes, advice]))
-    if n_dropped:
-        examples = [
-            f"{table.place(row)} ({next(name for name in worst if values[name][row] is None)})"
-            for row in np.flatnonzero(~is_complete)[:_MOST_LINES_NAMED].tolist()
-        ]
-        notes.append(
-            f"{n_dropped:,} of {len(table):,} rows lack a number, and stay unlabelled: {', '.join(examples)}"
-            f"{' and more' * (n_dropped > len(examples))}. By column: {listing(at_fault)}."
+def is_complete(values: pl.DataFrame) -> Array:
+    return values.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy(writable=True)
+
+
+def count_gaps(values: pl.DataFrame) -> dict[str, int]:
+    return {column.name: column.null_count() for column in values if column.has_nulls()}
+
+
+def gap_examples(table: Table, values: pl.DataFrame, has_gap: Array) -> list[str]:
+    """The first few rows that lack a number, each with a column."""
+    rows = np.flatnonzero(has_gap)[:_MOST_LINES_NAMED].tolist()
+    return [f"{table.place(row)} ({values.columns[values.row(row).index(None)]})" for row in rows]
+
+
+def gap_notes(
+    file: str, n_rows: int, n_dropped: int, gaps: dict[str, int], examples: list[str], strays: list[str]
+) -> list[str]:
+    """What to tell the user about rows that lack a number. If that is most of them, it is an error."""
+    at_fault = [f"{name} ({gaps[name]:,})" for name in sorted(gaps, key=gaps.__getitem__, reverse=True)]
+    if 2 * n_dropped > n_rows:
+        counts = (
+            f"{n_dropped:,} of the {n_rows:,} rows of {file} lack a number, in: {listing(at_fault, 100)}."
         )
-    if (
-        any(isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) for cell in table.cells.row(-1))
-        and is_complete[-1]
-    ):
-        is_complete[-1] = False
-        notes.append(f"The last row, {table.place(len(table) - 1)}, is a total, and stays unlabelled.")
-    rows = np.flatnonzero(is_complete)
-    return Features(values if len(rows) == len(table) else values.filter(is_complete), rows, left_out, notes)
+        raise ValueError(" ".join([counts, *strays, "Leave columns out with --exclude, or use --columns"]))
+    places = ", ".join(examples[:_MOST_LINES_NAMED]) + " and more" * (n_dropped > _MOST_LINES_NAMED)
+    note = f"{n_dropped:,} of {n_rows:,} rows lack a number, and stay unlabelled: {places}."
+    return [*strays, f"{note} By column: {listing(at_fault)}."] if n_dropped else strays

@@ -5,6 +5,8 @@ import io
 import sys
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,8 @@ from fastclust.runtime.files import open_npy
 from fastclust.tables.records import table_of
 from fastclust.tables.table import Table, find_column, unique_names
 from fastclust.tables.text import lines_of, read_text
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
 def read_table(
@@ -37,7 +41,7 @@ def read_table(
     if suffix in (".xls", ".ods", ".npz", ".zip"):
         raise ValueError(f"{name}: {suffix} files are not read; save it as .csv, .xlsx, .parquet or .npy")
     content = _content(path)
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET_SUFFIXES:
         table = _read_parquet(name, content)
     elif suffix == ".mtx":
         table = _read_matrix_market(name, content)
@@ -74,11 +78,17 @@ def _content(path: Path) -> bytes:
         raise ValueError(f"{name_of(path)} is a damaged gzip file: {error}") from None
 
 
-def _read_parquet(name: str, content: bytes) -> Table:
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
     try:
-        cells = pl.read_parquet(content)
+        yield
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"{name} is not a readable Parquet file: {error}") from None
+
+
+def _read_parquet(name: str, content: bytes) -> Table:
+    with parquet_errors(name):
+        cells = pl.read_parquet(content)
     if cells.is_empty():
         raise ValueError(f"{name} has no rows")
     cells.columns = unique_names(cells.columns)

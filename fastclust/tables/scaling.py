@@ -10,15 +10,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.threads import map_ranges
 
 _ALL = pl.all().cast(pl.Float64)
-_QUARTILES = _ALL.quantile(0.25, "linear"), _ALL.quantile(0.75, "linear")
-#: What each method subtracts, and then divides by.
-_METHODS = {
-    "zscore": (_ALL.mean(), _ALL.std(ddof=0)),
-    "max": (None, _ALL.abs().max()),
-    "minmax": (_ALL.min(), _ALL.max() - _ALL.min()),
-    "robust": (_ALL.median(), _QUARTILES[1] - _QUARTILES[0]),
-    "none": (None, None),
-}
+_METHODS = ("zscore", "max", "minmax", "robust", "none")
 
 
 class Scaling(NamedTuple):
@@ -44,16 +36,56 @@ class Scaling(NamedTuple):
         return rows / self.factors + self.offsets
 
 
-def fit_scaling(values: pl.DataFrame | pl.LazyFrame, method: str, weights: Array) -> Scaling:
+class Statistics(NamedTuple):
+    """Of each column."""
+
+    n_rows: int
+    means: Array
+    variances: Array
+    lows: Array
+    highs: Array
+
+    @classmethod
+    def merged(cls, parts: list["Statistics"]) -> "Statistics":
+        sizes, means, variances, lows, highs = map(
+            np.array, zip(*[part for part in parts if part.n_rows] or parts, strict=True)
+        )
+        shares = sizes / max(sizes.sum(), 1)
+        with np.errstate(all="ignore"):
+            mean = means[0] + shares @ (means - means[0])
+            variance = shares @ (variances + (means - mean) ** 2)
+        return cls(int(sizes.sum()), mean, variance, lows.min(axis=0), highs.max(axis=0))
+
+
+def _measure(values: pl.DataFrame, *statistics: pl.Expr) -> list[Array]:
+    return [np.array(values.select(statistic).row(0), float) for statistic in statistics]
+
+
+def statistics_of(values: pl.DataFrame) -> Statistics:
+    return Statistics(len(values), *_measure(values, _ALL.mean(), _ALL.var(ddof=0), _ALL.min(), _ALL.max()))
+
+
+def fit_scaling(values: pl.DataFrame, method: str, weights: Array) -> Scaling:
+    if method != "robust":
+        return scaling_from(statistics_of(values), method, weights)
+    low, median, high = _measure(values, *(_ALL.quantile(share, "linear") for share in (0.25, 0.5, 0.75)))
+    return _scaling(method, median, high - low, weights)
+
+
+def scaling_from(statistics: Statistics, method: str, weights: Array) -> Scaling:
+    """Any but the robust one, which needs quantiles."""
+    _, means, variances, lows, highs = statistics
+    offsets, widths = {
+        "zscore": (means, np.sqrt(variances)),
+        "max": (np.zeros_like(means), np.maximum(highs, -lows)),
+        "minmax": (lows, (highs / 2 - lows / 2).clip(max=8e307) * 2),
+        "none": (np.zeros_like(means), np.ones_like(means)),
+    }[checks.as_choice(method, "--scale", _METHODS)]
+    return _scaling(method, offsets, widths, weights)
+
+
+def _scaling(method: str, offsets: Array, widths: Array, weights: Array) -> Scaling:
     """A column that does not vary is not divided."""
-    offset, width = _METHODS[checks.as_choice(method, "--scale", _METHODS)]
-
-    def measure(statistic: pl.Expr | None, default: float) -> Array:
-        if statistic is None:
-            return np.full(len(weights), default)
-        return np.array(values.lazy().select(statistic).collect(engine="streaming").row(0))
-
-    offsets, widths = measure(offset, 0.0), measure(width, 1.0)
     if not np.isfinite([offsets, widths]).all():
         raise ValueError(f"the numbers are too large for --scale {method}: try --scale max")
     return Scaling(method, offsets, weights / np.where(widths > 1e-14 * np.abs(offsets), widths, 1))

@@ -1,7 +1,10 @@
 """Writing tables, so that no cell can run as a formula."""
 
 import gzip
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,15 +23,15 @@ def require_writable_format(path: Path) -> None:
         raise ValueError(f"--output must end in one of {', '.join(_FORMATS)}; got {path.name}")
 
 
-def write_labelled(path: Path, table: Table, labels: Array, column: str = "cluster") -> None:
+def write_labelled(path: Path, table: Table, labels: Array) -> None:
     """Every row and column, and then the labels, with -1 left empty. A .npy file gets the labels alone."""
     if path.suffix.lower() == ".npy":
         return write_array(path, labels)
-    write_frame(path, with_labels(table.cells, labels, column), table.delimiter)
+    write_frames(path, [with_labels(table.cells, labels)], table.delimiter)
 
 
-def with_labels(cells: pl.DataFrame, labels: Array, column: str = "cluster") -> pl.DataFrame:
-    name = unique_names([*cells.columns, column])[-1]
+def with_labels(cells: pl.DataFrame, labels: Array) -> pl.DataFrame:
+    name = unique_names([*cells.columns, "cluster"])[-1]
     return cells.with_columns(pl.Series(name, labels).replace(-1, None))
 
 
@@ -37,25 +40,38 @@ def write_array(path: Path, array: Array) -> None:
         np.save(file, array)
 
 
-def write_frame(path: Path, cells: pl.DataFrame, delimiter: str | None = None) -> None:
-    """A .csv file keeps a semicolon as its `delimiter`, since decimal commas go with it."""
+def write_frames(path: Path, frames: Iterable[pl.DataFrame], delimiter: str | None = None) -> None:
+    """Write one after another. A .csv file keeps a semicolon as its `delimiter`, for decimal commas' sake."""
     name = path.name.lower()
     with replacing(path) as draft:
         if name.endswith(".parquet"):
-            return cells.write_parquet(draft)
+            return _write_parquet(draft, frames)
+        separator = (
+            "\t" if not name.removesuffix(".gz").endswith(".csv") else ";" if delimiter == ";" else ","
+        )
         with (gzip.open if name.endswith(".gz") else open)(draft, "wb") as file:
-            is_csv = name.removesuffix(".gz").endswith(".csv")
-            write_text(file, cells, "\t" if not is_csv else ";" if delimiter == ";" else ",")
+            for number, cells in enumerate(frames):
+                _write_text(file, cells, separator, header=number == 0)
 
 
-def write_text(file: object, cells: pl.DataFrame, delimiter: str, *, header: bool = True) -> None:
+def _write_parquet(path: Path, frames: Iterable[pl.DataFrame]) -> None:
+    """Polars cannot append to a file, so the frames wait on disk."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        parts = []
+        for number, cells in enumerate(frames):
+            parts.append(Path(folder, f"{number}.parquet"))
+            cells.write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+
+
+def _write_text(file: Any, cells: pl.DataFrame, delimiter: str, *, header: bool) -> None:
     if nested := [
         name for name, dtype in cells.schema.items() if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
     ]:
         raise ValueError(f"column {nested[0]!r} cannot be written as text: give --output a .parquet file")
     names = unique_names(_as_text(pl.Series(cells.columns)))
     columns = dict(zip(names, map_items(_as_text, cells.get_columns()), strict=True))
-    pl.DataFrame(columns).write_csv(file, separator=delimiter, include_header=header)  # type: ignore[call-overload]
+    pl.DataFrame(columns).write_csv(file, separator=delimiter, include_header=header)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

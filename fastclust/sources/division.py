@@ -1,0 +1,76 @@
+"""Rows divided among centres: the state that Lloyd's iteration advances, wherever the rows are."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from fastclust.kernels.settle import Stopping
+from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.sources.rows import Geometry
+
+
+class Division(ABC):
+    """Centres, and the sums of the rows that are nearest to each."""
+
+    def __init__(self, source: Geometry, centers: Array) -> None:
+        self.source, self.centers, self.points = source, centers, source.place(centers).astype(FLOAT64)
+        self.means = centers.astype(FLOAT64 if source.spherical else source.dtype)
+        self.masses = np.empty(len(centers))
+
+    @abstractmethod
+    def move_to(self, centers: Array, always: bool = False) -> Array:
+        """Replace the centres, and relabel if they moved, or `always`. Returns their squared shifts."""
+
+    @abstractmethod
+    def weigh(self) -> Array:
+        """Each cluster's weight. This also brings `means` up to date."""
+
+    @abstractmethod
+    def loss(self) -> float:
+        """The weighted sum of squared distances, added in a fixed order."""
+
+    @abstractmethod
+    def _farthest(self, count: int) -> tuple[Any, Array]:
+        """Up to `count` rows of positive weight, the farthest and earliest first; and their values."""
+
+    @abstractmethod
+    def _hand_over(self, rows: Any, clusters: Array) -> None:
+        """Move those rows into these clusters."""
+
+    def step(self) -> Array:
+        """Move each centre to its cluster's mean, and relabel. Returns the squared distances moved."""
+        clusters, rows, _ = self._claims()
+        if len(clusters):
+            self._hand_over(rows, clusters)
+        return self.move_to(self._next_centers(), always=len(clusters) > 0)
+
+    def steps(self, stopping: Stopping, max_steps: int) -> tuple[int, bool]:
+        """Take steps in compiled code, if that can be done. Returns how many, and whether it settled."""
+        return 0, False
+
+    def fill_empty_clusters(self) -> int:
+        """Move the centres of empty clusters onto the farthest rows. Returns how many clusters have rows."""
+        for _ in range(len(self.centers)):  # each round settles at least one centre for good
+            clusters, _, values = self._claims()
+            if not len(clusters):
+                break
+            centers = self.centers.copy()
+            centers[clusters] = self.source.project(values)
+            self.move_to(centers)
+        return int(np.count_nonzero(self.weigh()))
+
+    def _next_centers(self) -> Array:
+        """The means, but an old centre stays where there is no weight, or no direction."""
+        staying = self.weigh() == 0
+        if self.source.spherical:
+            staying |= ~self.means.any(axis=1)
+        centers = self.source.project(self.means).copy()
+        centers[staying] = self.centers[staying]
+        return centers
+
+    def _claims(self) -> tuple[Array, Any, Array]:
+        """Empty clusters, and the farthest rows for them, with their values."""
+        empty = (self.weigh() == 0).nonzero()[0]
+        rows, values = self._farthest(len(empty)) if len(empty) else (empty, empty)
+        return empty[: len(values)], rows, values
