@@ -1,7 +1,11 @@
 """k-means from disk, and on two Dask workers."""
 
 import functools
+import re
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +84,24 @@ def _(X, start):
     return model.fit(X).cluster_centers_
 
 
+def peak_anonymous_bytes(path, k):
+    """Of a new process that fits the file, as Linux reports it."""
+    labels = str(path.with_name("again.npy"))
+    code = f"import fastclust as fc; fc.kmeans({str(path)!r}, {k}, labels_out={labels!r})"
+    peak = 0
+    with subprocess.Popen([sys.executable, "-c", code]) as process:
+        while process.poll() is None:
+            sizes = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = max([peak, *(1024 * int(size) for size in sizes)])
+            time.sleep(0.01)
+    assert process.returncode == 0
+    return peak
+
+
 def check_disk(centers, path, k, *, exact):
+    if exact and sys.platform == "linux":
+        print(f"anonymous memory: {(peak := peak_anonymous_bytes(path, k)) / 1e9:.2f} GB")
+        assert peak <= 1e9
     X, loss = np.load(path, mmap_mode="r"), 0.0
     for start in range(0, len(X), PIECE):
         labels, squared = fc.assign(np.asarray(X[start : start + PIECE]), centers, metric="sqeuclidean")

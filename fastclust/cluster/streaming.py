@@ -157,8 +157,7 @@ class StreamedProblem(Problem):
             run.record(partition.centers, shifts)
 
     def conclude(self, partition: Any) -> tuple[int, Any, float]:
-        if self.stream.is_local and len(self.plan.seeds) == 1:
-            partition.write_labels(self.column.write)
+        partition.finish(self.column.write if self.stream.is_local and len(self.plan.seeds) == 1 else None)
         n_occupied = partition.fill_empty_clusters()
         self.labelled = partition.centers if partition.write else None
         self.zero_weight = math.fsum(partition.totals.zero_weights) * self.source.weight_unit
@@ -173,7 +172,7 @@ class StreamedProblem(Problem):
         if not self.stream.is_local:
             return labels
         if self.labelled is not centers:
-            (partition := StreamedPartition(self.source, centers)).write_labels(self.column.write)
+            (partition := StreamedPartition(self.source, centers)).finish(self.column.write)
             partition.weigh()
         self.files.close()
         return self.column.values

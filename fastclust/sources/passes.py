@@ -16,8 +16,6 @@ from fastclust.runtime.plans import SQUARE
 from fastclust.sources.draws import Draw, Drawn
 from fastclust.streams.base import Chunk
 
-NO_WEIGHTS = read_only(np.empty(0))
-
 
 class View(NamedTuple):
     """How a chunk becomes the rows that are searched."""
@@ -114,6 +112,12 @@ def merged_census(lines: Array) -> Array:
     )
 
 
+def move(rows: Array, weights: Array | None, moves: Array, rounders: Array, limbs: Array) -> None:
+    """Apply moves, each a row, its old cluster (or -1) and its new one."""
+    weights, changed = read_only(np.empty(0) if weights is None else weights), np.empty(len(limbs), bool)
+    move_rows(read_only(rows), weights, moves, len(moves), read_only(rounders), limbs, changed)
+
+
 class Totals(NamedTuple):
     """What a labelling pass finds. Limbs add exactly, and losses are kept apart, so order cannot matter."""
 
@@ -127,12 +131,12 @@ class Tally(NamedTuple):
     """A labelling pass.
 
     A `draw` with a key takes rows by their weight times their squared distance plus `typical`. One without
-    takes the farthest.
+    takes the farthest. Without `rounders`, clusters are only weighed, and those weights stand for the limbs.
     """
 
     view: View
     points: Array
-    rounders: Array
+    rounders: Array | None
     draw: Draw | None = None
     typical: float = 0
     write: Callable[[int, Array], None] | None = None
@@ -143,14 +147,19 @@ class Tally(NamedTuple):
         search = load_backend(self.view.backend).nearest(
             self.points, dtype, SQUARE, math.inf, len(chunk.rows)
         )
-        limbs = np.zeros((n_clusters, len(self.rounders), padded(n_features + 1)))
+        limbs = np.zeros(
+            n_clusters if self.rounders is None else (n_clusters, len(self.rounders), padded(n_features + 1))
+        )
         all_labels, losses, zero_weight, drawn = np.empty(len(chunk.rows), np.int32), [], 0.0, []
         for (first, rows, weights), zero_rows, weight in self.view.blocks(chunk):
             labels, squared = all_labels[first - chunk.first :][: len(rows)], np.empty(len(rows))
             search(rows, labels, squared)
-            moves = np.empty((len(rows), 3), np.intp)
-            moves[:, 0], moves[:, 1], moves[:, 2] = np.arange(len(rows)), -1, labels
-            self.move(rows, weights, moves, limbs)
+            if self.rounders is None:
+                limbs += np.bincount(labels, weights, n_clusters)
+            else:
+                moves = np.empty((len(rows), 3), np.intp)
+                moves[:, 0], moves[:, 1], moves[:, 2] = np.arange(len(rows)), -1, labels
+                move(rows, weights, moves, self.rounders, limbs)
             losses.append(squared.sum() if weights is None else (squared * weights).sum())
             if draw is not None:
                 drawn.append(
@@ -163,19 +172,6 @@ class Tally(NamedTuple):
             self.write(chunk.first, all_labels)
         return Totals(
             limbs, [math.fsum(losses)], [zero_weight], draw.gather(drawn, join=True) if draw else []
-        )
-
-    def move(self, rows: Array, weights: Array | None, moves: Array, limbs: Array) -> None:
-        """Apply moves, each a row, its old cluster (or -1) and its new one."""
-        weights = NO_WEIGHTS if weights is None else read_only(weights)
-        move_rows(
-            read_only(rows),
-            weights,
-            moves,
-            len(moves),
-            read_only(self.rounders),
-            limbs,
-            np.empty(len(limbs), bool),
         )
 
     def _importances(self, rows: Array, weights: Array | None, labels: Array, squared: Array) -> Array:

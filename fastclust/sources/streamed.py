@@ -14,7 +14,7 @@ from fastclust.runtime.plans import SQUARE
 from fastclust.sources.dense import DenseRows
 from fastclust.sources.division import Division
 from fastclust.sources.draws import Draw, Drawn
-from fastclust.sources.passes import Census, Survey, Tally, Totals, View, merged_census
+from fastclust.sources.passes import Census, Survey, Tally, Totals, View, merged_census, move
 from fastclust.sources.rows import Geometry, NoDirections, plan_sums, unit_of
 from fastclust.streams.base import Stream, bad_value
 
@@ -77,7 +77,8 @@ class StreamedPartition(Division):
 
     def __init__(self, source: StreamedRows, centers: Array) -> None:
         super().__init__(source, centers)
-        self.write: Callable[[int, Array], None] | None = None  # if set, every pass gives it the labels
+        self.write: Callable[[int, Array], None] | None = None
+        self.is_finished = False
         self._totals: Totals | None = None
 
     def move_to(self, centers: Array, always: bool = False) -> Array:
@@ -87,11 +88,15 @@ class StreamedPartition(Division):
             self._totals = None
         return shifts
 
-    def write_labels(self, write: Callable[[int, Array], None]) -> None:
-        """From now on."""
-        self.write, self._totals = write, None
+    def finish(self, write: Callable[[int, Array], None] | None) -> None:
+        """From now on, passes make no sums, and may `write` the labels."""
+        self.is_finished, self.write = True, write
+        if write is not None:
+            self._totals = None
 
     def weigh(self) -> Array:
+        if self.totals.limbs.ndim == 1:
+            return self.totals.limbs
         everyone = np.ones(len(self.centers), bool)
         take_means(self.totals.limbs[None], everyone, 0, len(everyone), self.means, self.masses)
         return self.masses
@@ -118,7 +123,8 @@ class StreamedPartition(Division):
         return draw.close(self._tally(draw, typical).drawn)
 
     def _tally(self, draw: Draw | None = None, typical: float = 0) -> Totals:
-        tally = Tally(self.source.view, self.points, self.source.rounders, draw, typical, self.write)
+        rounders = None if self.is_finished else self.source.rounders
+        tally = Tally(self.source.view, self.points, rounders, draw, typical, self.write)
         self._totals = self.source.stream.fold(tally.run, tally.combine, search_cost(*self.points.shape))
         return self._totals
 
@@ -130,6 +136,4 @@ class StreamedPartition(Division):
 
     def _hand_over(self, rows: Drawn, clusters: Array) -> None:
         moves = np.stack([np.arange(len(clusters)), rows.labels, clusters], axis=1)
-        Tally(self.source.view, self.points, self.source.rounders).move(
-            rows.values, rows.weights, moves, self.totals.limbs
-        )
+        move(rows.values, rows.weights, moves, self.source.rounders, self.totals.limbs)
