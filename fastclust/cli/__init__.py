@@ -2,13 +2,16 @@
 
 import gc
 import sys
-from importlib.util import find_spec
+
+from fastclust.runtime.extras import EXTRAS, require_packages
 
 
 def main() -> None:
     """Run ``fastclust``, or say how to install what it needs."""
-    if not all(map(find_spec, ("typer", "rich", "PIL", "polars", "duckdb"))):
-        sys.exit('The command line needs the "cli" extra. In a clone of fastclust, run: pip install ".[cli]"')
+    try:
+        require_packages("The command line", *EXTRAS["cli"])
+    except ImportError as error:
+        sys.exit(str(error))
     gc.set_threshold(200_000)  # collecting at the usual rate would slow the imports by a fifth
     from fastclust.cli.app import app
 

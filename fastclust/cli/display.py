@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from fastclust.runtime.extras import require_packages
+
 
 def printable(text: str) -> str:
     """Users' text, without the control characters that a terminal would obey."""
@@ -97,7 +99,7 @@ def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
     if (plot := targets.get("plot")) is not None:
         if plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
             raise ValueError(f"--plot must end in .png, .svg, .pdf or .jpg; got {plot.name}")
-        import fastclust.plot  # noqa: F401, which says so if the extra is missing
+        require_packages("--plot", "matplotlib")
 
 
 def _is_same_file(path: Path, other: Path) -> bool:

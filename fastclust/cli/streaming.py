@@ -17,6 +17,7 @@ from fastclust.cli.display import Display, say
 from fastclust.cli.options import Choosing, Reading
 from fastclust.powerlaw.chunks import CHUNK_SIZE, ImplicitGraph
 from fastclust.runtime.checks import Array
+from fastclust.runtime.extras import require_packages
 from fastclust.runtime.files import NpyWriter, replacing
 from fastclust.runtime.threads import map_items
 from fastclust.tables.chunked import ChunkedTable, Inspection, ScaledStream, can_be_chunked, inspect
@@ -45,6 +46,7 @@ def should_stream(file: Path, scheduler: str | None, needs_all_rows: dict[str, o
 def connected(scheduler: str | None) -> Iterator[None]:
     with ExitStack() as stack:
         if scheduler is not None:
+            require_packages("--scheduler", "distributed")
             from distributed import Client
 
             stack.enter_context(Client(scheduler, timeout=10))

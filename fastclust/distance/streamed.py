@@ -93,7 +93,7 @@ def assign_lazily(X: Any, assign: Assign) -> tuple[Any, Any]:
     labels, distances = assign(np.zeros((0, X.shape[1]), X.dtype))
     fields = np.dtype([("label", labels.dtype), ("distance", distances.dtype)])
     task = functools.partial(_assign_block, assign, fields, np.cumsum([0, *X.chunks[0]]))
-    both = X.map_blocks(task, drop_axis=1, meta=np.empty(0, fields), token="assign")
+    both = X.map_blocks(task, drop_axis=1, meta=np.empty(0, fields))
     return both["label"], both["distance"]
 
 

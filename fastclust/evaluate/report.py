@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from importlib import import_module
 from typing import Any
 
 import numpy as np
+
+from fastclust.runtime.extras import require_packages
 
 _MOST_LINES = 60
 
@@ -23,10 +24,9 @@ class Report(ABC):
 
     def to_frame(self) -> Any:
         """The table as a pandas data frame, indexed by its first column."""
-        try:
-            pandas = import_module("pandas")
-        except ImportError:
-            raise ImportError("to_frame needs pandas; table() gives the same columns without it") from None
+        require_packages("to_frame, unlike table,", "pandas")
+        import pandas
+
         table = self.table()
         return pandas.DataFrame(table).set_index(next(iter(table)))
 

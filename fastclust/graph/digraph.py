@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fastclust.graph.adjacency import COMBINERS, Adjacency, build, to_csr
 from fastclust.graph.names import Names, is_missing, number_nodes
 from fastclust.runtime.checks import Array, as_choice, as_count, as_numbers, as_real
+from fastclust.runtime.extras import require_packages
 from fastclust.runtime.memory import require_memory
 
 Self = TypeVar("Self", bound="Digraph")
@@ -120,6 +121,7 @@ class Digraph:
 
     def to_networkx(self) -> Any:
         """A ``MultiDiGraph``, or a ``MultiGraph``, whose edges have a "weight" and their row as key."""
+        require_packages("to_networkx", "networkx")
         import networkx
 
         G, names = networkx.MultiDiGraph() if self.directed else networkx.MultiGraph(), self._names

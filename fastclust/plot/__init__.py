@@ -1,11 +1,9 @@
 """Pictures of clusterings and power-law graphs. Each function takes ``ax=`` and returns the Axes."""
 
-try:
-    import matplotlib as _matplotlib  # noqa: F401
-except ImportError as error:
-    raise ImportError(
-        'fastclust.plot needs matplotlib, from the "plot" extra: pip install "fastclust[plot]"'
-    ) from error
+# ruff: noqa: E402
+from fastclust.runtime.extras import require_packages
+
+require_packages("fastclust.plot", "matplotlib")
 
 from fastclust.plot.edges import adjacency
 from fastclust.plot.powerlaws import degrees, sampled_degrees

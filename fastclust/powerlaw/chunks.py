@@ -13,6 +13,7 @@ from fastclust.powerlaw.model import Distribution, as_distribution
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.compiler import kernel
+from fastclust.runtime.extras import require_packages
 from fastclust.runtime.files import NpyWriter, replacing
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.plans import Stubs
@@ -69,14 +70,13 @@ def edge_array(
     >>> fc.powerlaw.edge_array(fc.powerlaw.distribution(1, 4, 2), chunk_size=5, rng=0).chunks
     ((5, 5, 2), (2,))
     """
+    require_packages("edge_array", "dask")
     import dask.array
 
     graph = implicit_graph(distribution, permute, rng)
     sizes = tuple(stop - start for start, stop in graph.spans(chunk_size)) or (0,)
     task = functools.partial(_block_of, graph, chunk_size)
-    return dask.array.map_blocks(
-        task, chunks=(sizes, (2,)), meta=np.empty((0, 2), graph.dtype), token="edges"
-    )
+    return dask.array.map_blocks(task, chunks=(sizes, (2,)), meta=np.empty((0, 2), graph.dtype))
 
 
 def _block_of(graph: "ImplicitGraph", chunk_size: int, block_id: Any = None) -> Array:
