@@ -43,8 +43,8 @@ if TYPE_CHECKING:
     from fastclust.runtime.settings import config as config
     from fastclust.validation.installation import get_include as get_include
     from fastclust.validation.installation import show_config as show_config
-    from fastclust.validation.installation import warmup as warmup
     from fastclust.validation.verification import verify as verify
+    from fastclust.validation.warming import warmup as warmup
 
 _SUBPACKAGES = ("graph", "jit", "lsh", "plot", "powerlaw", "reference")
 _HOMES = {
@@ -77,7 +77,7 @@ _HOMES = {
     "stability": "evaluate.stability",
     "summarize": "evaluate.summary",
     "verify": "validation.verification",
-    "warmup": "validation.installation",
+    "warmup": "validation.warming",
 }
 __all__ = [*_HOMES, *(name for name in _SUBPACKAGES if name != "plot")]  # which needs an extra
 

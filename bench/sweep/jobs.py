@@ -176,7 +176,7 @@ JOBS = [
         {
             "scikit-learn": lambda X: metrics.pairwise_distances(floats(X)),
             "SciPy": narrow_only(lambda X: cdist(X, X), 17),
-            "faiss": for_faiss(lambda X: faiss.pairwise_distances(X, X)),
+            "faiss": for_faiss(lambda X: np.sqrt(D := faiss.pairwise_distances(X, X), out=D)),
         },
         has_k=False,
     ),

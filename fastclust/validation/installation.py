@@ -1,13 +1,10 @@
-"""What is installed, and getting it ready."""
+"""What is installed."""
 
 import platform
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import fastclust
-from fastclust.runtime.progress import ProgressBar
 
 
 def get_include() -> str:
@@ -56,63 +53,3 @@ def show_config() -> None:
         "compile cache": cache_folder(panels.find_frame) or "none: no folder is writable",
     }
     print("\n".join(f"{name:<15}{fact}" for name, fact in facts.items()))
-
-
-def warmup(*, progress: bool = False) -> None:
-    """Compile the numba kernels now, or load them from the disk cache, so that no later call waits for that.
-
-    Run it when you build an image, or when a server starts. From an empty cache it takes a minute or two.
-
-    Examples
-    --------
-    >>> import fastclust as fc
-    >>> fc.warmup()
-    """
-    import numpy as np
-    from scipy.sparse import csr_array
-
-    fc, rng = fastclust, np.random.default_rng(0)
-    calls: list[Callable[[], Any]] = [lambda: fc.powerlaw.edges(fc.powerlaw.distribution(1, 4, 2))]
-    calls += [
-        lambda: fc.diameter(["a"], metric="levenshtein"),
-        lambda: fc.lsh.similar_pairs([{"a"}, {"a"}], 1),
-    ]
-    calls += [
-        lambda: fc.lsh.cluster([{1}], 1),
-        lambda: fc.lsh.cluster([[1]], 1, metric="cosine", link="component"),
-    ]
-    for dtype in (np.float32, np.float64):
-        wide, narrow = rng.random((7000, 128)).astype(dtype), rng.random((40_000, 2)).astype(dtype)
-        for metric in ("euclidean", "cosine"):
-            calls += _calls_on(wide, narrow, csr_array(wide[:50]), metric)
-    with fc.config(backend="numba"), ProgressBar("compiling", len(calls), progress) as bar:
-        for call in calls:
-            call()
-            bar.advance()
-
-
-def _calls_on(wide: Any, narrow: Any, sparse: Any, metric: Any) -> list[Callable[[], Any]]:
-    """Between them, these inputs take every path."""
-    fc, small, stop = fastclust, wide[:100], {"metric": metric, "rng": 0, "max_iter": 20}
-    return [
-        lambda: fc.assign(small[:1], small, metric=metric),
-        lambda: fc.assign(narrow, narrow[:9], metric=metric),
-        lambda: fc.assign(wide, wide[:200], metric=metric),
-        lambda: fc.pairwise_distances(wide[:600], metric=metric),
-        lambda: fc.diameter(narrow[:2000], metric=metric),
-        lambda: fc.kmeans(narrow[:100], 3, **stop),
-        lambda: fc.kmeans(small, 20, n_init=4, **stop),
-        lambda: fc.kmeans(small, 2, init=small[[0, 0]], **stop),
-        lambda: fc.kmeans(narrow, 200, **stop),
-        lambda: fc.kmeans(narrow[:10_000], 200, **stop),
-        lambda: fc.kmeans(wide, 170, **stop),
-        lambda: fc.kmeans(wide, 170, algorithm="lloyd", **stop),
-        lambda: fc.kmeans(sparse, 2, **stop),
-        lambda: fc.nearest_neighbors(narrow[:999], metric=metric),
-        lambda: fc.nearest_neighbors(small, metric=metric),
-        lambda: fc.nearest_neighbors(wide[:999], metric=metric),
-        lambda: fc.nearest_neighbors(sparse, metric=metric),
-        lambda: fc.pairwise_distances(small, metric="manhattan"),
-        lambda: fc.pairwise_distances(small, metric="jaccard"),
-        lambda: fc.diameter(narrow[:9], metric="haversine"),
-    ]

@@ -17,11 +17,14 @@ from fastclust.distance.pairwise import pairwise_distances
 from fastclust.powerlaw import distribution, edges
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Seed
+from fastclust.runtime.settings import config
+from fastclust.validation.cases import Case
 from fastclust.validation.hostile import KINDS, hostile
 
 _SHAPES = [(1, 1), (23, 2), (37, 9), (26, 35)]
 _WIDE_SHAPE, _N_WIDE_CENTERS = (400, 70), 320  # enough for the byte screen
 _REPEATED_ROWS = 1200  # enough for threads, pruning and dot products
+_SUBJECT_KINDS, _SUBJECT_ROWS = ("noise", "ties", "offset"), 40
 _MOST_REFERENCE_STEPS = 3 * 10**5
 
 
@@ -57,21 +60,10 @@ class Report:
         return "\n".join([*lines, "All match the reference." if self.ok else "MISMATCH"])
 
 
-class _Case(NamedTuple):
-    """A call, and the indices and distances that it should give."""
-
-    kernel: str
-    dtype: np.dtype
-    name: str
-    run: Callable[[str], tuple[Any, Any]]
-    indices: Any
-    distances: Any
-    slack: float = 0
-
-
 def verify(backend: str | None = None, *, data: ArrayLike | None = None, rng: Seed = 0) -> Report:
     """Check the kernels on this machine against the plain Python reference.
 
+    The four shared kernels run on each backend, and those of every other subject on numba.
     Indices must be identical. Distances must be within 1e-4 in float32, and 1e-10 in float64.
 
     Parameters
@@ -107,6 +99,9 @@ def verify(backend: str | None = None, *, data: ArrayLike | None = None, rng: Se
     for case in [*cases, *_edge_cases(int(generator.integers(2**32)))]:
         for name in backends:
             outcomes.setdefault((name, case.kernel, case.dtype.name), []).append(_try(case, name))
+    if "numba" in backends:
+        for case in _subject_cases(data, generator):
+            outcomes.setdefault(("numba", case.kernel, case.dtype.name), []).append(_try(case, "numba"))
     lines = []
     for key, found in sorted(outcomes.items()):
         mismatches, errors, _ = zip(*found, strict=True)
@@ -117,10 +112,24 @@ def verify(backend: str | None = None, *, data: ArrayLike | None = None, rng: Se
     return Report(tuple(lines))
 
 
-def _try(case: _Case, backend: str) -> tuple[int, float, str]:
+def _subject_cases(data: ArrayLike | None, rng: np.random.Generator) -> Iterator[Case]:
+    from fastclust.validation.subjects import other_cases, row_cases
+
+    if data is None:
+        for kind in _SUBJECT_KINDS:
+            yield from row_cases(hostile(kind, _SUBJECT_ROWS, 5, FLOAT64, int(rng.integers(2**32))), kind)
+        yield from other_cases(rng)
+    else:
+        X = checks.as_rows(data, "data")
+        size = min(len(X), _SUBJECT_ROWS, max(4, 3000 // X.shape[1]))
+        yield from row_cases(X[rng.choice(len(X), size, replace=False)], f"{size} rows of the data")
+
+
+def _try(case: Case, backend: str) -> tuple[int, float, str]:
     """The number of mismatches, the worst relative error, and what to call the case."""
     try:
-        indices, distances = map(np.asarray, case.run(backend))
+        with config(backend=backend):
+            indices, distances = map(np.asarray, case.run(backend))
         expected = np.asarray(case.distances, FLOAT64)
         errors = np.maximum(np.abs(distances - expected) - case.slack, 0) / np.maximum(expected, 1e-300)
         n_wrong = np.sum(indices != case.indices) + np.sum(
@@ -131,7 +140,7 @@ def _try(case: _Case, backend: str) -> tuple[int, float, str]:
     return int(n_wrong), float(np.nan_to_num(errors, nan=math.inf).max(initial=0)), case.name
 
 
-def _hostile_cases(rng: np.random.Generator) -> Iterator[_Case]:
+def _hostile_cases(rng: np.random.Generator) -> Iterator[Case]:
     seed = int(rng.integers(2**32))
     for dtype in (FLOAT32, FLOAT64):
         for kind in KINDS:
@@ -143,7 +152,7 @@ def _hostile_cases(rng: np.random.Generator) -> Iterator[_Case]:
             yield _assignment(rows[-4:], rows[:_N_WIDE_CENTERS], "euclidean", f"{kind}, many centres")
 
 
-def _sampled_cases(X: Array, rng: np.random.Generator) -> Iterator[_Case]:
+def _sampled_cases(X: Array, rng: np.random.Generator) -> Iterator[Case]:
     checks.require_finite(data=X)
     size = min(len(X), max(4, math.isqrt(_MOST_REFERENCE_STEPS // (X.shape[1] + 10))))
     yield from _distance_cases(X[rng.choice(len(X), size, replace=False)], f"{size} rows of the data")
@@ -154,10 +163,10 @@ def _repeated(values: Any, axis: int = 0, size: int = _REPEATED_ROWS) -> Array:
     return np.take(values, np.arange(size), axis, mode="wrap")
 
 
-def _assignment(X: Array, centers: Array, metric: str, name: str) -> _Case:
+def _assignment(X: Array, centers: Array, metric: str, name: str) -> Case:
     labels, distances = map(_repeated, reference.assign(X, centers, metric=metric))
     slack = 8 * float(np.finfo(X.dtype).eps) * METRICS[metric].on_directions
-    return _Case(
+    return Case(
         "assign",
         X.dtype,
         name,
@@ -168,19 +177,19 @@ def _assignment(X: Array, centers: Array, metric: str, name: str) -> _Case:
     )
 
 
-def _distance_cases(X: Array, name: str) -> Iterator[_Case]:
+def _distance_cases(X: Array, name: str) -> Iterator[Case]:
     for metric in ("euclidean", "sqeuclidean", "cosine"):
         yield from _cases_under(metric, X, f"{name}, {metric}")
 
 
-def _cases_under(metric: str, X: Array, name: str) -> Iterator[_Case]:
+def _cases_under(metric: str, X: Array, name: str) -> Iterator[Case]:
     assignment = _assignment(X, X[: 1 + len(X) // 3], metric, name)
     yield assignment
 
     def case(
         kernel: str, run: Callable[[dict[str, Any]], tuple[Any, Any]], indices: Any, distances: Any
-    ) -> _Case:
-        return _Case(
+    ) -> Case:
+        return Case(
             kernel,
             X.dtype,
             name,
@@ -209,12 +218,12 @@ def _cases_under(metric: str, X: Array, name: str) -> Iterator[_Case]:
     yield case("cluster_diameters", lambda how: ((), cluster_diameters(X, labels, **how)), (), widths)
 
 
-def _edge_cases(seed: int) -> Iterator[_Case]:
-    def case(dmax: int, permute: str) -> _Case:
+def _edge_cases(seed: int) -> Iterator[Case]:
+    def case(dmax: int, permute: str) -> Case:
         wanted = distribution(1.3, dmax, 20)
         expected = reference.powerlaw.edges([part.tolist() for part in wanted], permute=permute, rng=seed)[:2]
         run = lambda backend: (edges(wanted, permute=permute, rng=seed, backend=backend)[:2], ())  # noqa: E731
-        return _Case("powerlaw.edges", checks.INT32, f"degrees to {dmax}, {permute}", run, expected, ())
+        return Case("powerlaw.edges", checks.INT32, f"degrees to {dmax}, {permute}", run, expected, ())
 
     yield from (case(dmax, permute) for dmax in (1, 40) for permute in ("both", "edges", "vertices", "none"))
     yield case(1000, "both")

@@ -6,17 +6,25 @@ from tests.processes import run_python
 
 def test_nothing_compiles_after_warmup():
     code = """
-        import numpy as np, fastclust as fc
+        import importlib, pkgutil, numpy as np, fastclust as fc
         from numba.core import event
         shapes = [(30, 3, 2), (3000, 14, 20), (70_000, 3, 40), (9000, 130, 40), (30_000, 20, 300)]
         fc.warmup()
+        for _, name, _ in pkgutil.walk_packages(fc.__path__, "fastclust."):
+            if name.split(".")[1] not in ("__main__", "backends", "cli", "jit", "plot", "streams", "tables"):
+                for kernel in vars(importlib.import_module(name)).values():
+                    if getattr(kernel, "signatures", None) == [] and kernel.__module__ == name:
+                        assert kernel.__name__ in ("assign_directly", "_fill"), kernel  # these are templates
         with event.install_recorder("numba:compile") as compiles:
             for dtype in (np.float32, np.float64):
                 for n, d, k in shapes:
                     X = np.random.default_rng(1).random((n, d)).astype(dtype)
                     fit = fc.kmeans(X, k, max_iter=21, rng=1)
                     fc.assign(X, fit.centers), fc.cluster_diameters(X, fit.labels)
-                    fc.pairwise_distances(X[:700])
+                    fc.pairwise_distances(X[:700]), fc.nearest_neighbors(X[:900], k=k)
+                    fc.linkage(X[:900], "ward"), fc.divisive(X, 2), fc.kmedoids(X[:500], 2)
+                    fc.silhouette(X[:900], fit.labels[:900])
+            fc.verify("numba", data=X)
         print({entry.data["dispatcher"].py_func.__name__ for _, entry in compiles.buffer})
     """
     assert run_python(code) == "set()"

@@ -3,6 +3,8 @@ import pytest
 
 import fastclust as fc
 from fastclust.backends import numba as numba_backend
+from fastclust.hierarchy import ledger
+from fastclust.validation.hostile import hostile
 
 DATA = np.random.default_rng(0).random((500, 6), np.float32)
 
@@ -11,7 +13,13 @@ def test_every_built_backend_passes():
     report = fc.verify()
     assert report.ok, report
     assert {check.backend for check in report.checks} == set(fc.available_backends()) - {"reference"}
-    assert len({check.kernel for check in report.checks}) == 5
+    kernels = {check.kernel for check in report.checks}
+    assert {"assign", "kmeans", "linkage", "kmedoids", "lsh", "graph", "powerlaw", "silhouette"} < kernels
+
+
+def test_users_awkward_data_raises_no_false_alarm(kind):
+    report = fc.verify("numba", data=hostile(kind, 16, 3, np.dtype(np.float64), 0))
+    assert report.ok, report
 
 
 def break_nearest(monkeypatch):
@@ -40,6 +48,9 @@ BREAKAGES = {
     "assign": break_nearest,
     "pairwise_distances": break_fill_block,
     "diameter": lambda monkeypatch: monkeypatch.setattr(numba_backend, "farthest_pairs", lambda *_: 1 / 0),
+    "linkage": lambda monkeypatch: monkeypatch.setattr(
+        ledger, "_lift_parents", lambda ledger, _: ledger.values.fill(1)
+    ),
     "powerlaw.edges": lambda monkeypatch: monkeypatch.setattr(
         numba_backend, "shuffle_buckets", lambda *_: None
     ),
