@@ -103,9 +103,9 @@ def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
 
 
 def _is_same_file(path: Path, other: Path) -> bool:
-    if str(other) == "-":
-        other = Path("/dev/stdin")
-    return path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other))
+    from fastclust.runtime.files import is_same_file
+
+    return is_same_file(path, "/dev/stdin" if str(other) == "-" else other)
 
 
 def save_plot(path: Path | None, draw: Callable[[Any], object], size: tuple[float, float] = (8, 6)) -> None:

@@ -18,6 +18,7 @@ from fastclust.distance.assignment import assign
 from fastclust.distance.streamed import column_in
 from fastclust.kernels.settle import Stopping, has_settled
 from fastclust.runtime.checks import INT32, Array
+from fastclust.runtime.files import is_same_file
 from fastclust.runtime.settings import backend_name
 from fastclust.sources.dense import DenseRows
 from fastclust.sources.division import Division
@@ -50,6 +51,8 @@ class StreamedProblem(Problem):
             raise ValueError(
                 "labels_out is for rows on this machine; on Dask, store the lazy labels yourself"
             )
+        if is_same_file(labels_out, checkpoint):
+            raise ValueError("labels_out and checkpoint must name two different files")
         self.stream, self.metric, self.backend = stream, metric, backend_name(backend)
         self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
         if self.checkpoint is not None and self.checkpoint.seeds is not None and not plan.is_seeded:

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust.runtime import checks
 from fastclust.runtime.checks import INT32, Array
-from fastclust.runtime.files import NpyWriter, open_npy, replacing
+from fastclust.runtime.files import NpyWriter, is_same_file, mapped_file, open_npy, replacing
 from fastclust.runtime.memory import require_memory
 from fastclust.streams.base import Chunk, Stream, bad_value
 from fastclust.streams.local import ArrayStream
@@ -32,10 +32,11 @@ class Column:
 @contextmanager
 def column_in(target: Any, name: str, stream: Stream, dtype: np.dtype) -> Iterator[Column]:
     """The `target` is a .npy file's path, an array, or None for a new array."""
-    shape, source = (stream.n_rows,), getattr(stream.whole(), "filename", None)
+    shape, inputs = (stream.n_rows,), [stream.X] if isinstance(stream, ArrayStream) else []
     if isinstance(target, str | os.PathLike):
-        if source and Path(target).exists() and Path(target).samefile(source):
-            raise ValueError(f"{name} must not be the file that holds X")
+        for held, array in {"X": stream.whole(), "sample_weight": getattr(stream, "tags", None)}.items():
+            if is_same_file(target, mapped_file(array)):
+                raise ValueError(f"{name} must not be the file that holds {held}")
         with replacing(Path(target)) as draft:
             yield (column := Column(NpyWriter(draft, shape, dtype).write, dtype))
         column.values = open_npy(Path(target))
@@ -43,7 +44,6 @@ def column_in(target: Any, name: str, stream: Stream, dtype: np.dtype) -> Iterat
     if target is None:
         require_memory(shape[0] * dtype.itemsize, f"{shape[0]:,} results", f"give {name} a file's path")
         target = np.empty(shape, dtype)
-    inputs = [stream.X] if isinstance(stream, ArrayStream) else []
     values = checks.as_output(
         target, name, shape, dtype if dtype == INT32 else checks.float_dtype(target, dtype), *inputs
     )
@@ -59,7 +59,7 @@ def assign_chunks(stream: Stream, assign: Assign, out: Any, row_cost: float) -> 
     """Each of `out` may be an array, a path or None."""
     if not isinstance(out := out or (None, None), tuple | list) or len(out) != 2:
         raise TypeError("out must be a pair of arrays or paths: (labels, distances)")
-    if out[0] is not None and isinstance(out[0], str | os.PathLike) and str(out[0]) == str(out[1]):
+    if is_same_file(*out):
         raise ValueError("out must name two different files")
     dtypes = [found.dtype for found in assign(np.zeros((0, stream.n_features), stream.dtype))]
     with ExitStack() as stack:

@@ -1,6 +1,7 @@
 """The k-means estimator."""
 
 import functools
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, Self
@@ -13,12 +14,12 @@ from fastclust.cluster.kmeans import kmeans
 from fastclust.cluster.lloyd import Step
 from fastclust.cluster.online import absorb
 from fastclust.cluster.problem import HeldProblem
-from fastclust.distance.assignment import assign
+from fastclust.distance.assignment import assign, search_cost
 from fastclust.estimators.base import generator, validated
 from fastclust.estimators.centers import CenterEstimator
 from fastclust.runtime.checks import Array
 from fastclust.sources.rows import NoDirections
-from fastclust.streams.base import Chunk
+from fastclust.streams.base import Chunk, bad_value
 
 
 class KMeans(CenterEstimator):
@@ -144,6 +145,15 @@ class KMeans(CenterEstimator):
         rows = self._rows(X, reset=False)
         return assign(rows, self.cluster_centers_, metric=self.metric, backend=self.backend).labels
 
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of `X` about the nearest centres. Files and Dask collections are streamed."""
+        if not streams.should_stream(X := streams.opened(X)):
+            return super().score(X, sample_weight=sample_weight)
+        stream = streams.as_stream(self._rows(X, reset=False), sample_weight)
+        metric = "cosine" if self.metric == "cosine" else "sqeuclidean"
+        measure = functools.partial(_chunk_loss, self.cluster_centers_, metric, self.backend)
+        return -math.fsum(stream.fold(measure, _merged, search_cost(*self.cluster_centers_.shape)).values())
+
     def _rows(self, X: Any, *, reset: bool) -> Any:
         """Of rows that will be streamed, only the features are looked at."""
         if not streams.should_stream(X := streams.opened(X)):
@@ -160,5 +170,17 @@ def _weigh_labels(n_clusters: int, chunk: Chunk) -> dict[int, Array]:
     return {chunk.first: np.bincount(chunk.rows[:, 0], chunk.tags, n_clusters)}
 
 
-def _merged(parts: list[dict[int, Array]]) -> dict[int, Array]:
-    return {first: weights for part in parts for first, weights in part.items()}
+def _chunk_loss(centers: Array, metric: str, backend: str | None, chunk: Chunk) -> dict[int, float]:
+    if (row := chunk.first_bad_row()) is not None:
+        raise bad_value("X", row)
+    weights = np.ones(len(chunk.rows)) if chunk.tags is None else chunk.tags
+    if not (is_valid := (weights >= 0) & (weights < np.inf)).all():
+        row = chunk.first + int(is_valid.argmin())
+        raise ValueError(f"sample_weight is negative, infinite or NaN in row {row}")
+    out = np.empty(len(weights), np.int32), np.empty(len(weights))
+    losses = assign(chunk.rows, centers, metric=metric, out=out, backend=backend).distances
+    return {chunk.first: float(np.sum(losses * weights))}
+
+
+def _merged(parts: list[dict[int, Any]]) -> dict[int, Any]:
+    return {first: found for part in parts for first, found in part.items()}

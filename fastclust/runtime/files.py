@@ -1,6 +1,7 @@
 """Writing files, so that a failure leaves what was there before."""
 
 import math
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -37,6 +38,23 @@ def open_npy(path: Path) -> Array:
         return np.lib.format.open_memmap(path, "r")
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path} is not a .npy file of numbers, as numpy.save writes ({error})") from None
+
+
+def mapped_file(array: object) -> str | None:
+    """The file behind a memory map, or behind any view of one."""
+    while isinstance(array, np.ndarray):
+        if isinstance(array, np.memmap) and array.filename:
+            return array.filename
+        array = array.base
+    return None
+
+
+def is_same_file(path: object, other: object) -> bool:
+    """Whether both are paths of one file, which need not exist yet."""
+    if not (isinstance(path, str | os.PathLike) and isinstance(other, str | os.PathLike)):
+        return False
+    first, second = Path(path).resolve(), Path(other).resolve()
+    return first == second or (first.exists() and second.exists() and first.samefile(second))
 
 
 class NpyWriter:

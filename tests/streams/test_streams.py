@@ -136,3 +136,24 @@ def test_edges_as_a_dask_array():
     np.testing.assert_array_equal(
         fc.powerlaw.edge_array(wanted, chunk_size=5000, rng=0).compute().T, chunk[:2]
     )
+
+
+def test_score_is_streamed(stream):
+    model, weights = fc.KMeans(6, random_state=0).fit(X), np.arange(len(X)) % 3
+    expected = model.score(X, sample_weight=weights)
+    assert model.score(stream(X), sample_weight=weights) == pytest.approx(expected, rel=1e-12)
+
+
+def test_no_output_replaces_an_input_or_another_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("rows.npy", X)
+    np.save("weights.npy", np.ones(len(X)))
+    view, weights = (np.asarray(np.load(name, mmap_mode="r")) for name in ("rows.npy", "weights.npy"))
+    with pytest.raises(ValueError, match="holds X"):
+        fc.assign(view[1:], X[:2], out=("rows.npy", None))
+    with pytest.raises(ValueError, match="holds sample_weight"):
+        fc.kmeans("rows.npy", 2, sample_weight=weights, labels_out="weights.npy")
+    with pytest.raises(ValueError, match="two different files"):
+        fc.assign("rows.npy", X[:2], out=("out.npy", "./out.npy"))
+    with pytest.raises(ValueError, match="two different files"):
+        fc.kmeans("rows.npy", 2, labels_out="out.npy", checkpoint=tmp_path / "out.npy")
