@@ -12,6 +12,7 @@ import polars as pl
 from fastclust.cli.display import Display, check_targets, say
 from fastclust.cli.options import Choosing, Reading
 from fastclust.runtime.checks import Array
+from fastclust.tables.edges import latitude_first
 from fastclust.tables.features import Features, choose_features
 from fastclust.tables.numbers import kind_of
 from fastclust.tables.reading import read_table
@@ -60,6 +61,10 @@ class Dataset:
                 table, _one_text_column(table, chosen), Scaling("none", np.zeros(1), np.ones(1)), metric
             )
         features = choose_features(table, chosen, excluded)
+        if metric == "haversine":
+            if weights or choosing.scale not in (None, "none"):
+                raise ValueError("haversine measures degrees as they are: it takes no --scale or --weights")
+            features.values = features.values.select(latitude_first(features.values.columns))
         names = features.values.columns
         method = choosing.scale or ("none" if table.is_array or metric in _UNSCALED_METRICS else "zscore")
         return cls(table, features, fit_scaling(features.values, method, weights_of(names, weights)), metric)

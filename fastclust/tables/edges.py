@@ -48,6 +48,12 @@ def _node_names(table: Table, column: str) -> pl.Series:
     return names.str.strip_suffix(".0") if table.cells[column].dtype.is_float() else names
 
 
+def latitude_first(columns: list[str]) -> list[str]:
+    """Two columns of angles, swapped if their names say that the longitude leads."""
+    is_swapped = len(columns) == 2 and all(map(re.fullmatch, _ANGLE_NAMES, columns[::-1]))
+    return columns[::-1] if is_swapped else columns
+
+
 def _named(table: Table, patterns: tuple[re.Pattern[str], ...]) -> list[str] | None:
     found = [next(filter(pattern.fullmatch, table.cells.columns), "") for pattern in patterns]
     return found if all(found) else None
@@ -62,6 +68,7 @@ def great_circles(edges: EdgeList, places: Table, listed: str | None) -> tuple[A
         raise ValueError(
             f"give --coordinate-columns NAME,LATITUDE,LONGITUDE, from {listing(places.cells.columns)}"
         )
+    columns[1:] = latitude_first(columns[1:])
     degrees, notes = read_numbers(places, columns[1:])
     known = pl.DataFrame(
         [_node_names(places, columns[0]), degrees[:, 0].alias("north"), degrees[:, 1].alias("east")]

@@ -13,7 +13,8 @@ from fastclust.tables.table import Table, listing
 
 _IDENTIFIER = re.compile(r"(?i)(.*[ _])?id|index|idx|row|rownum|no\.?|nr\.?|#|unnamed: 0|__index_level_0__")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
-_MOST_LINES_NAMED = 5
+_SUMMARY = re.compile(_TOTAL.pattern + "|(average|avg|mean):?")
+_MOST_LINES_NAMED, _MOST_TOTALS = 5, 4
 
 
 @dataclass
@@ -43,11 +44,26 @@ def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, 
     counts = len(table), len(table) - int(np.count_nonzero(kept)), count_gaps(values)
     in_use = [note for name, note in strays.items() if name in values]
     notes = gap_notes(table.name, *counts, gap_examples(table, values, ~kept), in_use)
-    if kept[-1] and any(_TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.row(-1)):
-        kept[-1] = False
-        notes.append(f"The last row, {table.place(len(table) - 1)}, is a total, and stays unlabelled.")
+    for row in _totals(table, np.flatnonzero(kept)[-_MOST_TOTALS:].tolist()):
+        kept[row] = False
+        notes.append(f"At the end, {table.place(row)} is a total or an average, and stays unlabelled.")
     rows = np.flatnonzero(kept)
     return Features(values if len(rows) == len(table) else values.filter(kept), rows, left_out, notes)
+
+
+def _totals(table: Table, last_rows: list[int]) -> list[int]:
+    """The rows that sum up the table at its end. "Average" counts only beside a total: it may be a grade."""
+    found: dict[int, str] = {}
+    for row in reversed(last_rows):
+        words = [
+            (name, cell.strip())
+            for name, cell in table.cells.row(row, named=True).items()
+            if isinstance(cell, str) and _SUMMARY.fullmatch(cell.strip())
+        ]
+        if not words or (table.text(words[0][0]) == words[0][1]).sum() > 1:  # one that recurs is a category
+            break
+        found[row] = words[0][1]
+    return sorted(found) if any(map(_TOTAL.fullmatch, found.values())) else []
 
 
 def choose_columns(

@@ -11,6 +11,7 @@ from fastclust.runtime.checks import Array
 from fastclust.tables.numbers import is_missing, is_number
 
 _MOST_TITLES = 12
+_NUMBER_OF = "# of "
 
 Record = tuple[int, list[str]]  # its first line, and its fields
 
@@ -22,8 +23,10 @@ class Layout(NamedTuple):
 
 
 def is_comment(fields: list[str], width: int) -> bool:
-    """A whole row may start with "#" too, as "#1 Bank" does."""
-    return bool(fields) and fields[0][:1] == "#" and (len(fields) != width or fields[0][1:2] in ("", " "))
+    """A whole row may start with "#" too, as "#1 Bank" and "# of beds" do."""
+    if not fields or fields[0][:1] != "#":
+        return False
+    return len(fields) != width or (fields[0][1:2] in ("", " ") and not fields[0].startswith(_NUMBER_OF))
 
 
 def find_layout(head: list[Record], has_header: bool | None, skips: bool) -> Layout:
@@ -47,7 +50,8 @@ def find_layout(head: list[Record], has_header: bool | None, skips: bool) -> Lay
     is_data = ~is_remark & (n_numbers > n_words if is_numeric.any() else is_full)
     is_fullest_yet = n_filled > np.append(0, np.maximum.accumulate(n_filled * ~is_remark)[:-1])
     for row in np.flatnonzero(is_fullest_yet & (n_words == is_numeric.sum()) & (n_words > 1)):
-        is_data[:row] &= row > _MOST_TITLES  # such as "Rows,14", above a header
+        if row <= _MOST_TITLES and not (is_data & (n_numbers == is_numeric.sum()))[:row].any():
+            is_data[:row] = False  # such as "Rows,14", above a header
     first = 0 if skips else int((is_data & is_full).argmax())
 
     # Above the first full row of data, the header is the fullest that has words in the numeric columns.
@@ -71,6 +75,8 @@ def find_layout(head: list[Record], has_header: bool | None, skips: bool) -> Lay
 
 
 def _without_hash(fields: list[str], width: int) -> list[str]:
+    if fields[0].startswith(_NUMBER_OF):
+        return fields
     if first := fields[0].lstrip("# "):
         return [first, *fields[1:]]
     return fields[1:] if len(fields) > width else fields

@@ -8,7 +8,8 @@ import polars as pl
 
 from fastclust.runtime.checks import Array
 from fastclust.tables.layout import Record, find_layout, is_comment
-from fastclust.tables.table import Table, unique_names
+from fastclust.tables.numbers import is_number, kind_of
+from fastclust.tables.table import Table, listing, unique_names
 
 HEAD = 200
 _BATCH = 20_000
@@ -36,8 +37,11 @@ def table_of(
             f"--skip {titles[-1][0]}; if the rows have decimal commas, give --delimiter ';'"
         )
     given = layout.header or [""] * layout.width
-    names = unique_names(given + [""] * (layout.width - len(given)))
-    cells, lines = (shortcut and rows and shortcut(names, rows)) or _gather(name, names, chain(rows, records))
+    if has_row_names := _lacks_first_name(given, rows):
+        given = ["", *given]
+    names, comments = unique_names(given + [""] * (layout.width - len(given))), list[int]()
+    body = _without_comments(chain(rows, records), len(names), comments)
+    cells, lines = (shortcut and rows and shortcut(names, rows)) or _gather(name, names, body)
     if not len(lines):
         raise ValueError(f"{name} has a header, but no rows")
     n_named = max((position for position, text in enumerate(given, 1) if text.strip()), default=0)
@@ -50,7 +54,35 @@ def table_of(
         )
     if layout.header is None:
         table.notes.append("There is no header, so columns go by position; --header overrides that.")
+    elif has_row_names:
+        table.notes.append("The header lacks one name, so the first column is taken to name the rows.")
+    elif header is None and is_number(pl.Series(layout.header)).any():
+        line = head[layout.start - 1][0]
+        table.notes.append(
+            f"Line {line} has a number, but is taken as the header; --no-header overrides that."
+        )
+    if comments:
+        table.notes.append(f"Left out as comments, for starting with #: line {listing(comments, 5)}.")
     return table
+
+
+def _lacks_first_name(header: list[str], rows: list[Record]) -> bool:
+    """R writes no name above its row names, which are distinct."""
+    if not rows or any(len(fields) != len(header) + 1 for _, fields in rows):
+        return False
+    firsts, lasts = (pl.Series([fields[end] for _, fields in rows]) for end in (0, -1))
+    if is_number(firsts).all():
+        return firsts.to_list() == [str(row + 1) for row in range(len(rows))] and (lasts != "").all()
+    return firsts.is_unique().all() and kind_of(lasts) == "numbers"
+
+
+def _without_comments(records: Iterator[Record], width: int, comments: list[int]) -> Iterator[Record]:
+    """The lines of `comments` are noted as they pass."""
+    for record in records:
+        if is_comment(record[1], width):
+            comments.append(record[0])
+        else:
+            yield record
 
 
 def _may_be_short_header(title: Record, rows: list[Record]) -> bool:
@@ -63,7 +95,6 @@ def _may_be_short_header(title: Record, rows: list[Record]) -> bool:
 def _gather(name: str, names: list[str], records: Iterator[Record]) -> tuple[pl.DataFrame, Array]:
     width, schema = len(names), dict.fromkeys(names, pl.String)
     frames, lines = [pl.DataFrame(schema=schema)], [np.empty(0, int)]
-    records = (record for record in records if not is_comment(record[1], width))
     while batch := list(islice(records, _BATCH)):
         for line, fields in batch:
             if len(fields) > width and "".join(fields[width:]).strip():

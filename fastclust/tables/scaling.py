@@ -75,6 +75,8 @@ def fit_scaling(values: pl.DataFrame, method: str, weights: Array) -> Scaling:
 def scaling_from(statistics: Statistics, method: str, weights: Array) -> Scaling:
     """Any but the robust one, which needs quantiles."""
     _, means, variances, lows, highs = statistics
+    if method == "zscore" and ((highs > lows) & (variances < 1e-300)).any():
+        raise ValueError("the numbers are too small for --scale zscore: try --scale max")
     offsets, widths = {
         "zscore": (means, np.sqrt(variances)),
         "max": (np.zeros_like(means), np.maximum(highs, -lows)),

@@ -18,7 +18,7 @@ import polars as pl
 from fastclust.runtime.checks import Array
 from fastclust.tables.layout import Record
 from fastclust.tables.records import HEAD, table_of
-from fastclust.tables.table import Table
+from fastclust.tables.table import Table, listing
 
 _LARGE = 2**20  # bytes
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -62,7 +62,22 @@ def read_text(
         name, _records(name, lines_of(name, content, encoding), delimiter), skip, header, shortcut
     )
     table.delimiter = delimiter
+    if b'"' in content and (lines := _runaway_quotes(table, delimiter)):
+        table.notes.append(
+            f"A quote runs over several lines that look like rows, and makes them one: from line "
+            f"{listing(lines, 5)}."
+        )
     return table
+
+
+def _runaway_quotes(table: Table, delimiter: str) -> list[int]:
+    """The lines of rows that have a whole row's separators in one cell, for each line break in it."""
+    rows = np.append(np.flatnonzero(np.diff(table.lines) > 1), len(table) - 1)
+    is_runaway, n_between = np.zeros(len(rows), bool), max(table.cells.width - 1, 1)
+    for cells in table.cells[rows].select(pl.col(pl.String).fill_null("")):
+        n_breaks, n_delimiters = (cells.str.count_matches(mark, literal=True) for mark in ("\n", delimiter))
+        is_runaway |= ((n_breaks > 0) & (n_delimiters >= n_breaks * n_between)).to_numpy()
+    return table.lines[rows[is_runaway]].tolist()
 
 
 def _sniff(lines: list[str]) -> str:

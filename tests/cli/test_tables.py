@@ -158,3 +158,9 @@ def test_dedupe(run):
     Path("news.csv").write_text('id,text\n1,"Oil, up"\n2,NA\n3,oil up\n')
     assert "1 of 3 rows repeat" in run("dedupe news.csv -o out.csv").stdout
     assert pl.read_csv("out.csv")["cluster"].to_list() == [0, 1, 0]
+
+
+def test_haversine_knows_the_longitude_by_name(run):
+    Path("cities.csv").write_text("city,longitude,latitude\nLondon,0,51.5\nRome,12.5,41.9\n")
+    assert run("distances cities.csv --metric haversine --json").facts["diameter"] == pytest.approx(0.2240172)
+    assert "no --scale" in run("distances cities.csv --metric haversine --scale max", status=2).stderr

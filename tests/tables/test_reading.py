@@ -156,3 +156,52 @@ def test_scaling_is_feature_scalers(method):
     expected = fc.FeatureScaler(None if method == "none" else method, weights).fit_transform(X)
     np.testing.assert_allclose(scaling.apply(pl.DataFrame(X)), expected, atol=1e-12)
     np.testing.assert_allclose(scaling.undo(expected), X)
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("name,x,y\na,1,2\n# 5 Main,3,4\nb,5,6\n#12,3\nc,9,9\n", "starting with #: line 3, 5."),
+        ('name,x,y\na,1,2\n",3,4\n",5,6\nd,1,1\n', "makes them one: from line 3."),
+        ('name,x,y\nd,1,1\n"big,1,2\nb,3,4\n"c",5,6\n', "makes them one: from line 3."),
+        ("hub,1\n1,2\n2,3\n3,4\n", "Line 1 has a number, but is taken as the header"),
+    ],
+)
+def test_lines_that_may_be_rows_are_not_lost_quietly(tmp_path, read, content, note):
+    (path := tmp_path / "rows.csv").write_text(content)
+    assert note in " ".join(read_table(path).notes)
+
+
+@pytest.mark.parametrize("names", ["123", "abc"])
+def test_row_names_without_a_heading_do_not_shift_the_columns(read, names):
+    rows = "".join(f'"{name}" {w} {h}\n' for name, (w, h) in zip(names, ROWS, strict=True))
+    assert read('"w" "h"\n' + rows, ["w", "h"]).values.to_numpy().tolist() == ROWS
+
+
+def test_a_row_of_words_below_the_data_is_no_header(read):
+    features = read("name,x,y,\na,1,2,\nb,3,3,\nc,tbd,tbd,late\nc,3,4,\nd,5,5,\ne,1,1,\n")
+    assert (features.values.columns, features.rows.tolist()) == (["x", "y"], [0, 1, 3, 4, 5])
+
+
+def test_a_hash_for_number_of_stays_in_its_name(read):
+    assert read("# of beds,x\n1,2\n5,6\n4,4\n").values.columns == ["# of beds", "x"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "n_rows"),
+    [
+        ("Total,9,9\nSource: a census\n", 3),
+        ("Total,9,9\nAverage,3,3\n", 3),
+        ("average,3,3\n", 4),
+        ("total,3,3\nd,1,1\ntotal,3,3\n", 6),
+    ],
+)
+def test_totals_are_told_from_rows(read, ending, n_rows):
+    assert len(read(CLEAN + ending).rows) == n_rows
+
+
+def test_tiny_numbers_are_not_taken_for_a_constant():
+    values = pl.DataFrame({"x": [1e-200, 4e-200], "y": [1.0, 2.0]})
+    with pytest.raises(ValueError, match="too small for --scale zscore"):
+        fit_scaling(values, "zscore", np.ones(2))
+    assert fit_scaling(values, "max", np.ones(2)).apply(values)[0] == pytest.approx([0.25, 0.5])
