@@ -20,8 +20,14 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
     if kind == "strings" or (kind == "sets" and items.holds_sets(X)):
         return X
     # Kernels find bad values at no cost, and the error then names the row.
-    X = validate_data(estimator, X, reset=reset, accept_sparse=True, dtype="numeric", ensure_all_finite=False)
+    options = {"accept_sparse": True, "dtype": "numeric", "ensure_all_finite": False}
+    X = validate_data(estimator, plain(X), reset=reset, **options)
     return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
+
+
+def plain(X: Any) -> Any:
+    """scikit-learn would read the values under a mask, which are missing, and refuse a `numpy.matrix`."""
+    return checks.as_numbers(X, "X") if isinstance(X, np.ma.MaskedArray | np.matrix) else X
 
 
 def generator(random_state: Any) -> np.random.Generator:

@@ -12,6 +12,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from fastclust.estimators.base import plain
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
@@ -38,6 +39,8 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     columns_, weights_ : array
         The positions and weights of the columns that are kept.
+    units_ : array
+        What `scaler_` sees each kept column divided by: 1, or a power of two for extreme magnitudes.
     scaler_ : the fitted scikit-learn scaler
     n_features_in_, feature_names_in_
 
@@ -68,14 +71,18 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         weights = self._all_weights(names)
         self.columns_ = np.flatnonzero(weights)
         self.weights_, self._ranks = weights[self.columns_], self._all_ranks(names)
-        self.scaler_ = make(copy=False).set_output(transform="default").fit(self._numbers(X))
+        values = self._numbers(X)
+        self.units_ = np.ones(values.shape[1]) if self.method is None else _units(values, self.method)
+        if (self.units_ != 1).any():
+            values = _multiplied(values.copy(), 1 / self.units_)
+        self.scaler_ = make(copy=False).set_output(transform="default").fit(values)
         return self
 
     def transform(self, X: Any) -> Any:
         """The kept columns, scaled and weighed."""
         check_is_fitted(self)
-        scaled = self.scaler_.transform(self._numbers(self._table(X, reset=False)).copy())
-        return _multiplied(scaled, self.weights_)
+        values = _multiplied(self._numbers(self._table(X, reset=False)).copy(), 1 / self.units_)
+        return _multiplied(self.scaler_.transform(values), self.weights_)
 
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows, such as centres, in the units of the kept columns. Levels come back as ranks."""
@@ -83,7 +90,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = check_array(X, "csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", copy=True)
         if X.shape[1] != len(self.columns_):
             raise ValueError(f"X has {X.shape[1]} features, but FeatureScaler keeps {len(self.columns_)}")
-        return self.scaler_.inverse_transform(_multiplied(X, 1 / self.weights_))
+        return _multiplied(self.scaler_.inverse_transform(_multiplied(X, 1 / self.weights_)), self.units_)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the kept columns."""
@@ -101,7 +108,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise TypeError("X is sparse: to keep it so, method must be 'max' or None, with no ordinal")
         dtype = object if isinstance(X, list | tuple) else None
         options = {"accept_sparse": "csr", "dtype": dtype, "ensure_all_finite": False}
-        return validate_data(self, X, reset=reset, skip_check_array=hasattr(X, "columns"), **options)
+        return validate_data(self, plain(X), reset=reset, skip_check_array=hasattr(X, "columns"), **options)
 
     def _position(self, key: Any, names: list[Any], argument: str) -> int:
         if key in names:
@@ -168,6 +175,19 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             except TypeError as error:
                 raise TypeError(f"X has {cell!r} in row {row} of column {name!r}: {error}") from None
         return converted
+
+
+def _units(X: Any, method: str) -> Array:
+    """scikit-learn takes a column of tiny values for a constant, and squares huge ones."""
+    if hasattr(X, "tocsr"):
+        np.fmax.at(largest := np.zeros(X.shape[1]), X.indices, np.abs(X.data))
+        spread = largest
+    else:
+        low, high = (extreme.reduce(X, initial=np.nan).astype(float) for extreme in (np.fmin, np.fmax))
+        largest = np.maximum(high, -low)
+        spread = largest if method == "max" else high / 2 - low / 2
+    is_extreme = (largest > 1e15) | ((largest < 1) & (spread > 0) & (spread < 1e-3))
+    return np.where(is_extreme, np.ldexp(1.0, np.frexp(largest)[1].clip(-1000, 1000)), 1.0)
 
 
 def _multiplied(X: Any, factors: Array) -> Any:

@@ -84,3 +84,12 @@ def test_a_batch_of_empty_documents_moves_nothing():
     before = model.cluster_centers_.copy()
     assert model.partial_fit(scipy.sparse.csr_array((2, 3))).inertia_ == 2
     np.testing.assert_array_equal(model.cluster_centers_, before)
+
+
+@pytest.mark.parametrize(
+    "name", ["KMeans", "BisectingKMeans", "KMedoids", "AgglomerativeClustering", "DensityRatioClustering"]
+)
+def test_no_estimator_reads_under_a_mask(name):
+    (rows := np.ma.array(X.copy()))[37, 1] = np.ma.masked
+    with pytest.raises(ValueError, match="row 37"):
+        getattr(fc, name)().fit(rows)

@@ -99,3 +99,18 @@ def test_bad_arguments(options, message):
 def test_infinity_is_named_by_row():
     with pytest.raises(ValueError, match="row 1"):
         fc.FeatureScaler().fit([[0], [np.inf]])
+
+
+@pytest.mark.parametrize("method", ["zscore", "max", "minmax", "robust"])
+@pytest.mark.parametrize(("dtype", "unit"), [("f4", 1e-9), ("f4", 1e30), ("f8", 1e-200), ("f8", 1e200)])
+def test_a_columns_unit_does_not_matter(method, dtype, unit):
+    rows, scaler = (X[:, :3] * [unit, 1, unit]).astype(dtype), fc.FeatureScaler(method)
+    assert_allclose(scaled := scaler.fit_transform(rows), PEERS[method](X[:, :3]), atol=1e-5)
+    assert_allclose(scaler.inverse_transform(scaled), rows, rtol=1e-3)
+    if method == "max":
+        assert_allclose(scaler.fit_transform(csc_array(rows)).toarray(), scaled, atol=1e-5)
+
+
+def test_masked_values_are_missing():
+    scaled = fc.FeatureScaler("max").fit_transform(np.ma.masked_equal([[1], [-999], [2]], -999))
+    assert_array_equal(scaled, [[0.5], [np.nan], [1]])
