@@ -1,7 +1,7 @@
 """The names of nodes, and their indices."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from fastclust.runtime.checks import Array
 # Integers past both limits are identifiers, such as telephone numbers, rather than positions.
 _SMALL_INTEGERS, _NODES_PER_EDGE = 2**24, 16
 _NUMBERS = int, float, np.integer, np.floating
+
+
+class _Snapshot(list[Hashable]):
+    """Every caller gets this same list, and its order is that of every per-node result."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("a graph's nodes cannot be reordered or replaced; copy them with list(g.nodes)")
+
+    sort = reverse = __setitem__ = _refuse
 
 
 class Names:
@@ -39,6 +48,7 @@ class Names:
         if (index := self.find(name)) is None:
             index = self.indices[name] = len(self)
             self.listed.append(name)
+            self._snapshot = []
         return index
 
     def in_order(self) -> Sequence[Hashable]:
@@ -46,7 +56,7 @@ class Names:
         if self.n_numbered and not self.listed:
             return range(self.n_numbered)
         if len(self._snapshot) != len(self):
-            self._snapshot = [*range(self.n_numbered), *self.listed]
+            self._snapshot = _Snapshot([*range(self.n_numbered), *self.listed])
         return self._snapshot
 
 

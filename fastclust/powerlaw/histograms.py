@@ -103,7 +103,7 @@ def poor_mans_alpha(distribution: Distribution) -> float:
     return math.log(n_leaves) / math.log(found.max())
 
 
-def rebin(distribution: Distribution, model: Distribution) -> Distribution:
+def rebin(distribution: Distribution, model: Any) -> Distribution:
     """Move each degree's vertices to the nearest degree of a model, or the lower of two as near.
 
     Vertices are conserved, and edges are not.
@@ -111,8 +111,8 @@ def rebin(distribution: Distribution, model: Distribution) -> Distribution:
     Parameters
     ----------
     distribution : Distribution
-    model : Distribution
-        Only its degrees are used. For a `Fit`, pass its `distribution`.
+    model : Distribution or Fit
+        Only its degrees are used.
 
     Returns
     -------
@@ -125,6 +125,7 @@ def rebin(distribution: Distribution, model: Distribution) -> Distribution:
     >>> fc.powerlaw.rebin(([1, 3, 9], [5, 2, 1]), fc.powerlaw.distribution(1, 4, 2)).counts
     array([5, 2, 1])
     """
+    model = getattr(model, "distribution", model)
     observed, bins = as_distribution(distribution), np.unique(as_distribution(model).degrees)
     if not len(bins):
         raise ValueError("model must have at least one degree")

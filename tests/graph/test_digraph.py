@@ -143,3 +143,12 @@ def test_networkx_both_ways(kind):
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_the_order_of_the_nodes_cannot_be_spoiled():
+    g = Digraph.from_edges("cb", "ba")
+    with pytest.raises(TypeError, match="cannot be reordered"):
+        g.nodes.sort()
+    g.nodes.append("x")
+    g.add_node("d")
+    assert g.nodes == pickle.loads(pickle.dumps(g)).nodes == ["c", "b", "a", "d"]

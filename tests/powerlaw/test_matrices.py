@@ -182,3 +182,8 @@ def test_rebin():
     np.testing.assert_array_equal(pl.rebin(pl.degree_distribution(degrees), model), expected)
     with pytest.raises(ValueError, match="model"):
         pl.rebin(observed, ([], []))
+
+
+def test_rebin_takes_a_fit():
+    found = pl.fit(1.3, 18187, 84078)
+    assert np.array_equal(pl.rebin(found.distribution, found), found.distribution)
