@@ -4,6 +4,7 @@ After Tibshirani, Walther and Hastie (2001), but each loss is a share of the los
 noise has the data's variances rather than its range. So one Gaussian has no gap, and nor has one cluster.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -82,23 +83,25 @@ def _null_model(items: Items, most_clusters: int, rng: np.random.Generator) -> _
     if is_shuffled:
         shuffle = _shuffle_letters if entry.items == "strings" else _shuffle_columns
         return _NullModel(sample, lambda rng: Items(shuffle(data, rng), metric))
+    # Noise in the rows' own dtype needs no second set of compiled kernels.
+    box_model = functools.partial(_box_model, FLOAT32 if data.dtype == FLOAT32 else FLOAT64)
     if sample.is_matrix or entry.function:
         distances = data if sample.is_matrix else pairwise_distances(data, metric=metric)
         points, distortion = _embed(distances, rng)
-        return _box_model(points)._replace(error=_LEAST_ERROR + _ERROR_PER_DISTORTION * distortion)
+        return box_model(points)._replace(error=_LEAST_ERROR + _ERROR_PER_DISTORTION * distortion)
     points = (data.toarray() if is_sparse else data).astype(FLOAT64)
     if entry.items == "coordinates":
-        return _box_model(Inputs(metric, None, X=points).X, on_sphere=True)
+        return box_model(Inputs(metric, None, X=points).X, on_sphere=True)
     if entry.on_directions:
         points = directions(read_only(points), load_backend("numba")).rows
     if points.shape[1] <= _AXES:
-        return _box_model(points, on_sphere=entry.on_directions and bool(points.any()))
+        return box_model(points, on_sphere=entry.on_directions and bool(points.any()))
     points = points - points.mean(axis=0)
     points /= np.abs(points).max() or 1
-    return _box_model(_coordinates(lambda basis: points @ (points.T @ basis), len(points), rng)[0])
+    return box_model(_coordinates(lambda basis: points @ (points.T @ basis), len(points), rng)[0])
 
 
-def _box_model(points: Array, on_sphere: bool = False) -> _NullModel:
+def _box_model(dtype: np.dtype, points: Array, on_sphere: bool = False) -> _NullModel:
     """Uniform noise in a box along the principal axes, with the points' variance along each."""
     mean = points.mean(axis=0)
     scale = np.abs(points - mean).max() or 1.0
@@ -110,7 +113,7 @@ def _box_model(points: Array, on_sphere: bool = False) -> _NullModel:
     def place(scores: Array) -> Items:
         if on_sphere:
             return Items(mean + scale * scores @ axes.T, "cosine")
-        return Items(scores.astype(FLOAT32), "euclidean")
+        return Items(scores.astype(dtype), "euclidean")
 
     def noise(rng: np.random.Generator) -> Items:
         uniform = rng.random(scores.shape)  # matching the variances exactly takes their luck out of the gap
