@@ -42,7 +42,8 @@ def path_of_fewest_hops(adjacency: Adjacency, source: int, target: int, max_edge
     onward.costs[target], stop = 0, bisect.bisect_left(queue, hops[target], key=hops.__getitem__)
     while stop:
         stop = _retreat(adjacency.indptr, adjacency.targets, weights, hops, queue, stop, onward)
-    return _follow(adjacency.targets, onward.entries, source, int(hops[target]))
+    _follow(adjacency.targets, onward.entries, source, entries := np.empty(hops[target], np.int64))
+    return entries
 
 
 def one_bit(n_nodes: int, node: int) -> Array:
@@ -80,12 +81,13 @@ def set_bit(bits: Array, node: int) -> None:
 def _children(adjacency: Adjacency, level: Array, n_words: int) -> Array:
     indptr, targets = adjacency.indptr, adjacency.targets
     node_cost = 8 + 1.5 * len(targets) / adjacency.n_nodes
-    children, *others = map_ranges(
-        lambda start, stop: _mark(indptr, targets, level[start:stop], n_words),
-        len(level),
-        node_cost,
-        multiple=n_words // 4 + 1,  # enough nodes to pay for a set of bits
-    )
+
+    def mark(start: int, stop: int) -> Array:
+        _mark(indptr, targets, level[start:stop], bits := np.zeros(n_words, np.int64))
+        return bits
+
+    multiple = n_words // 4 + 1  # enough nodes to pay for a set of bits
+    children, *others = map_ranges(mark, len(level), node_cost, multiple=multiple)
     for other in others:
         children |= other
     return children
@@ -121,14 +123,12 @@ def _narrow_levels(
 
 
 @kernel
-def _mark(indptr: Array, targets: Array, nodes: Array, n_words: int) -> Array:
-    children = np.zeros(n_words, np.int64)
+def _mark(indptr: Array, targets: Array, nodes: Array, children: Array) -> None:
     for i in range(len(nodes)):
         prefetch(indptr, nodes[min(i + 4 * _AHEAD, len(nodes) - 1)])
         prefetch(targets, indptr[nodes[min(i + 2 * _AHEAD, len(nodes) - 1)]])
         for entry in range(indptr[nodes[i]], indptr[nodes[i] + 1]):
             set_bit(children, targets[entry])
-    return children
 
 
 @kernel
@@ -170,8 +170,6 @@ def _retreat(
 
 
 @kernel
-def _follow(targets: Array, departures: Array, node: int, length: int) -> Array:
-    entries = np.empty(length, np.int64)
-    for step in range(length):
+def _follow(targets: Array, departures: Array, node: int, entries: Array) -> None:
+    for step in range(len(entries)):
         entries[step], node = departures[node], targets[departures[node]]
-    return entries

@@ -53,7 +53,8 @@ def search(adjacency: Adjacency, source: int, target: int = -1, *, with_entries:
 
 def trace(adjacency: Adjacency, tree: Tree, source: int, target: int) -> Array:
     """The entries from `source` to a `target` that its search reached."""
-    return _trace(adjacency.indptr, tree.entries, source, target)[::-1]
+    entries = np.empty(len(tree.entries), np.int64)
+    return entries[: _trace(adjacency.indptr, tree.entries, source, target, entries)][::-1]
 
 
 def _empty_queue(weights: Array) -> _Queue:
@@ -180,8 +181,8 @@ def _pop_heap(queue: _Queue) -> None:
 
 
 @kernel
-def _trace(indptr: Array, arrivals: Array, source: int, node: int) -> Array:
-    entries, length = np.empty(len(arrivals), np.int64), 0
+def _trace(indptr: Array, arrivals: Array, source: int, node: int, entries: Array) -> int:
+    length = 0
     while node != source:
         entries[length] = arrivals[node]
         node, beyond = 0, len(arrivals)
@@ -189,4 +190,4 @@ def _trace(indptr: Array, arrivals: Array, source: int, node: int) -> Array:
             middle = (node + beyond) >> 1
             node, beyond = (middle, beyond) if indptr[middle] <= entries[length] else (node, middle)
         length += 1
-    return entries[:length]
+    return length

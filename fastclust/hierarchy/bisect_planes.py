@@ -9,7 +9,7 @@ from fastclust.kernels.access import load_octet, store
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import to_float64, total, zero_octet
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.compiler import allocator, helper, kernel
 
 
 @kernel
@@ -83,17 +83,29 @@ def overshoot(plane: Array, aimed: Array, momentum: float) -> None:
         store(aimed, at, now)
 
 
-@kernel
+@allocator
 def rows_near(rows: Array, margins: Array, width: float) -> tuple[Array, Array, Array]:
     """The positions, rows and margins of those within `width` of the plane."""
-    positions, count = np.empty(len(rows), rows.dtype), 0
-    for position in range(len(rows)):
+    positions = np.empty(len(rows), rows.dtype)
+    count = _find_near(margins, width, positions)
+    near_rows, near_margins = np.empty(count, rows.dtype), np.empty(count)
+    _take_near(rows, margins, positions, near_rows, near_margins)
+    return positions[:count], near_rows, near_margins
+
+
+@kernel
+def _find_near(margins: Array, width: float, positions: Array) -> int:
+    count = 0
+    for position in range(len(margins)):
         positions[count] = position
         count += abs(margins[position]) < width
-    near_rows, near_margins = np.empty(count, rows.dtype), np.empty(count)
-    for i in range(count):
+    return count
+
+
+@kernel
+def _take_near(rows: Array, margins: Array, positions: Array, near_rows: Array, near_margins: Array) -> None:
+    for i in range(len(near_rows)):
         near_rows[i], near_margins[i] = rows[positions[i]], margins[positions[i]]
-    return positions[:count], near_rows, near_margins
 
 
 @kernel

@@ -20,7 +20,7 @@ from fastclust.powerlaw.tail_search import (
     sum_from_top,
 )
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.compiler import allocator, helper, kernel
 from fastclust.runtime.threads import map_items
 
 HEAD = 1024  # beyond so many integers, a rounded continuous law has the right probabilities to about 1e-6
@@ -86,12 +86,21 @@ def _count_worse(population: Population, counts: Array, spacings: Array, ks: flo
     return n_worse
 
 
-@kernel
+@allocator
 def synthesize(population: Population, counts: Array, spacings: Array) -> Table:
     """One set, from a multinomial draw of the shares and a standard exponential for each of the rest."""
+    capacity = len(population.values) + counts[len(population.values)]
+    limits = population.xmax, population.rest.discrete
+    room = Table(np.empty(capacity), np.empty(capacity), np.empty(capacity + 1), np.empty(capacity), *limits)
+    size = _draw(population, counts, spacings, room)
+    return Table(room.values[:size], room.logs[:size], room.at_least[: size + 1], room.excess[:size], *limits)
+
+
+@kernel
+def _draw(population: Population, counts: Array, spacings: Array, room: Table) -> int:
+    """Fill the front of `room`, and return the number of distinct values."""
     law, n_rest = population.rest, counts[len(population.values)]
-    capacity = len(population.values) + n_rest
-    values, repeats, size = np.empty(capacity), np.empty(capacity, np.int64), 0
+    values, repeats, size = room.values, np.empty(len(room.values), np.int64), 0
     for index, value in enumerate(population.values):
         if counts[index] or (population.fixed and index == 0):
             values[size], repeats[size], size = value, counts[index], size + 1
@@ -101,13 +110,11 @@ def synthesize(population: Population, counts: Array, spacings: Array) -> Table:
         value = max(law.xmin, math.exp(min(_log_quantile(law.alpha - 1, low, high, depth), LARGEST_LOG)))
         values[size] = min(np.floor(value + 0.5) if law.discrete else value, population.xmax)
         repeats[size], size = 1, size + 1
-    at_least = np.empty(size + 1)
-    size = merge_repeats(values[:size], repeats, values, at_least)
-    logs, excess = np.empty(size), np.empty(size)
+    size = merge_repeats(values[:size], repeats, values, room.at_least)
     for index in range(size):
-        logs[index] = math.log(values[index])
-    sum_from_top(logs, at_least, excess)
-    return Table(values[:size], logs, at_least[: size + 1], excess, population.xmax, law.discrete)
+        room.logs[index] = math.log(values[index])
+    sum_from_top(room.logs[:size], room.at_least, room.excess[:size])
+    return size
 
 
 @helper

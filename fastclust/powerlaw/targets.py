@@ -64,15 +64,20 @@ def _replace_by_totals(alpha: float, rows: Array) -> None:
         rows[row, 0], rows[row, 1] = n_vertices, n_edges
 
 
-@kernel
 def bound_totals(alpha: float, dmax: float, n_bins: int) -> Array:
     """For 1 to `n_bins` bins and a whole `dmax`: the (least, most) x (vertices, edges), each in O(1).
 
     Every integer up to a knee is a degree. The points above it round to distinct degrees, each by at most
     a half, so their sums lie close to geometric series.
     """
-    bounds, head, knee = np.empty((2, 2, n_bins)), np.zeros((2, 2)), 0
-    for bins in range(1, n_bins + 1):
+    _fill_bounds(alpha, dmax, bounds := np.empty((2, 2, n_bins)))
+    return bounds
+
+
+@kernel
+def _fill_bounds(alpha: float, dmax: float, bounds: Array) -> None:
+    head, knee = np.zeros((2, 2)), 0
+    for bins in range(1, bounds.shape[2] + 1):
         step = math.log(dmax) / bins
         while knee < min(max(1, int(0.5 / math.tanh(step / 2))), dmax):
             knee += 1
@@ -89,7 +94,6 @@ def bound_totals(alpha: float, dmax: float, n_bins: int) -> Array:
             edges += sign * (dmax * _series(-step, n_points) + n_points) / 2
             bounds[side, 0, bins - 1] = head[side, 0] + vertices
             bounds[side, 1, bins - 1] = head[side, 1] + edges
-    return bounds
 
 
 @helper

@@ -81,3 +81,29 @@ def test_ctrl_c_ends_a_long_call_and_leaves_the_library_usable(call, fast_backen
             print(time.process_time() - began < 2, fc.diameter(X[:1500]) == before)
     """
     assert run_python(code, FASTCLUST_BACKEND=fast_backend, FASTCLUST_NUM_THREADS="2") == "True True"
+
+
+def test_ctrl_c_at_any_moment_is_only_a_keyboard_interrupt():
+    """numba runs Python code to return an array, and crashes if that raises. So kernels return numbers."""
+    code = """
+        import signal, numpy as np, fastclust as fc
+        rng = np.random.default_rng(0)
+        X, values = rng.random((200_000, 2)), 1 + rng.pareto(2, 60_000)
+        g = fc.graph.Digraph.from_edges(*rng.integers(50_000, size=(2, 400_000)))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for call in (
+            lambda: fc.powerlaw.fit_tail(values, xmin=1, n_bootstrap=2),
+            lambda: fc.divisive(X, 2),
+            lambda: fc.graph.hops(g, 0),
+        ):
+            call()
+            for delay in rng.uniform(1e-3, 1e-2, 60):
+                try:
+                    signal.setitimer(signal.ITIMER_REAL, delay)
+                    while signal.getitimer(signal.ITIMER_REAL)[0]:
+                        call()
+                except KeyboardInterrupt:
+                    pass
+        print("alive")
+    """
+    assert run_python(code, FASTCLUST_NUM_THREADS="1") == "alive"
