@@ -173,10 +173,26 @@ def _spread_sparse(X: Csr, weights: Array, rows: Array, anchor: Array, sums: Arr
         mass += weight
     for feature in range(X.shape[1]):  # the zeros
         if anchor[feature] != 0:
-            sums[0, feature] -= (mass - sums[1, feature]) * anchor[feature]
-            squares += (mass - sums[1, feature]) * anchor[feature] * anchor[feature]
+            lacking = mass - sums[1, feature]
+            if len(weights) and lacking < 1e-4 * mass:  # the difference has lost its digits
+                lacking = _weight_lacking(X, weights, rows, feature)
+            sums[0, feature] -= lacking * anchor[feature]
+            squares += lacking * anchor[feature] * anchor[feature]
     sums[0, sums.shape[1] - OCTET] = mass
     return squares
+
+
+@helper
+def _weight_lacking(X: Csr, weights: Array, rows: Array, feature: int) -> float:
+    lacking = 0.0
+    for row in rows:
+        low, high = X.indptr[row], X.indptr[row + 1]
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if X.indices[middle] < feature else (low, middle)
+        if low == X.indptr[row + 1] or X.indices[low] != feature:
+            lacking += weights[row]
+    return lacking
 
 
 @helper

@@ -134,3 +134,14 @@ def test_bad_options(options):
 def test_predict_names_a_bad_row(n_clusters):
     with pytest.raises(ValueError, match="row 1"):
         fit(n_clusters=n_clusters).predict([X[0], [0, 0, np.inf, 0, 0]])
+
+
+@pytest.mark.parametrize("n_clusters", [20, 150])
+def test_light_sparse_rows_count_beside_heavy_ones(n_clusters):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.random((200, 8)) * (rng.random((200, 8)) < 0.5), 10 ** rng.uniform(-18, 18, 200)
+    model = fc.BisectingKMeans(n_clusters, random_state=0)
+    labels = model.fit(scipy.sparse.csr_array(rows), sample_weight=weights).labels_
+    pairs = np.outer(weights, weights) * np.square(rows[:, None] - rows).sum(axis=2)  # which cannot cancel
+    shares = (pairs * (labels[:, None] == labels)).sum(axis=1) / np.bincount(labels, weights)[labels]
+    assert model.inertia_ == pytest.approx(shares.sum() / 2, rel=1e-9, abs=0)
