@@ -1,5 +1,6 @@
 """Exact neighbours, without a distance matrix: by a tree, by the screens, or by strips of any other space."""
 
+import bisect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,8 +17,10 @@ from fastclust.kernels.collect import (
     Found,
     collect_block,
     new_ranking,
+    rank_directly,
     room_for,
 )
+from fastclust.kernels.exact import SMALLEST_SQUARE
 from fastclust.kernels.nearest import centers_of
 from fastclust.kernels.ordering import order_by_position
 from fastclust.kernels.panels import frame_of
@@ -32,6 +35,7 @@ from fastclust.spaces.base import Space
 from fastclust.spaces.grids import DirectionsAndZeros
 
 _ROWS_AT_ONCE = 128  # whose panels stay in cache while the candidates stream by
+_DIRECT_WORK = 2**16  # pairs times features and neighbours, for which no search is worth preparing
 
 
 class Neighbors(NamedTuple):
@@ -79,8 +83,12 @@ def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName =
     indices, values = found.indices, found.distances
     if n_rows:
         _search(inputs, found, lambda task: task(found))
-    inputs.require_no_underflow(np.arange(n_rows)[:, None], indices, values)
-    return Neighbors(indices, inputs.store(values, np.empty(values.shape, inputs.dtype)))
+    if n_rows and inputs.dtype == np.float64:  # only the first columns can hold values that underflowed
+        width = bisect.bisect(range(k), SMALLEST_SQUARE, key=lambda column: values[:, column].min())
+        inputs.require_no_underflow(np.arange(n_rows)[:, None], indices[:, :width], values[:, :width])
+    distances = values if inputs.dtype == values.dtype else np.empty(values.shape, inputs.dtype)
+    map_ranges(lambda a, b: inputs.store(values[a:b], distances[a:b]), n_rows, k / 2)
+    return Neighbors(indices, distances)
 
 
 def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> Pairs:
@@ -110,7 +118,7 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
 
     def gather(task: Callable[[Found], None]) -> None:
         """Run a task, and again with more room if it found too many."""
-        needed = 2 * sizes[-1] + 1024
+        needed = 2 * sizes[-1] + 2**16
         while True:
             found = Found(*template[:2], *room_for(needed), *template[-2:])
             task(found)
@@ -148,28 +156,36 @@ def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
         _search_strips(space, wanted, run)
         return order
     X, Y = inputs.X, inputs.Y
-    checks.require_finite(**inputs.named)
     if inputs.metric.on_directions:
+        checks.require_finite(**inputs.named)
         rows = directions(X, load_backend("numba"))
         columns = rows if Y is X else directions(Y, load_backend("numba"))
         if rows.is_zero.any() or columns.is_zero.any():
             _search_strips(DirectionsAndZeros(*rows, *columns), wanted, run)
             return None
         X, Y = rows.rows, columns.rows
-    elif not all(
-        size == 0 or 1e-130 < size < 1e150
-        for size in [max(float(max(side.max(), -side.min())) for side in (X, Y))]
-    ):
+    elif not _have_safe_size([X] if Y is X else [X, Y]):
         checks.explain_failure(**inputs.named)
-    use_tree = len(X) >= 64 and len(Y) >= 2 ** (1.3 * X.shape[1] + 4.5) if X.shape[1] < 16 else False
-    (_search_tree if use_tree else _scan)(X, Y, wanted, run)
+    (n_rows, n_features), k = X.shape, wanted.indices.shape[1]
+    if k and n_rows * len(Y) * (n_features + k) <= _DIRECT_WORK:
+        rank_directly(X, Y, wanted.admits == OTHER_ROWS, wanted.indices, wanted.distances)
+    elif n_rows >= 64 and n_features < 16 and len(Y) >= 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.35:
+        _search_tree(X, Y, wanted, run)
+    else:
+        _scan(X, Y, wanted, run)
     return None
+
+
+def _have_safe_size(sides: list[Array]) -> bool:
+    """Whether all values are finite, and squares of the largest neither overflow nor underflow."""
+    sizes = [abs(float(extreme)) for side in sides for extreme in (side.min(), side.max())]
+    return all(size < 1e150 for size in sizes) and not 0 < max(sizes) <= 1e-130
 
 
 def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
     tree = build_tree(Y)
     queries = tree.order if X is Y else order_by_position(X).astype(np.intp)
-    cost = 2 ** X.shape[1] * 40 + 100 * wanted.indices.shape[1]
+    cost = 100 + 2 ** X.shape[1] * 40 + 25 * wanted.indices.shape[1]
     map_ranges(lambda a, b: run(lambda found: search_tree(X, queries[a:b], tree, found)), len(X), cost)
 
 
@@ -184,7 +200,8 @@ def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
 
         run(task)
 
-    map_ranges(scan, len(X), len(Y) * (0.15 + X.shape[1] / 120), multiple=64 if len(X) > 256 else 16)
+    cost = len(Y) * (0.15 + X.shape[1] / 120) + (25 + X.shape[1] / 4) * wanted.indices.shape[1]
+    map_ranges(scan, len(X), cost, multiple=64 if len(X) > 256 else 16)
 
 
 def _search_strips(space: Space, wanted: Found, run: Runner) -> None:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.access import load_octet
-from fastclust.kernels.exact import is_nearer
+from fastclust.kernels.exact import deciding_distance
+from fastclust.kernels.shortlist import Rows, Shortlist, new_shortlist, precedes, sort_nearest
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import bits, first_lanes, lowest_bit, to_float64
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
 
 ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)
+_NOBODY = np.iinfo(np.intp).max
 _MOST_IN_A_LIST = 24  # a heap this small is kept as a sorted list, which mispredicts less
 
 
@@ -33,9 +35,8 @@ def room_for(n_pairs: int) -> tuple[Array, Array, Array]:
 
 
 def new_ranking(n_rows: int, k: int, admits: int) -> Found:
-    """Empty heaps for each row's `k` nearest."""
-    heaps = np.full((n_rows, k), np.iinfo(np.intp).max), np.full((n_rows, k), np.inf)
-    return Found(*heaps, *room_for(0), np.inf, admits)
+    """Room for each row's `k` nearest. Whatever searches a row starts its heap."""
+    return Found(np.empty((n_rows, k), np.intp), np.empty((n_rows, k)), *room_for(0), np.inf, admits)
 
 
 @helper
@@ -45,23 +46,18 @@ def ceiling(found: Found, i: int) -> float:
 
 
 @helper
-def _precedes(
-    rows: tuple[Array, Array] | None, i: int, j: int, distance: float, other: int, other_distance: float
-) -> bool:
-    """Given the `rows`, distances are `squared_distance`s, and close calls go to the deciding distance."""
-    if rows is not None and other < rows[1].shape[0] and j < rows[1].shape[0]:
-        return is_nearer(rows[0], i, rows[1], j, distance, other, other_distance)
-    return distance < other_distance or (distance == other_distance and j < other)
+def is_admitted(found: Found, i: int, j: int) -> bool:
+    return (found.admits == ALL_PAIRS) | (j > i) | ((found.admits == OTHER_ROWS) & (j < i))
 
 
 @helper
-def offer(found: Found, rows: tuple[Array, Array] | None, i: int, j: int, distance: float) -> None:
+def offer(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
     """Keep a candidate if it is admitted, and near enough."""
-    if (found.admits == OTHER_ROWS and j == i) or (found.admits == LATER_ROWS and j <= i):
+    if not is_admitted(found, i, j):
         return
     if found.indices.shape[1]:
-        if _precedes(rows, i, j, distance, found.indices[i, 0], found.distances[i, 0]):
-            _replace_top(found, rows, i, found.indices.shape[1], j, distance)
+        if precedes(rows, i, j, distance, found.indices[i, 0], found.distances[i, 0]):
+            _replace_top(found, rows, i, j, distance)
     elif distance <= found.limit:
         at = found.n_pairs[0]
         if at < found.values.shape[0]:
@@ -69,54 +65,77 @@ def offer(found: Found, rows: tuple[Array, Array] | None, i: int, j: int, distan
         found.n_pairs[0] = at + 1
 
 
-@helper
-def _replace_top(
-    found: Found, rows: tuple[Array, Array] | None, i: int, size: int, j: int, distance: float
-) -> None:
-    indices, distances, at = found.indices, found.distances, 0
-    stride = 1 if indices.shape[1] <= _MOST_IN_A_LIST else 2
+@subroutine
+def _replace_top(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
+    indices, distances, size, at = found.indices, found.distances, found.indices.shape[1], 0
+    stride = 1 if size <= _MOST_IN_A_LIST else 2
     while stride * at + 1 < size:
         child = stride * at + 1
         if stride == 2 and child + 1 < size:
-            child += _precedes(
-                rows,
-                i,
-                indices[i, child],
-                distances[i, child],
-                indices[i, child + 1],
-                distances[i, child + 1],
-            )
-        if not _precedes(rows, i, j, distance, indices[i, child], distances[i, child]):
+            left, right = indices[i, child], indices[i, child + 1]
+            child += precedes(rows, i, left, distances[i, child], right, distances[i, child + 1])
+        if not precedes(rows, i, j, distance, indices[i, child], distances[i, child]):
             break
         indices[i, at], distances[i, at], at = indices[i, child], distances[i, child], child
     indices[i, at], distances[i, at] = j, distance
 
 
-@subroutine
-def sort_heap(found: Found, rows: tuple[Array, Array] | None, i: int) -> None:
+@helper
+def start_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist, count: int) -> None:
+    """Make a row's heap from the nearest of k or more admitted candidates."""
+    k = found.indices.shape[1]
+    sort_nearest(shortlist, rows, i, count, k)
+    for at in range(k):
+        found.indices[i, k - 1 - at] = shortlist.indices[at]
+        found.distances[i, k - 1 - at] = shortlist.distances[at]
+    for at in range(k, count):  # which may yet win a close call
+        offer(found, rows, i, shortlist.indices[at], shortlist.distances[at])
+
+
+@helper
+def sort_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist) -> None:
     """Put a row's finds in order, nearest first."""
-    last = found.indices.shape[1] - 1
-    if last < _MOST_IN_A_LIST:
-        for at in range((last + 1) // 2):
-            found.indices[i, at], found.indices[i, last - at] = (
-                found.indices[i, last - at],
-                found.indices[i, at],
-            )
-            found.distances[i, at], found.distances[i, last - at] = (
-                found.distances[i, last - at],
-                found.distances[i, at],
-            )
-        return
-    for size in range(last, 0, -1):
-        j, distance = found.indices[i, size], found.distances[i, size]
-        found.indices[i, size], found.distances[i, size] = found.indices[i, 0], found.distances[i, 0]
-        _replace_top(found, rows, i, size, j, distance)
+    k, indices, distances = found.indices.shape[1], shortlist.indices, shortlist.distances
+    for at in range(k):
+        indices[at], distances[at] = found.indices[i, k - 1 - at], found.distances[i, k - 1 - at]
+    for at in range(1, k if k > _MOST_IN_A_LIST else 0):
+        if precedes(rows, i, indices[at], distances[at], indices[at - 1], distances[at - 1]):
+            sort_nearest(shortlist, rows, i, k, k)
+            break
+    keep_sorted(found, i, shortlist)
+
+
+@helper
+def keep_sorted(found: Found, i: int, shortlist: Shortlist) -> None:
+    """Make the front of a sorted shortlist the result for row `i`."""
+    for at in range(found.indices.shape[1]):
+        found.indices[i, at], found.distances[i, at] = shortlist.indices[at], shortlist.distances[at]
+
+
+@kernel
+def rank_directly(X: Array, Y: Array, skips_own: bool, indices: Array, distances: Array) -> None:
+    """Each row's nearest, by insertion: for so few rows that preparing any search would take longer."""
+    k = indices.shape[1]
+    for i in range(X.shape[0]):
+        count = 0
+        for j in range(Y.shape[0]):
+            distance = deciding_distance(X, i, Y, j)
+            if (skips_own and j == i) or (count == k and distance >= distances[i, k - 1]):
+                continue
+            count = min(count + 1, k)
+            at = count - 1
+            while at and distance < distances[i, at - 1]:
+                indices[i, at], distances[i, at], at = indices[i, at - 1], distances[i, at - 1], at - 1
+            indices[i, at], distances[i, at] = j, distance
 
 
 @kernel
 def collect_block(block: Array, top: int, left: int, found: Found) -> None:
     """Offer every entry of a block of exact distances that holds all of its rows' candidates."""
+    shortlist = new_shortlist(found.indices.shape[1])
     for row in range(block.shape[0]):
+        for at in range(found.indices.shape[1]):
+            found.indices[top + row, at], found.distances[top + row, at] = _NOBODY, np.inf
         highest = ceiling(found, top + row)
         for column in range(0, block.shape[1], OCTET):
             values = to_float64(load_octet(block, (row, column), block.shape[1] - column))
@@ -125,4 +144,4 @@ def collect_block(block: Array, top: int, left: int, found: Found) -> None:
                 at = column + lowest_bit(lanes)
                 offer(found, None, top + row, left + at, block[row, at])
                 lanes, highest = lanes & lanes - 1, ceiling(found, top + row)
-        sort_heap(found, None, top + row)
+        sort_heap(found, None, top + row, shortlist)

@@ -6,18 +6,21 @@ import numpy as np
 
 from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.bytes import SEGMENT_WORDS, CodedCenters, Codes, encode
-from fastclust.kernels.collect import LATER_ROWS, Found, ceiling, offer, sort_heap
+from fastclust.kernels.collect import LATER_ROWS, OTHER_ROWS, Found, ceiling, offer, sort_heap
 from fastclust.kernels.exact import deciding_distance, squared_distance, too_close_to_call
 from fastclust.kernels.nearest import Centers, Panels, Span, pack
 from fastclust.kernels.panels import OVERFLOW, UP, float32_error, screen_units
+from fastclust.kernels.priming import find_cutoffs, new_primer, prime
 from fastclust.kernels.search import bound_by_bytes, bytes_cost, floats_cost
 from fastclust.kernels.target import LANES, OCTET, ROWS
-from fastclust.kernels.tile import dot_tile
-from fastclust.kernels.vector import bits, first_lanes, lowest_bit
+from fastclust.kernels.tile import subtract_products
+from fastclust.kernels.vector import Vector, bits, first_lanes, lowest_bit, splat, where
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 
 _STRETCH = 20 * ROWS  # candidates that stay in cache while every panel meets them
+_OFFER_COST = 100  # cycles
+_PRIMED_PER_NEIGHBOR, _FEWEST_PRIMED, _MOST_PRIMED = 128, 2048, 2**16
 
 
 @kernel
@@ -36,63 +39,101 @@ def scan_rows(
         scratch(np.int32, n_panels, n_segments, LANES),
         scratch(np.float32, n_panels, 3, LANES),
     )
-    bounds, ceilings = scratch(np.float32, (_STRETCH + ROWS) * LANES), scratch(np.float32, n_panels * LANES)
+    k, rows = found.indices.shape[1], (X, centers.exact)
+    n_primed = max(min(_PRIMED_PER_NEIGHBOR * k, _MOST_PRIMED), _FEWEST_PRIMED, 2 * k)
+    n_primed = min(n_primed, n_centers) if k else 0
+    primer, bounds = new_primer(n_primed, k), scratch(np.float32, (max(n_primed, _STRETCH) + ROWS) * LANES)
+    ceilings, cutoffs = scratch(np.float32, n_panels * LANES), scratch(np.float32, LANES)
+    units = screen_units(centers.frame) * UP
     for panel in range(n_panels):
         top = start + panel * LANES
         pack(Span(X, None, top, min(top + LANES, stop)), centers.frame, square, panels, panel)
         if coded is not None:
             encode(panels, panel, codes, panel)
-        for i in range(top, top + LANES):
-            ceilings[i - start] = (
-                ceiling(found, i) * screen_units(centers.frame) * UP if i < stop else -math.inf
-            )
+        store(ceilings, panel * LANES, splat(np.float32(found.limit * units)))
 
-    n_measured = 0.0  # lately, for a panel and a stretch, after bytes
-    for first in range(start if found.admits == LATER_ROWS else 0, n_centers, _STRETCH):
-        count, candidates = min(_STRETCH, n_centers - first), centers.everyone[first:]
+    first = start if found.admits == LATER_ROWS else 0
+    share_measured = 8 * k / max(n_primed, 1)  # lately, for a panel, after bytes and any priming
+    while first < n_centers:
+        is_priming, candidates = first < n_primed, centers.everyone[first:]
+        count = n_primed if is_priming else min(_STRETCH, n_centers - first)
         for panel in range(n_panels):
-            n_measured, by_bytes = 0.97 * n_measured, False
-            if coded is not None and bytes_cost(count, n_features, n_measured / 2) < leeway * floats_cost(
-                count, n_features
-            ):
+            share_measured, by_bytes, top = 0.97 * share_measured, False, start + panel * LANES
+            cost = bytes_cost(count, n_features, 0) + count * share_measured * (_OFFER_COST + n_features / 2)
+            if coded is not None and cost < leeway * floats_cost(count, n_features):
                 bound_by_bytes(panels, codes, panel, centers, coded, candidates, count, bounds)
                 by_bytes = True
             if not by_bytes:
-                _bound_by_floats(panels, panel, centers, candidates, count, bounds)
+                _bound_by_floats(panels, panel, centers, first, count, bounds)
             unscreened = ~(load(panels.norms, (panel, 0)) < OVERFLOW)
-            real, measured = bits(first_lanes(unscreened, stop - start - panel * LANES)), 0
-            for position in range(count):
-                lanes = (
-                    bits(~(load(bounds, position * LANES) > load(ceilings, panel * LANES)) | unscreened)
-                    & real
-                )
+            pending, measured = bits(first_lanes(unscreened, stop - top)), 0
+            if is_priming:
+                lowest = find_cutoffs(bounds, count, k + (found.admits == OTHER_ROWS), primer.minima)
+                store(cutoffs, 0, where(unscreened, math.inf, lowest))
+                prime(X, top, min(top + LANES, stop), centers.exact, bounds, cutoffs, found, primer)
+                for i in range(top, min(top + LANES, stop)):
+                    ceilings[i - start] = ceiling(found, i) * units
+                pending &= bits(load(ceilings, panel * LANES) > load(cutoffs, 0))
+            position = 0 if pending else count
+            while position < count:
+                bound = load(bounds, position * LANES)
+                lanes = bits(~(bound > load(ceilings, panel * LANES)) | unscreened) & pending
+                if is_priming:
+                    lanes &= bits(bound > load(cutoffs, 0))
                 while lanes:
-                    i, j = start + panel * LANES + lowest_bit(lanes), first + position
+                    i, j = top + lowest_bit(lanes), first + position
                     squared = squared_distance(X, i, centers.exact, j)
                     if too_close_to_call(squared, found.limit, n_features):
                         squared = deciding_distance(X, i, centers.exact, j)
-                    offer(found, (X, centers.exact), i, j, squared)
-                    ceilings[i - start] = ceiling(found, i) * screen_units(centers.frame) * UP
+                    offer(found, rows, i, j, squared)
+                    ceilings[i - start] = ceiling(found, i) * units
                     lanes, measured = lanes & lanes - 1, measured + 1
+                position += 1
+                if not bits(unscreened):
+                    position = _skip(bounds, position, count, load(ceilings, panel * LANES))
             if by_bytes:
-                n_measured += (min(measured, 2 * count) - n_measured) / 3
+                share_measured += (min(measured / count, 2) - share_measured) / 3
+        first += count
     for i in range(start, stop):
-        sort_heap(found, (X, centers.exact), i)
+        sort_heap(found, rows, i, primer.shortlist)
+
+
+@helper
+def _skip(bounds: Array, position: int, count: int, ceilings: Vector) -> int:
+    """Pass over the candidates that every lane rules out."""
+    everyone = (1 << LANES) - 1
+    while position + 4 <= count:
+        at = position * LANES
+        front = (load(bounds, at) > ceilings) & (load(bounds, at + LANES) > ceilings)
+        back = (load(bounds, at + 2 * LANES) > ceilings) & (load(bounds, at + 3 * LANES) > ceilings)
+        if bits(front & back) != everyone:
+            break
+        position += 4
+    while position < count and bits(load(bounds, position * LANES) > ceilings) == everyone:
+        position += 1
+    return position
 
 
 @helper
 def _bound_by_floats(
-    panels: Panels, panel: int, centers: Centers, candidates: Array, count: int, bounds: Array
+    panels: Panels, panel: int, centers: Centers, first: int, count: int, bounds: Array
 ) -> None:
-    n_features = centers.exact.shape[1]
-    half_norms = load(panels.norms, (panel, 0)) * ((1 - float32_error(n_features)) / 2)
-    for first in range(0, count, ROWS):
-        dot_tile(
-            panels.values, panel, centers.shifted, (candidates, first), n_features, bounds, first * LANES
+    n_features, theirs, everyone = centers.exact.shape[1], centers.half_norms, centers.everyone
+    ours = load(panels.norms, (panel, 0)) * ((1 - float32_error(n_features)) / 2)
+    for j in range(first, first + count, ROWS):
+        starts = (
+            ours + theirs[everyone[j]],
+            ours + theirs[everyone[j + 1]],
+            ours + theirs[everyone[j + 2]],
+            ours + theirs[everyone[j + 3]],
+            ours + theirs[everyone[j + 4]],
+            ours + theirs[everyone[j + 5]],
         )
-    for position in range(count):
-        store(
-            bounds,
-            position * LANES,
-            half_norms + centers.half_norms[candidates[position]] - load(bounds, position * LANES),
-        )
+        tile = subtract_products(starts, panels.values, panel, centers.shifted, (everyone, j), n_features)
+        at = (j - first) * LANES
+        store(bounds, at, tile[0])
+        store(bounds, at + LANES, tile[1])
+        store(bounds, at + 2 * LANES, tile[2])
+        store(bounds, at + 3 * LANES, tile[3])
+        store(bounds, at + 4 * LANES, tile[4])
+        store(bounds, at + 5 * LANES, tile[5])

@@ -29,6 +29,30 @@ def test_numba_search_equals_reference(d, leeway, kind, dtype, monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("d", "leeway"), [(2, 0.0), (21, 0.0), (21, math.inf)], ids=["tree", "floats", "bytes"]
+)
+def test_few_and_many_neighbours_of_few_and_many_rows(d, leeway, kind, dtype, monkeypatch):
+    """Insertion, lists, heaps that later candidates enter, and shortlists that are sorted in pieces."""
+    monkeypatch.setattr(search, "LEEWAY", leeway)
+    Y = hostile(kind, 4100, d, dtype)
+    X = Y[::63]
+    squared = sum((ours[:, None] - theirs) ** 2 for ours, theirs in zip(X.T, Y.T.astype(float), strict=True))
+    for n, k in [(9, 4), (4100, 1), (4100, 25), (4100, 700), (450, 450)]:
+        indices, distances = fc.nearest_neighbors(X, Y[:n], k=k)
+        np.testing.assert_array_equal(indices, squared[:, :n].argsort(kind="stable")[:, :k])
+        np.testing.assert_allclose(distances, np.take_along_axis(squared, indices, 1) ** 0.5, rtol=1e-6)
+
+
+def test_close_calls_go_to_the_deciding_distance():
+    """Every row is a permutation of one, so only the order of summation tells them apart."""
+    rng = np.random.default_rng(0)
+    Y = rng.permuted(np.tile(rng.random(21), (900, 1)), axis=1)
+    expected = sum(column**2 for column in Y.T).argsort(kind="stable")
+    for k in (3, 40, 300):
+        assert (fc.nearest_neighbors(np.zeros((9, 21)), Y, k=k).indices == expected[:k]).all()
+
+
 def test_the_published_sift_neighbours():
     queries = np.loadtxt(datasets.path("vectors/sift-query-3.tsv"), usecols=range(128))
     published = [[3031, 4079, 3164, 3718, 157], [2726, 924, 3638, 858, 1453], [762, 1046, 4906, 2905, 4142]]
