@@ -3,12 +3,16 @@
 Neighbourhoods never depend on the marks. So shuffled marks show exactly what chance would give.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from fastclust.density.pool import Pool
 from fastclust.distance.neighbors import nearest_neighbors
+from fastclust.kernels.access import scratch, store
+from fastclust.kernels.target import LANES
+from fastclust.kernels.vector import lane_numbers, splat, where
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.memory import require_memory
@@ -44,26 +48,34 @@ def find_neighborhoods(points: Array, pool: Pool) -> Neighborhoods:
         f"the neighbourhoods of {len(points):,} points",
         "fit DensityRatioClustering to a sample of X, and predict the rest a slice at a time",
     )
-    indices, distances = np.empty((len(points), size), np.int32), np.empty((len(points), size), np.float32)
-    centers = np.empty(len(points), np.int32)
-    for start in range(0, len(points), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        found = nearest_neighbors(points[part], pool.points, k=size + 1)
-        is_in_pool = found.distances[:, :1] == 0
-        centers[part] = np.where(is_in_pool, found.indices[:, :1], -1)[:, 0]
-        for kept, given in zip((indices, distances), found, strict=True):
-            kept[part] = np.where(is_in_pool, given[:, 1:], given[:, :-1])
-    return Neighborhoods(read_only(indices), read_only(distances), centers)
-
-
-def vote(near: Neighborhoods, radii: Array, marks: Array, oversampling: int) -> Array:
-    """Estimate r / (1 + r) at each point: one row of scores for each column of boolean `marks`."""
-    scores, marks = np.empty((marks.shape[1], len(near.indices))), read_only(np.ascontiguousarray(marks))
-    map_ranges(
-        lambda start, stop: _vote(near, read_only(radii), marks, oversampling, scores, start, stop),
-        len(near.indices),
-        10 * near.indices.shape[1],
+    shape = len(points), size
+    near = Neighborhoods(
+        np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(len(points), np.int32)
     )
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        found = nearest_neighbors(points[start : start + _ROWS_AT_ONCE], pool.points, k=size + 1)
+        map_ranges(functools.partial(_drop_centers, *found, near, start), len(found.indices), 2 * size)
+    return near
+
+
+@kernel
+def _drop_centers(
+    indices: Array, distances: Array, near: Neighborhoods, top: int, start: int, stop: int
+) -> None:
+    for row in range(start, stop):
+        is_in_pool = distances[row, 0] == 0
+        near.centers[top + row] = indices[row, 0] if is_in_pool else -1
+        for rank in range(near.indices.shape[1]):
+            near.indices[top + row, rank] = indices[row, rank + is_in_pool]
+            near.distances[top + row, rank] = distances[row, rank + is_in_pool]
+
+
+def vote(near: Neighborhoods, radii: Array, markings: Array, oversampling: int) -> Array:
+    """Estimate r / (1 + r) at each point: a row of scores for each of up to 16 rows of boolean `markings`."""
+    marks = (markings << np.arange(len(markings), dtype=np.int32)[:, None]).sum(axis=0, dtype=np.int32)
+    scores = np.empty((len(markings), len(near.indices)))
+    task = functools.partial(_vote, near, read_only(radii), marks, oversampling, scores)
+    map_ranges(task, len(near.indices), 2 * near.indices.shape[1])
     return scores
 
 
@@ -71,20 +83,20 @@ def vote(near: Neighborhoods, radii: Array, marks: Array, oversampling: int) -> 
 def _vote(
     near: Neighborhoods, radii: Array, marks: Array, oversampling: int, scores: Array, start: int, stop: int
 ) -> None:
+    """Each marking has a bit of the `marks`, and a lane of the sums."""
     indices, distances, _ = near
-    size, n_markings = indices.shape[1], marks.shape[1]
-    for_data = np.empty(n_markings, np.int32)
+    size, for_data, own_bits = indices.shape[1], scratch(np.int32, LANES), 1 << lane_numbers()
     for point in range(start, stop):
-        for_data[:] = 0
+        sums = splat(np.int32(0))
         total = size  # the point itself votes for background, so a point with no voters scores 0
         for rank in range(size):
             voter = indices[point, rank]
             # A voter reaches little beyond its own neighbourhood, or dense clusters would wear a halo.
-            if distances[point, rank] <= VOTING_REACH * radii[voter]:
-                total += size - rank
-                for marking in range(n_markings):
-                    for_data[marking] += (size - rank) * marks[voter, marking]
-        for marking in range(n_markings):
+            weight = (size - rank) * (distances[point, rank] <= VOTING_REACH * radii[voter])
+            total += weight
+            sums += where(own_bits & marks[voter] == own_bits, splat(np.int32(weight)), 0)
+        store(for_data, 0, sums)
+        for marking in range(scores.shape[0]):
             weighted = oversampling * for_data[marking]
             scores[marking, point] = weighted / (weighted + total - for_data[marking])
 

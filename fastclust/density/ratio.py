@@ -82,7 +82,7 @@ class Survey(NamedTuple):
         return max(5, int(per_log * math.log(self.pool.n_data)))
 
     def scores(self, near: Neighborhoods) -> Array:
-        return vote(near, self.radii, self.is_data[:, None], self.pool.oversampling)[0]
+        return vote(near, self.radii, self.is_data[None], self.pool.oversampling)[0]
 
     def links(self, near: Neighborhoods, n_points: int) -> tuple[Links, Array]:
         """The links of the first points, and a score from their closest rows alone: noisy, but sharp."""
@@ -107,12 +107,12 @@ class DensityModel(NamedTuple):
     threshold: float
     fitted: tuple[Survey, Clusters] | None
 
-    def apply(self, X: Array) -> DensityRatio:
+    def apply(self, X: Array, near: Neighborhoods | None = None) -> DensityRatio:
         """Score finite rows, and give those that score enough the label of the nearest row in the pool."""
         if self.fitted is None:
             return DensityRatio(np.full(len(X), -1, np.int32), np.full(len(X), 0.5))
         survey, clusters = self.fitted
-        near = find_neighborhoods(self.scale.apply(X), survey.pool)
+        near = near or find_neighborhoods(self.scale.apply(X), survey.pool)
         scores, (links, close_scores) = survey.scores(near), survey.links(near, len(X))
         is_pooled = (near.centers >= 0) & (near.centers < survey.pool.n_data)
         nearest = np.where(is_pooled, near.centers, links.targets[:, 0])
@@ -137,8 +137,13 @@ def fit_density(
 
     # A stream of its own, or data drawn from the same seed could recur as background.
     rng = np.random.default_rng(rng.integers(2**63, size=2))
-    survey, clusters, threshold = _cluster(draw_pool(scale.apply(X), background, rng), threshold, rng)
-    labels, scores = DensityModel(scale, threshold, (survey, clusters)).apply(X)
+    pool = draw_pool(rows := scale.apply(X), background, rng)
+    near = find_neighborhoods(pool.points, pool)
+    survey, clusters, threshold = _cluster(pool, near, threshold, rng)
+    is_pooled = np.array_equal(rows, pool.points[: pool.n_data])  # as they are, unless they had ties
+    known = Neighborhoods(*(part[: len(X)] for part in near)) if is_pooled else None
+    del near  # before another search needs its memory
+    labels, scores = DensityModel(scale, threshold, (survey, clusters)).apply(X, known)
     found, first_rows = np.unique(labels[labels >= 0], return_index=True)
     names = np.full(clusters.labels.max() + 2, -1, np.int32)  # the last keeps -1 as it is
     names[found[first_rows.argsort()]] = np.arange(len(found))
@@ -146,13 +151,14 @@ def fit_density(
     return DensityModel(scale, threshold, (survey, clusters)), DensityRatio(names[labels], scores)
 
 
-def _cluster(pool: Pool, threshold: float | None, rng: np.random.Generator) -> tuple[Survey, Clusters, float]:
-    near, n_data = find_neighborhoods(pool.points, pool), pool.n_data
-    survey = Survey(pool, near.distances[:, -1].copy())
+def _cluster(
+    pool: Pool, near: Neighborhoods, threshold: float | None, rng: np.random.Generator
+) -> tuple[Survey, Clusters, float]:
+    survey, n_data = Survey(pool, near.distances[:, -1].copy()), pool.n_data
     is_data, scores = survey.is_data, survey.scores(near)
     if threshold is None:
         shuffles = np.array([rng.permutation(is_data) for _ in range(_N_SHUFFLES)])
-        by_chance = vote(near, survey.radii, shuffles.T, pool.oversampling)
+        by_chance = vote(near, survey.radii, shuffles, pool.oversampling)
         threshold, chance_mass = calibrate(near, shuffles, by_chance, survey.n_links)
         regions = find_regions(near, is_data, scores, threshold, survey.n_links)
         is_cluster = regions.masses > chance_mass

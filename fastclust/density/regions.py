@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import dijkstra
 
 from fastclust.density.neighborhoods import Links, Neighborhoods, link
+from fastclust.hierarchy.ledger import find_root
 from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import kernel
 from fastclust.runtime.threads import map_items
 
 GROWING_REACH = 1.3
@@ -33,10 +35,25 @@ def find_regions(
     links, _ = link(near, rows, is_data, n_links)
     places = np.full(len(is_data) + 1, -1, np.int32)  # among `rows`; the last stands for a missing link
     places[rows] = np.arange(len(rows))
-    targets = places[links.targets]
-    is_mutual = (targets >= 0) & (links.lengths <= links.longest[targets])
-    _, labels = connected_components(_graph(targets, links.lengths, is_mutual), directed=False)
+    labels = np.arange(len(rows))
+    _connect(places[links.targets], links.lengths, links.longest, labels)
     return Regions(rows, labels, np.bincount(labels, scores[rows] - threshold))
+
+
+@kernel
+def _connect(targets: Array, lengths: Array, longest: Array, parents: Array) -> None:
+    """Unite the ends of mutual links, and turn `parents` into labels, in order of first row."""
+    for row in range(targets.shape[0]):
+        for rank in range(targets.shape[1]):
+            target = targets[row, rank]
+            if target >= 0 and lengths[row, rank] <= longest[target]:
+                first, second = find_root(parents, row), find_root(parents, int(target))
+                parents[max(first, second)] = min(first, second)
+    n_labels = 0
+    for row in range(parents.shape[0]):  # a parent comes before its child, and so has its label by then
+        is_root = parents[row] == row
+        parents[row] = n_labels if is_root else parents[parents[row]]
+        n_labels += is_root
 
 
 def calibrate(near: Neighborhoods, shuffles: Array, scores: Array, n_links: int) -> tuple[float, float]:

@@ -160,6 +160,12 @@ def test_a_higher_threshold_keeps_fewer_rows():
     assert kept[0] > kept[1] > kept[2] > kept[3] == 0
 
 
+@pytest.mark.parametrize("X", [MOONS, MOONS.round(1)], ids=["pooled as they are", "tied"])
+def test_the_model_gives_its_own_rows_their_result(X):
+    model, result = fit_density(X, "uniform", None, 0)
+    np.testing.assert_array_equal(model.apply(X), result)
+
+
 def test_threads_and_slices_change_nothing(monkeypatch):
     X = with_noise(MOONS, 1, 0).astype(np.float32)
     before = X.copy()
