@@ -7,7 +7,7 @@ import numpy as np
 
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
-from fastclust.medoids.search import search
+from fastclust.medoids.search import SMALL_TABLE, search
 from fastclust.medoids.table import Table
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Seed
@@ -86,7 +86,7 @@ def kmedoids(
         return medoids, *table.assign(medoids)
 
     with ProgressBar("k-medoids", _MOST_SCREENS, progress) as bar:
-        dtype = _working_dtype(inputs)
+        dtype = _working_dtype(inputs, len(pool))
         try:
             medoids, labels, distances = solve(dtype)
         except ValueError:  # the distances may only be out of float32's range
@@ -107,10 +107,10 @@ def _draw_pool(n_items: int, n_candidates: int | None, n_clusters: int, rng: np.
     return np.arange(n_items) if size >= n_items else np.sort(rng.choice(n_items, size, replace=False))
 
 
-def _working_dtype(inputs: Inputs) -> np.dtype:
-    """float32, which halves the matrix, unless the distances are the user's own."""
+def _working_dtype(inputs: Inputs, n_candidates: int) -> np.dtype:
+    """float32, which halves the matrix, unless that is small, or the distances are the user's own."""
     if inputs.metric.items != "matrix":
-        return FLOAT64 if inputs.metric.function else FLOAT32
+        return FLOAT64 if inputs.metric.function or inputs.shape[0] * n_candidates <= SMALL_TABLE else FLOAT32
     require_distances(inputs.X)
     if inputs.dtype == FLOAT64 and inputs.X.max() > np.finfo(FLOAT64).max / len(inputs.X):
         checks.explain_failure(X=inputs.X)

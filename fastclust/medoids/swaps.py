@@ -9,12 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.access import load_octet, scratch, store, store_octet, transpose_square
+from fastclust.kernels.panels import padded
 from fastclust.kernels.target import OCTET
-from fastclust.kernels.vector import minimum, to_float64, total, where, zero_octet
+from fastclust.kernels.vector import (
+    bits,
+    first_lanes,
+    lowest_bit,
+    minimum,
+    to_float64,
+    total,
+    where,
+    zero_octet,
+)
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
 
 _ROUNDING = 1e-12  # the share of a sum that its rounding could account for
+_MANY_MEDOIDS = 96  # from here on, so few are near an item that a branch beats a vector
 
 
 class Service(NamedTuple):
@@ -39,28 +50,40 @@ def sweep(rows: Array, candidates: Array, allowances: Array, medoids: Array, ser
     """Make each candidate's best swap if it adds less than its allowance to the loss, and count the swaps."""
     n_items, n_swaps = rows.shape[1], 0
     changes, square, turned = scratch(rows, len(medoids), OCTET), scratch(rows, 8, 8), scratch(rows, 8, 8)
-    orphans, distances, spare = scratch(np.int32, n_items + 1), scratch(rows, n_items), _like(service)
-    for first in range(0, len(candidates), OCTET):
-        batch = candidates[first : first + OCTET]
-        _price(rows, batch, service, changes, square, turned)
-        for lane, row in enumerate(batch):
-            label, allowance = _cheapest(changes, lane, medoids, row), allowances[first + lane]
-            looks_good = label >= 0 and changes[label, lane] < allowance
+    orphans, distances, spare = scratch(np.int32, n_items), scratch(rows, padded(n_items)), _like(service)
+    turns, batch, is_medoid = scratch(np.intp, OCTET), scratch(np.intp, OCTET), scratch(np.uint8, len(rows))
+    for row in candidates:
+        is_medoid[row] = False
+    for row in medoids:
+        is_medoid[row] = True
+    turn = 0
+    while turn < len(candidates):
+        size = 0
+        while size < OCTET and turn < len(candidates):
+            turns[size], batch[size] = turn, candidates[turn]
+            size, turn = size + (not is_medoid[candidates[turn]]), turn + 1
+        if size:
+            _price(rows, batch[:size], service, changes, square, turned)
+        for lane in range(size):
+            row, label, allowance = batch[lane], int(turned[1, lane]), allowances[turns[lane]]
+            looks_good = turned[0, lane] < allowance and not is_medoid[row]
             if looks_good and _change(rows[row], label, service) < allowance:
+                is_medoid[medoids[label]], is_medoid[row] = False, True
                 medoids[label], n_swaps = row, n_swaps + 1
-                _replace(rows, medoids, label, service, orphans, distances, spare)
+                n_orphans = _replace(rows[row], label, service, orphans)
+                _adopt(rows, medoids, orphans[:n_orphans], service, spare, distances)
     return n_swaps
 
 
 @allocator
 def _like(service: Service) -> Service:
-    labels, nearest, n = service.labels, service.nearest, len(service.labels)
+    labels, nearest, n = service.labels, service.nearest, padded(len(service.labels))
     return Service(scratch(labels, n), scratch(nearest, n), scratch(labels, n), scratch(nearest, n))
 
 
 @subroutine
 def _price(rows: Array, batch: Array, service: Service, changes: Array, square: Array, turned: Array) -> None:
-    """What swapping each medoid, by row, for each of the `batch`, by lane, would add to the loss."""
+    """Price each of the `batch`, by lane, leaving its best swap's change and label in `turned[:2]`."""
     for label in range(len(changes)):
         store(changes, (label, 0), zero_octet())
     gains, n_items = load_octet(changes, (0, 0)), rows.shape[1]
@@ -75,20 +98,12 @@ def _price(rows: Array, batch: Array, service: Service, changes: Array, square: 
             gains += service.nearest[item] - with_own
             losses = minimum(distances, service.second[item]) - with_own
             store(changes, (label, 0), load_octet(changes, (label, 0)) + losses)
-    for label in range(len(changes)):
-        store(changes, (label, 0), load_octet(changes, (label, 0)) - gains)
-
-
-@helper
-def _cheapest(changes: Array, lane: int, medoids: Array, row: int) -> int:
-    """The best medoid to give up for a candidate, or -1 if that is a medoid already."""
-    best, least = 0, changes[0, lane]
-    for label, medoid in enumerate(medoids):
-        if medoid == row:
-            return -1
-        if changes[label, lane] < least:
-            best, least = label, changes[label, lane]
-    return best
+    least, cheapest = load_octet(changes, (0, 0)), zero_octet()
+    for label in range(1, len(changes)):
+        losses = load_octet(changes, (label, 0))
+        least, cheapest = minimum(losses, least), where(losses < least, label, cheapest)
+    store(turned, (0, 0), least - gains)
+    store(turned, (1, 0), cheapest)
 
 
 @subroutine
@@ -105,30 +120,62 @@ def _change(distances: Array, label: int, service: Service) -> float:
 
 
 @subroutine
-def _replace(
-    rows: Array,
-    medoids: Array,
-    label: int,
-    service: Service,
-    orphans: Array,
-    distances: Array,
-    spare: Service,
-) -> None:
-    """Account for a new medoid. Orphans, who had the old one among their two, are served afresh."""
+def _replace(distances: Array, label: int, service: Service, orphans: Array) -> int:
+    """Give a label to a new medoid. Lists and counts the orphans, whose second nearest is now unknown."""
+    labels, nearest, second_labels, second = service
     n_orphans = 0
-    for item in range(rows.shape[1]):
-        orphans[n_orphans] = item
-        n_orphans += (service.labels[item] == label) | (service.second_labels[item] == label)
-    _offer(rows[medoids[label]], label, service, rows.shape[1])
-    _forget(spare, n_orphans)
-    for other, row in enumerate(medoids):
-        for i in range(n_orphans):
-            distances[i] = rows[row, orphans[i]]
-        _offer(distances, other, spare, n_orphans)
-    for i in range(n_orphans):
-        item = orphans[i]
+    for first in range(0, len(distances), OCTET):
+        count = len(distances) - first
+        offered, next_best = load_octet(distances, first, count), load_octet(second, first, count)
+        had_it = (load_octet(labels, first, count) == label) | (
+            load_octet(second_labels, first, count) == label
+        )
+        is_real = first_lanes(offered, min(count, OCTET))
+        lanes = bits((had_it | (offered < next_best)) & is_real)
+        lost = bits(had_it & (offered > next_best) & is_real)
+        lanes ^= lost
+        while lost:
+            orphans[n_orphans] = first + lowest_bit(lost)
+            n_orphans, lost = n_orphans + 1, lost & lost - 1
+        while lanes:
+            item = first + lowest_bit(lanes)
+            if labels[item] == label:
+                nearest[item] = distances[item]
+            else:
+                _insert(distances[item], label, service, item)
+            lanes &= lanes - 1
+    return n_orphans
+
+
+@subroutine
+def _adopt(
+    rows: Array, medoids: Array, orphans: Array, service: Service, spare: Service, distances: Array
+) -> None:
+    """Serve the orphans afresh."""
+    n_padded = padded(len(orphans))
+    _forget(spare, n_padded)
+    for label, row in enumerate(medoids):
+        if len(medoids) >= _MANY_MEDOIDS:
+            for i, item in enumerate(orphans):
+                if rows[row, item] < spare.second[i]:
+                    _insert(rows[row, item], label, spare, i)
+        else:
+            for i, item in enumerate(orphans):
+                distances[i] = rows[row, item]
+            _offer(distances, label, spare, n_padded)
+    for i, item in enumerate(orphans):
         service.labels[item], service.nearest[item] = spare.labels[i], spare.nearest[i]
         service.second_labels[item], service.second[item] = spare.second_labels[i], spare.second[i]
+
+
+@helper
+def _insert(distance: float, label: int, service: Service, item: int) -> None:
+    """Put a medoid among an item's two nearest, in place of the second."""
+    labels, nearest, second_labels, second = service
+    is_nearest = distance < nearest[item]
+    second_labels[item] = labels[item] if is_nearest else label
+    labels[item] = label if is_nearest else labels[item]
+    nearest[item], second[item] = min(distance, nearest[item]), max(distance, nearest[item])
 
 
 @helper

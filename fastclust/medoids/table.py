@@ -8,6 +8,7 @@ from fastclust.distance.assignment import Assignment, assign
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
+from fastclust.kernels.ordering import order_by_key
 from fastclust.medoids.screen import Clusters, columns_as_rows, price_swaps
 from fastclust.medoids.swaps import Service
 from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr, read_only
@@ -40,8 +41,11 @@ class Table:
         self.is_symmetric = not (self.is_given or entry.function)
         self.absolute_error = _COSINE_ERROR if entry.on_directions else _UNDERFLOW
         self.rounded = self.items
-        if metric == "euclidean" and inputs.screened and dtype != inputs.dtype and items.shape[1] >= _WIDE:
-            self._round_rows()
+        if metric == "euclidean" and inputs.screened and dtype != inputs.dtype:
+            if dtype == FLOAT64:
+                self.items = self.rounded = self.items.astype(dtype)
+            elif items.shape[1] >= _WIDE:
+                self._round_rows()
         self.matrix: Array | None = None
         if self.is_given and is_whole:
             self.matrix = self.items
@@ -75,7 +79,7 @@ class Table:
         if nearest.sum(dtype=FLOAT64) > largest / 8:  # the kernel's sums could overflow
             return changes
         clusters = Clusters(
-            labels.argsort(kind="stable"),
+            order_by_key(labels, n_clusters),
             np.concatenate([[0], np.bincount(labels, minlength=n_clusters).cumsum()]),
             (nearest * (1 + _RELATIVE_ERROR) + self.absolute_error).astype(self.dtype),
             np.minimum(second, largest).astype(self.dtype),
@@ -91,6 +95,12 @@ class Table:
 
         map_items(price, range(0, len(changes), width))
         return changes
+
+    def are_copies(self, candidates: Array, others: Array) -> Array:
+        """Which pairs of candidates are known to be the same row."""
+        if self.is_given or not isinstance(self.items, np.ndarray):
+            return candidates == others
+        return (self.items[self.pool[candidates]] == self.items[self.pool[others]]).all(axis=1)
 
     def assign(self, medoids: Array) -> Assignment:
         """Each item's nearest among these items, and its distance in float64."""

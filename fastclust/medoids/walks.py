@@ -1,5 +1,7 @@
 """Sets of medoids that move by swaps among a shortlist of candidates."""
 
+import copy
+
 import numpy as np
 
 from fastclust.medoids.swaps import Service, serve, sweep
@@ -13,15 +15,21 @@ class Shortlist:
     """The distances to some medoids, and to `rivals` for their places."""
 
     def __init__(self, table: Table, medoids: Array, rivals: Array, *, exact: bool = False) -> None:
-        self.candidates = np.concatenate([medoids, rivals[~np.isin(rivals, medoids)]])
+        is_rival = np.zeros(len(table.pool), bool)
+        is_rival[rivals], is_rival[medoids] = True, False
+        self.candidates = np.concatenate([medoids, rivals[is_rival[rivals]]])
         self.rows, self.places = table.rows(self.candidates, exact)
-        self.start, self.turns = self.places[: len(medoids)], np.roll(self.places, -len(medoids))
-        step = 8 * max(1, _ENTRIES_AT_ONCE // table.n_items // 8)
-        self.chunks = [slice(first, first + step) for first in range(0, len(self.turns), step)]
+        self.start = self.places[: len(medoids)]
+        self.turns = np.concatenate([self.places[len(medoids) :], self.start])
+
+    def chunks(self, n_turns: int) -> list[slice]:
+        step = 8 * max(1, _ENTRIES_AT_ONCE // self.rows.shape[1] // 8)
+        return [slice(first, first + step) for first in range(0, n_turns, step)]
 
     def candidates_at(self, places: Array) -> Array:
-        order = self.places.argsort()
-        return self.candidates[order[self.places.searchsorted(places, sorter=order)]]
+        by_place = np.empty(len(self.rows), np.intp)
+        by_place[self.places] = self.candidates
+        return by_place[places]
 
 
 class Walk:
@@ -32,6 +40,12 @@ class Walk:
         labels, distances = np.empty((2, rows.shape[1]), INT32), np.empty((2, rows.shape[1]), rows.dtype)
         self.service = Service(labels[0], distances[0], labels[1], distances[1])
         serve(rows, self.places, self.service)
+
+    def copy(self) -> "Walk":
+        """A walk that goes on from here by itself."""
+        other = copy.copy(self)
+        other.places, other.service = self.places.copy(), Service(*(part.copy() for part in self.service))
+        return other
 
     @property
     def medoids(self) -> Array:
@@ -47,7 +61,7 @@ class Walk:
 
     def improve(self) -> int:
         """Give every candidate one turn to lower the loss, and count the swaps."""
-        parts = (self.shortlist.turns[chunk] for chunk in self.shortlist.chunks)
+        parts = (self.shortlist.turns[chunk] for chunk in self.shortlist.chunks(len(self.shortlist.turns)))
         return sum(self.offer(turns, np.zeros(len(turns))) for turns in parts)
 
     def descend(self) -> bool:

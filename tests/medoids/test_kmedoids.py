@@ -5,7 +5,7 @@ import scipy.sparse
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
-from fastclust.medoids import search, table, walks
+from fastclust.medoids import kmedoids, search, table, walks
 from fastclust.reference import medoids as reference
 
 RNG = np.random.default_rng(0)
@@ -17,6 +17,14 @@ ROUTES = pytest.mark.parametrize("budget", [2**31, 0], ids=["held", "recomputed"
 @numba.njit
 def uphill(item, medoid):
     return abs(item[0] - medoid[0]) + 3 * max(medoid[1] - item[1], 0.0)
+
+
+@pytest.fixture(params=["small", "screened"])
+def either_search(request, monkeypatch):
+    """Small inputs would otherwise never meet float32 or a screen."""
+    if request.param == "screened":
+        for module in (search, kmedoids):
+            monkeypatch.setattr(module, "SMALL_TABLE", 0)
 
 
 def assert_swap_optimum(matrix, fit, candidates=slice(None)):
@@ -50,7 +58,7 @@ def test_the_reference_finds_the_obvious_medoids():
         (uphill, ROWS),
     ],
 )
-def test_every_metric_gives_a_swap_optimum(metric, X, budget):
+def test_every_metric_gives_a_swap_optimum(metric, X, budget, either_search):
     medoids, labels, loss = fc.kmedoids(X, 4, metric=metric, max_matrix_bytes=budget, rng=0)
     matrix = fc.reference.pairwise_distances(X.toarray() if X is SPARSE else X, metric=metric)
     assert loss == pytest.approx(reference.loss(matrix, medoids), rel=1e-10)
@@ -60,7 +68,9 @@ def test_every_metric_gives_a_swap_optimum(metric, X, budget):
 
 
 @ROUTES
-@pytest.mark.parametrize(("n", "k"), [(1, 1), (9, 9), (9, 8), (301, 1), (301, 2), (700, 13), (403, 90)])
+@pytest.mark.parametrize(
+    ("n", "k"), [(1, 1), (9, 9), (9, 8), (301, 1), (301, 2), (700, 13), (403, 90), (900, 100)]
+)
 def test_sizes(n, k, budget):
     X = np.random.default_rng(n).random((n, 2))
     assert_swap_optimum(cdist(X, X), fc.kmedoids(X, k, max_matrix_bytes=budget, rng=1))
@@ -79,7 +89,7 @@ def test_sizes(n, k, budget):
     ids=["ties in float32", "far apart", "huge", "nearly too large for float32", "tiny"],
 )
 @pytest.mark.parametrize("n_copies", [1, 8], ids=["narrow", "wide"])
-def test_what_float32_cannot_decide(X, metric, n_copies):
+def test_what_float32_cannot_decide(X, metric, n_copies, either_search):
     X = np.tile(X, n_copies)
     for seed in range(3):
         assert_swap_optimum(cdist(X, X, metric), fc.kmedoids(X, 4, metric=metric, rng=seed))
@@ -114,6 +124,11 @@ def test_threads_do_not_matter_when_work_is_in_pieces(budget, monkeypatch):
             fits.append(fc.kmedoids(X, 4, max_matrix_bytes=budget, rng=3))
     np.testing.assert_equal(fits[1:], fits[:-1])
     assert_swap_optimum(cdist(X, X), fits[0])
+
+
+def test_copies_of_rows():
+    X = RNG.random((60, 3))[RNG.integers(60, size=500)]
+    assert_swap_optimum(cdist(X, X), fc.kmedoids(X, 7, rng=0))
 
 
 def test_loss_is_no_higher_than_pams():
