@@ -77,7 +77,8 @@ class Dataset:
     def names(self, column: str | None = None) -> pl.Series:
         """What to call each row in use: its cell in the first column of text, or else its line."""
         table, rows = self.table, self.features.rows
-        column = column or next((cells.name for cells in table.cells if kind_of(cells) == "text"), None)
+        legible = (cells for cells in table.cells if _is_legible(cells.dtype))
+        column = column or next((cells.name for cells in legible if kind_of(cells) == "text"), None)
         return (
             f"{table.unit} " + pl.Series(table.lines[rows]).cast(pl.String)
             if column is None
@@ -99,7 +100,7 @@ class Dataset:
             if name not in self.columns or kind_of(table.cells[name]) == "text"
         ]
         found: dict[int, str] = {}
-        for name in (name for name in searched if not table.cells[name].dtype.is_nested()):
+        for name in (name for name in searched if _is_legible(table.cells[name].dtype)):
             text = table.text(name)
             plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
             rows = plain.str.contains(folded(wanted), literal=True).arg_true()
@@ -177,6 +178,10 @@ def model_columns(table: Table, wanted: list[str]) -> list[str]:
         return table.cells.columns
     owner = f"the model does not fit: {table.name}"
     return [find_column(table.cells.columns, name, owner, by_position=False) for name in wanted]
+
+
+def _is_legible(dtype: pl.DataType) -> bool:
+    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Duration)
 
 
 def _one_text_column(table: Table, chosen: list[str] | None) -> Features:

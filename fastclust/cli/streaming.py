@@ -97,11 +97,12 @@ class ChunkedDataset:
     def choose(cls, path: Path, choosing: Choosing, reading: Reading) -> "ChunkedDataset":
         """The first chunk shows which columns are numbers, and a pass over all shows which are empty."""
         file = ChunkedTable(path, reading.decimal)
-        head = file.read(*file.spans[0])
+        head = file.preview()
         chosen, excluded, weights = selection(head, choosing, {})
         columns, left_out = choose_columns(head, chosen, excluded, keeps_empty=True)
-        if chosen is None:
-            left_out |= left_out_counters(head, read_numbers(head, columns)[0])
+        if chosen is None and (counters := left_out_counters(head, read_numbers(head, columns)[0])):
+            at_end = left_out_counters(tail := file.tail(), read_numbers(tail, columns)[0])
+            left_out |= {name: reason for name, reason in counters.items() if name in at_end}
         found = inspect(file, columns := [name for name in columns if name not in left_out])
         if chosen is None and 0 < len(
             empty := [name for name in columns if found.gaps.get(name) == file.n_rows]

@@ -13,6 +13,7 @@ from fastclust.runtime.threads import map_items
 from fastclust.streams.base import Chunk, check_shape
 from fastclust.streams.local import LocalStream, spans_of
 from fastclust.tables.features import count_gaps, gap_examples, gap_notes, is_complete, read_numbers
+from fastclust.tables.numbers import kind_of
 from fastclust.tables.reading import PARQUET_SUFFIXES, array_table, parquet_errors
 from fastclust.tables.scaling import Scaling, Statistics, statistics_of
 from fastclust.tables.table import Table, unique_names
@@ -61,6 +62,21 @@ class ChunkedTable:
 
     def tables(self) -> Iterator[Table]:
         return (self.read(*span) for span in self.spans)
+
+    def preview(self) -> Table:
+        """The first chunk. A column of text that is empty there is taken from the first where it is not."""
+        head = self.read(*self.spans[0])
+        for span in self.spans[1:]:
+            texts = head.cells.select(pl.col(pl.String))
+            if not (empty := [cells.name for cells in texts if kind_of(cells) == "empty"]):
+                break
+            later = self.read(*span).cells.select(empty)
+            head.cells = head.cells.with_columns(later[np.arange(len(head)) % len(later)])
+        return head
+
+    def tail(self) -> Table:
+        """As many of the last rows as a chunk holds."""
+        return self.read(self.n_rows - self.spans[0][1], self.n_rows)
 
 
 class Inspection(NamedTuple):

@@ -88,7 +88,7 @@ class NumberReader:
         rows, is_stray = is_odd.arg_true(), values.is_infinite()
         bare = _bare(odd := cells.gather(rows))
         mark = self.table.decimal or self._mark(column, rows, bare)
-        if mark == "," and not may_be_grouped:  # the cells with a point need reading again
+        if mark == "," and not (may_be_grouped or self.table.is_workbook):  # read those with a point again
             rows = cells.is_not_null().arg_true()
             bare = _bare(odd := cells.gather(rows))
         digits = bare.str.replace_all(f"[ '{',' if mark == '.' else '.'}]", "").str.replace(",", ".")

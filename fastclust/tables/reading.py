@@ -46,7 +46,7 @@ def read_table(
     elif suffix == ".mtx":
         table = _read_matrix_market(name, content)
     elif suffix in (".xlsx", ".xlsm"):
-        table = _read_workbook(name, content, sheet, skip, header)
+        table = _read_workbook(name, content, sheet, skip, header, decimal or ".")
     else:
         how = {"delimiter": delimiter, "encoding": encoding, "skip": skip, "header": header}
         table = read_text(name, content, verbatim=verbatim or decimal == ",", **how)  # type: ignore[arg-type]
@@ -111,7 +111,7 @@ def _read_matrix_market(name: str, content: bytes) -> Table:
 
 
 def _read_workbook(
-    name: str, content: bytes, sheet: str | None, skip: int | None, header: bool | None
+    name: str, content: bytes, sheet: str | None, skip: int | None, header: bool | None, mark: str
 ) -> Table:
     """The sheet that was asked for, or else the one with the most cells."""
     from openpyxl import load_workbook
@@ -124,14 +124,16 @@ def _read_workbook(
     sheets = {}
     for title in titles if sheet is None else [find_column(titles, sheet, f"--sheet: {name}", kind="sheet")]:
         workbook[title].reset_dimensions()  # which some programs write wrongly
-        sheets[title] = [
-            ["" if cell is None else str(cell) for cell in row] for row in workbook[title].values
-        ]
+        sheets[title] = [[_spelled(cell, mark) for cell in row] for row in workbook[title].values]
     title = max(sheets, key=lambda title: sum(map(len, sheets[title])))
     width = max(map(len, sheets[title]), default=0)
     records = ((line, row + [""] * (width - len(row))) for line, row in enumerate(sheets[title], 1))
     table = table_of(name, records, skip, header)
-    table.unit = "row"
+    table.unit, table.is_workbook = "row", True
     if len(sheets) > 1:
         table.notes.append(f"Read the largest sheet, {title!r}; --sheet overrides that.")
     return table
+
+
+def _spelled(cell: object, mark: str) -> str:
+    return "" if cell is None else str(cell).replace(".", mark) if isinstance(cell, float) else str(cell)

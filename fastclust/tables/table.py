@@ -22,6 +22,7 @@ class Table:
     delimiter: str | None = None
     decimal: str | None = None  # the mark that the user gave
     is_array: bool = False
+    is_workbook: bool = False  # whose cells that read plainly as numbers were stored as numbers
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user to see
 
     def __len__(self) -> int:
@@ -33,7 +34,11 @@ class Table:
 
     def text(self, column: str) -> pl.Series:
         """A column as text without its padding. Nothing in it means missing, but for the empty string."""
-        return self.cells[column].cast(pl.String).str.strip_chars().fill_null("")
+        try:
+            return self.cells[column].cast(pl.String).str.strip_chars().fill_null("")
+        except pl.exceptions.PolarsError:
+            kind = self.cells[column].dtype
+            raise ValueError(f"column {column!r} of {self.name} holds {kind}, not text") from None
 
     def column(self, wanted: str, option: str) -> str:
         """The column of this name, in any letter case, or else at this position from 1."""

@@ -59,3 +59,12 @@ def test_a_scheduler(run, files):
     for folder in ("here.parquet", "there.parquet"):
         np.testing.assert_array_equal(pl.read_parquet(folder).to_numpy().T, chunk[:2])
     assert "--find" in run("kmeans rows.npy -k 2 --find x --scheduler nowhere", status=2).stderr
+
+
+def test_columns_are_not_judged_by_the_first_chunk_alone(run, monkeypatch):
+    monkeypatch.setattr(streams, "LEAST_BYTES_TO_STREAM", 0)
+    monkeypatch.setattr(local, "CHUNK_VALUES", 400)
+    late, rising = [None] * 250 + ["7", "9"] * 175, [*range(300), *[5] * 300]
+    pl.DataFrame({"id": range(600), "x": [1, 2] * 300, "late": late, "rising": rising}).write_parquet("t.pq")
+    facts = run("kmeans t.pq -k 1 --algorithm lloyd --json").facts
+    assert (facts["columns"], facts["n_rows"]) == (["x", "late", "rising"], 350)

@@ -164,3 +164,9 @@ def test_haversine_knows_the_longitude_by_name(run):
     Path("cities.csv").write_text("city,longitude,latitude\nLondon,0,51.5\nRome,12.5,41.9\n")
     assert run("distances cities.csv --metric haversine --json").facts["diameter"] == pytest.approx(0.2240172)
     assert "no --scale" in run("distances cities.csv --metric haversine --scale max", status=2).stderr
+
+
+def test_a_column_of_lists_is_no_text(run):
+    pl.DataFrame({"tags": [[1], [2]], "name": ["a", "b"], "x": [1, 5]}).write_parquet("rows.parquet")
+    assert run("tree rows.parquet --json").facts["names"] == ["a", "b"]
+    assert "holds List" in run("tree rows.parquet --names tags", status=2).stderr

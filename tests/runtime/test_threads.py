@@ -84,7 +84,7 @@ def test_ctrl_c_ends_a_long_call_and_leaves_the_library_usable(call, fast_backen
 
 
 def test_ctrl_c_at_any_moment_is_only_a_keyboard_interrupt():
-    """numba runs Python code to return an array, and crashes if that raises. So kernels return numbers."""
+    """numba runs Python code to return a tuple of arrays, and crashes if that raises."""
     code = """
         import signal, numpy as np, fastclust as fc
         rng = np.random.default_rng(0)

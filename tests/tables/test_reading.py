@@ -205,3 +205,16 @@ def test_tiny_numbers_are_not_taken_for_a_constant():
     with pytest.raises(ValueError, match="too small for --scale zscore"):
         fit_scaling(values, "zscore", np.ones(2))
     assert fit_scaling(values, "max", np.ones(2)).apply(values)[0] == pytest.approx([0.25, 0.5])
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbooks_numbers_stay_beside_text_with_decimal_commas(tmp_path, decimal):
+    workbook = openpyxl.Workbook()
+    for row in [["x", "y"], [1.234, 1], ["2,5", 7], ["3,5", 2]]:
+        workbook.active.append(row)
+    workbook.save(path := tmp_path / "rows.xlsx")
+    assert choose_features(read_table(path, decimal=decimal), None, {}).values["x"].to_list() == [
+        1.234,
+        2.5,
+        3.5,
+    ]
