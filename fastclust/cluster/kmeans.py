@@ -1,7 +1,6 @@
 """k-means: checks the arguments, runs the trials, and keeps the best."""
 
 import os
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
 from fastclust.runtime.settings import thread_count
+from fastclust.runtime.shortfall import warn_of_shortfall
 from fastclust.runtime.threads import map_items
 
 _SELECTIONS = ("inertia", "max_diameter", "mean_diameter")
@@ -187,10 +187,8 @@ def _solve(
 
     with ProgressBar("k-means", n_trials * max_iter, progress) as bar:
         best, scores = _best_trial(attempt, n_trials, 16 * thread_count() if side_by_side else 1)
-    if best.n_occupied < n_clusters:
-        kind = "directions" if source.spherical else "rows"
-        message = f"only {best.n_occupied} of {n_clusters} clusters exist: X has too few distinct {kind}"
-        warnings.warn(message, stacklevel=3)
+    kind = "directions" if source.spherical else "rows"
+    warn_of_shortfall(best.n_occupied, n_clusters, f"X has too few distinct {kind}", stacklevel=3)
     return KMeansResult(
         best.centers,
         problem.deliver(best.labels, best.centers),

@@ -10,13 +10,14 @@ from fastclust.cluster.seeding import trial_generators
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.evaluate.choice_fits import Items, allowing_empty_clusters
+from fastclust.evaluate.choice_fits import Items
 from fastclust.evaluate.choice_gap import N_FOR_MEAN, SAMPLE_PER_CLUSTER, gaps
 from fastclust.evaluate.report import Report
 from fastclust.evaluate.silhouette import silhouette
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
+from fastclust.runtime.shortfall import allowing_shortfall
 
 CRITERIA = ("silhouette", "gap", "inertia", "held_out", "diameter")
 LEAST_ERRORS = 5  # standard errors, by which some gap must be above zero for there to be clusters
@@ -71,6 +72,8 @@ def choose_k(
     Time is linear in the rows: the silhouette, the diameter and the gap are those of samples of at most
     5,000, or of 40 rows for each cluster if that is more.
 
+    The noise is uniform, so groups that merge into one hump give 1, and a long skewed tail can give more.
+
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_rows, n_features)
@@ -120,7 +123,7 @@ def choose_k(
     items, generator = Items(X, metric), checks.as_generator(rng)
     counts = _as_counts(ks, len(items))
     n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_FOR_MEAN)
-    with ProgressBar("choosing k", n_steps, progress) as bar, allowing_empty_clusters():
+    with ProgressBar("choosing k", n_steps, progress) as bar, allowing_shortfall():
         inertia, held_out, widths, diameter = _score(items, counts, generator, bar)
         gap, gap_error = gaps(items, counts, generator, bar)
     merits = widths, gap, *(_bends(counts, falling) for falling in (inertia, held_out, diameter))

@@ -1,9 +1,7 @@
 """Items to be clustered many times over: around means where the metric has them, else around medoids."""
 
 import copy
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,8 +12,9 @@ from fastclust.distance.metrics import MetricName
 from fastclust.evaluate.silhouette_blocks import checked_items
 from fastclust.medoids.kmedoids import kmedoids
 from fastclust.medoids.table import take
-from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr
+from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr, explain_failure
 from fastclust.runtime.threads import map_items
+from fastclust.sources.rows import NoDirections
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -61,7 +60,10 @@ class Items:
     def centers(self, n_clusters: int, rng: np.random.Generator) -> Array:
         """Fit centres. Medoids take quadratic time, and so are fitted to a sample."""
         if self.has_means:
-            return kmeans(self.data, n_clusters, metric=str(self.metric), rng=rng).centers
+            try:
+                return kmeans(self.data, n_clusters, metric=str(self.metric), rng=rng).centers
+            except NoDirections:  # only zero rows were drawn
+                return np.zeros((1, self.data.shape[1]), self.data.dtype)
         part = self.sample(self._n_fitted(n_clusters), rng)
         return np.asarray(part.rows)[kmedoids(part.data, n_clusters, metric=self.metric, rng=rng).medoids]
 
@@ -80,6 +82,8 @@ class Items:
             fit = kmeans(self.data, n_clusters, metric=str(self.metric), rng=rng)
             return fit.labels, fit.inertia
         labels, losses = self.assign(self.centers(n_clusters, rng))
+        if losses.max() > np.finfo(FLOAT64).max / len(losses):  # their sum could overflow
+            explain_failure(X=losses)
         return labels, float(losses.sum())
 
     def map_fits(self, fit: Callable[[Task], Result], tasks: Sequence[Task], n_clusters: int) -> list[Result]:
@@ -91,11 +95,3 @@ class Items:
     def _n_fitted(self, n_clusters: int) -> int:
         most = max(_MEDOID_SAMPLE, _MEDOID_SAMPLE_PER_CLUSTER * n_clusters)
         return len(self) if self.has_means else min(len(self), most)
-
-
-@contextmanager
-def allowing_empty_clusters() -> Iterator[None]:
-    """A resample may have fewer distinct items than clusters, through no fault of the caller's."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"only \d+ of \d+ clusters exist")
-        yield

@@ -7,11 +7,12 @@ import numpy as np
 
 from fastclust.cluster.seeding import trial_generators
 from fastclust.distance.metrics import MetricName
-from fastclust.evaluate.choice_fits import Items, allowing_empty_clusters
+from fastclust.evaluate.choice_fits import Items
 from fastclust.evaluate.report import Report
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
+from fastclust.runtime.shortfall import allowing_shortfall
 
 _DOUBTFUL = 0.5
 _MOST_HELD = 2**22  # scores, of runs that wait to be added in order
@@ -96,7 +97,7 @@ def stability(
         labels, _ = items.cluster(n_clusters, generator)
         generators, total = trial_generators(generator, n_runs), np.zeros(len(items))
         batch = max(1, _MOST_HELD // len(items))
-        with allowing_empty_clusters():
+        with allowing_shortfall():
             for first in range(0, n_runs, batch):
                 for kept in items.map_fits(run, generators[first : first + batch], n_clusters):
                     total += kept

@@ -1,6 +1,5 @@
 """Top-down clustering."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from fastclust.hierarchy.split_medoids import MedoidSplitter, take
 from fastclust.hierarchy.split_tree import Cluster, Tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
+from fastclust.runtime.shortfall import warn_of_shortfall
 
 
 class DivisiveResult(NamedTuple):
@@ -41,7 +41,8 @@ def divisive(
         Split the cluster that has the most inertia, or the widest one.
     metric : str or compiled function
         "euclidean", "sqeuclidean" and "cosine" split by 2-means, and inertia is as in `kmeans`. The others
-        split around two medoids, and inertia is the sum of distances to the medoid.
+        split around two medoids, and inertia is the sum of distances to the medoid. A group that is about
+        as far from both medoids gets divided between them, which `kmedoids` and `linkage` avoid.
     rng : int or numpy.random.Generator, optional
     progress : bool
         Show a progress bar on standard error.
@@ -83,8 +84,6 @@ def grow(splitter: MeansSplitter | MedoidSplitter, split: str, metric: MetricNam
     tree = Tree(splitter, splitter.n_clusters, ranks[split], progress)
     if isinstance(splitter, MeansSplitter):
         splitter.require_no_underflow(tree)
-    if (n_found := len(tree.leaves)) < splitter.n_clusters:
-        kind = "directions" if metric == "cosine" else "rows"
-        message = f"only {n_found} of {splitter.n_clusters} clusters exist: X has too few distinct {kind}"
-        warnings.warn(message, stacklevel=3)
+    kind = "directions" if metric == "cosine" else "rows"
+    warn_of_shortfall(len(tree.leaves), splitter.n_clusters, f"X has too few distinct {kind}", stacklevel=3)
     return tree

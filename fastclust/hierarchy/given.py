@@ -1,6 +1,7 @@
 """Distances that the user supplies, as a condensed vector or a square matrix."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,17 @@ def as_triangle(X: Any) -> Triangle:
         raise ValueError(f"X has a distance that is negative, infinite or NaN, in row {row}")
     if given.ndim == 2 and not is_symmetric(values.reshape(given.shape)):
         raise ValueError("with metric='precomputed', X must be symmetric")
+    if given.ndim == 2:
+        warn_of_similarities(given)
     return Triangle(read_only(values), starts, np.arange(len(starts)))
+
+
+def warn_of_similarities(matrix: Array) -> None:
+    """In a square matrix of similarities, each item scores highest with itself."""
+    own = matrix.diagonal()
+    if own.min() > 0 and (own >= matrix.mean(axis=1)).all() and own.max() > matrix.min():
+        message = "X looks like a matrix of similarities, but metric='precomputed' takes distances"
+        warnings.warn(message, stacklevel=4)
 
 
 def is_symmetric(matrix: Array) -> bool:

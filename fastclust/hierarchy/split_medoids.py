@@ -7,6 +7,7 @@ import numpy as np
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
+from fastclust.hierarchy.given import warn_of_similarities
 from fastclust.hierarchy.split_tree import Cluster, Splitter
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr
@@ -35,6 +36,8 @@ class MedoidSplitter(Splitter):
         inputs.require_items("X")
         self.X, self.metric, n_items = inputs.named["X"], metric, inputs.shape[0]
         self.n_rows, self.n_clusters = n_items, checks.as_cluster_count(n_clusters, n_items)
+        if metric == "precomputed":
+            warn_of_similarities(self.X)
         self.order = rng.permutation(n_items)  # splits keep the order, so a cluster opens with a sample
         candidates = self._candidates(self.order)
         totals = self._distances(candidates, self.order).sum(axis=1)
@@ -51,6 +54,8 @@ class MedoidSplitter(Splitter):
             distances = pairwise_distances(*sides, metric=self.metric, dtype=FLOAT64)
         if not distances.min() >= 0:
             raise ValueError(f"X has a negative distance in row {sources[distances.min(axis=1).argmin()]}")
+        if distances.max() > np.finfo(FLOAT64).max / len(rows):  # their sums could overflow
+            checks.explain_failure(X=distances)
         distances[sources[:, None] == rows] = 0
         return distances
 

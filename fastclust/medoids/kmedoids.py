@@ -1,17 +1,18 @@
 """k-medoids: checks the arguments, searches, and labels the items."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
+from fastclust.hierarchy.given import warn_of_similarities
 from fastclust.medoids.search import SMALL_TABLE, search
 from fastclust.medoids.table import Table
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Seed
 from fastclust.runtime.progress import ProgressBar
+from fastclust.runtime.shortfall import warn_of_shortfall
 
 MAX_MATRIX_BYTES = 2**31
 _MOST_SCREENS = 20  # only for the progress bar
@@ -93,10 +94,9 @@ def kmedoids(
             if dtype == FLOAT64:
                 raise
             medoids, labels, distances = solve(FLOAT64)
-    if (n_occupied := np.count_nonzero(np.bincount(labels))) < n_clusters:
-        where = "X" if len(pool) == len(labels) else "the sample of n_candidates"
-        message = f"only {n_occupied} of {n_clusters} clusters exist: {where} has too few distinct items"
-        warnings.warn(message, stacklevel=2)
+    n_occupied = int(np.count_nonzero(np.bincount(labels)))
+    where = "X" if len(pool) == len(labels) else "the sample of n_candidates"
+    warn_of_shortfall(n_occupied, n_clusters, f"{where} has too few distinct items", stacklevel=2)
     return KMedoidsResult(medoids, labels, float(distances.sum()))
 
 
@@ -112,6 +112,7 @@ def _working_dtype(inputs: Inputs, n_candidates: int) -> np.dtype:
     if inputs.metric.items != "matrix":
         return FLOAT64 if inputs.metric.function or inputs.shape[0] * n_candidates <= SMALL_TABLE else FLOAT32
     require_distances(inputs.X)
+    warn_of_similarities(inputs.X)
     if inputs.dtype == FLOAT64 and inputs.X.max() > np.finfo(FLOAT64).max / len(inputs.X):
         checks.explain_failure(X=inputs.X)
     return inputs.dtype

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -5,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import fastclust as fc
+from fastclust.evaluate.choice_fits import Items
 from fastclust.evaluate.stability import kept_companions
 
 LINE = np.concatenate([np.linspace(0, 1, 40), [5.5], np.linspace(10, 11, 40)])[:, None]
@@ -86,3 +89,16 @@ def test_bad_input():
         fc.stability(LINE, 2, n_runs=0)
     with pytest.raises(ValueError, match="n_clusters=99 is more than"):
         fc.stability(LINE, 99)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_resamples_are_quiet_without_touching_the_filters_of_warnings(metric, monkeypatch):
+    seen, fit = [], Items.centers
+    monkeypatch.setattr(Items, "centers", lambda *given: seen.append(list(warnings.filters)) or fit(*given))
+    fc.stability([[0], [1], [2]], 3, n_runs=8, metric=metric, rng=0)
+    assert seen[-8:] == [warnings.filters] * 8
+
+
+def test_a_resample_may_hold_only_zero_rows():
+    rows = np.vstack([np.eye(2), np.zeros((28, 2))])
+    assert fc.stability(rows, 2, metric="cosine", rng=0).confidence[2:].min() > 0.9

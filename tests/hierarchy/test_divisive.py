@@ -158,3 +158,17 @@ def test_threads_change_nothing():
 def test_bad_input(rows, options, message):
     with pytest.raises(ValueError, match=message):
         fc.divisive(rows, 2, **options)
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"), [(fc.divisive, 2), (fc.linkage, "average"), (fc.kmedoids, 2)]
+)
+def test_similarities_are_not_quietly_taken_for_distances(function, argument):
+    with pytest.warns(UserWarning, match="similarities"):
+        function(np.exp(-cdist(X[:9], X[:9])), argument, metric="precomputed")
+
+
+def test_sums_of_distances_that_overflow_are_refused():
+    rows = np.arange(90.0)[:, None] * 1e306
+    with pytest.raises(ValueError, match="overflow"):
+        fc.divisive(rows, 2, metric="manhattan")
