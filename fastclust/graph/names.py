@@ -1,5 +1,7 @@
 """The names of nodes, and their indices."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NoReturn
 
@@ -10,6 +12,7 @@ from fastclust.runtime.checks import Array
 
 # Integers past both limits are identifiers, such as telephone numbers, rather than positions.
 _SMALL_INTEGERS, _NODES_PER_EDGE = 2**24, 16
+_BATCH = 2**16  # edges, between which Ctrl-C gets through
 _NUMBERS = int, float, np.integer, np.floating
 
 
@@ -25,10 +28,10 @@ class _Snapshot(list[Hashable]):
 class Names:
     """The first `n_numbered` nodes are named by their index, which takes no memory. The rest are listed."""
 
-    def __init__(self, n_numbered: int = 0, listed: Iterable[Hashable] = ()) -> None:
+    def __init__(self, n_numbered: int = 0) -> None:
         self.n_numbered = n_numbered
-        self.listed = list(listed)
-        self.indices = dict(zip(self.listed, range(n_numbered, len(self)), strict=True))
+        self.listed: list[Hashable] = []
+        self.indices: dict[Hashable, int] = {}
         self._snapshot: list[Hashable] = []
 
     def __len__(self) -> int:
@@ -106,13 +109,18 @@ def _as_column(values: Any, name: str) -> Array | list[Any]:
 
 
 def _number_by_appearance(source: Any, target: Any) -> tuple[Names, Array, Array]:
-    ends: list[Any] = [None] * (2 * len(source))
-    ends[::2], ends[1::2] = (end.tolist() if isinstance(end, np.ndarray) else end for end in (source, target))
-    try:
-        names = Names(0, dict.fromkeys(ends))
-    except TypeError as error:
-        raise TypeError(f"source and target must hold hashable names: {error}") from None
-    indices = np.fromiter(map(names.indices.__getitem__, ends), np.int32, len(ends))
+    names, indices = Names(), np.empty(2 * len(source), np.int32)
+    numbers: defaultdict[Hashable, int] = defaultdict(itertools.count().__next__)
+    for start in range(0, len(source), _BATCH):
+        parts = [end[start : start + _BATCH] for end in (source, target)]
+        ends: list[Any] = [None] * (2 * len(parts[0]))
+        ends[::2], ends[1::2] = (part.tolist() if isinstance(part, np.ndarray) else part for part in parts)
+        try:
+            indices[2 * start : 2 * start + len(ends)] = list(map(numbers.__getitem__, ends))
+        except TypeError as error:
+            raise TypeError(f"source and target must hold hashable names: {error}") from None
+    numbers.default_factory = None
+    names.listed, names.indices = list(numbers), numbers
     for index, name in enumerate(names.listed):
         if type(name) not in (str, int) and is_missing(name):
             row, column = divmod(np.argmax(indices == index), 2)

@@ -152,3 +152,10 @@ def test_the_order_of_the_nodes_cannot_be_spoiled():
     g.nodes.append("x")
     g.add_node("d")
     assert g.nodes == pickle.loads(pickle.dumps(g)).nodes == ["c", "b", "a", "d"]
+
+
+def test_names_are_numbered_across_batches(monkeypatch):
+    monkeypatch.setattr(fc.graph.names, "_BATCH", 2)
+    g = Digraph.from_edges("cbdac", "baabe")
+    assert g.adjacency_list() == {"c": ["b", "e"], "b": ["a"], "a": ["b"], "d": ["a"], "e": []}
+    assert g.nodes == list("cbade")
