@@ -170,3 +170,8 @@ def test_a_column_of_lists_is_no_text(run):
     pl.DataFrame({"tags": [[1], [2]], "name": ["a", "b"], "x": [1, 5]}).write_parquet("rows.parquet")
     assert run("tree rows.parquet --json").facts["names"] == ["a", "b"]
     assert "holds List" in run("tree rows.parquet --names tags", status=2).stderr
+
+
+@pytest.mark.parametrize("words", ["kmeans -k 2", "powerlaw generate --dmax 9"])
+def test_what_is_required_is_asked_for(run, words):
+    assert "Missing" in run(words, status=2).stderr
