@@ -128,7 +128,7 @@ def _read_regular(
             )
             break
     needs_care = (b'"' in content or b"#" in content) and any(
-        cells.select(pl.col(pl.String).str.contains(r'[\r\n]|^#|^ +"').any()).to_numpy().flat
+        found.item() for found in cells.select(pl.col(pl.String).str.contains(r'[\r\n]|^#|^ +"').any())
     )
     is_aligned = delimiter == " " and any(column.has_nulls() for column in cells)
     if cells.is_empty() or needs_care or is_aligned or re.search(rb"\r[^\n]", content[:_LARGE]):
