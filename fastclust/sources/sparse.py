@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from fastclust.kernels import sparse as kernels
-from fastclust.runtime.checks import FLOAT64, Array, Csr
+from fastclust.kernels.overlaps import SQUARED, merged_sums
+from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
 from fastclust.sources.rows import Measure, Rows, list_moves, require_safe_magnitudes
 
 
@@ -43,11 +44,14 @@ class SparseRows(Rows):
         kernels.move_rows(self.X, self.weights, moves, n_moves, self.rounders, limbs, changed)
 
     def squared_distances_from(self, rows: Array) -> Array:
-        """From a few rows to all, through an index by feature. What rounding cannot tell from 0 is 0."""
+        """From a few rows to all, through an index by feature. Those that cancel are measured again."""
         by_row, by_feature, norms = self._index
         both = norms[rows, None] + norms
         squared = both - 2 * (by_row[rows] @ by_feature).toarray()
-        squared[squared < 1e-14 * both] = 0
+        ours, theirs = map(np.ascontiguousarray, np.nonzero(squared < 1e-6 * both))
+        X, measured = self.X._replace(data=read_only(by_row.data)), np.empty(len(ours))
+        merged_sums(SQUARED, X, rows[ours], X, theirs, measured)
+        squared[ours, theirs] = measured
         return squared
 
     @functools.cached_property

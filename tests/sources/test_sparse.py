@@ -94,3 +94,9 @@ def test_bad_input(call, metric):
         call(scipy.sparse.csr_array(([1.0], [9], [0, 1]), shape=(1, 2)), metric=metric)
     with pytest.raises(ValueError, match="only dense"):
         call(scipy.sparse.eye_array(2), backend="reference")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_seeding_survives_an_offset(seed):
+    X = np.random.default_rng(0).random((300, 3)) + 20 * np.eye(3).repeat(100, axis=0) + 1e10
+    assert sorted(fc.kmeans_plusplus(scipy.sparse.csr_array(X), 3, rng=seed).indices // 100) == [0, 1, 2]
