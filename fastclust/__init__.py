@@ -36,11 +36,11 @@ if TYPE_CHECKING:
     from fastclust.evaluate.silhouette import silhouette as silhouette
     from fastclust.evaluate.stability import stability as stability
     from fastclust.evaluate.summary import summarize as summarize
-    from fastclust.hierarchy.divisive import divisive as divisive
     from fastclust.hierarchy.linkage import linkage as linkage
     from fastclust.hierarchy.trees import cut as cut
     from fastclust.medoids.kmedoids import kmedoids as kmedoids
     from fastclust.runtime.settings import config as config
+    from fastclust.splitting.divisive import divisive as divisive
     from fastclust.validation.installation import get_include as get_include
     from fastclust.validation.installation import show_config as show_config
     from fastclust.validation.verification import verify as verify
@@ -62,7 +62,7 @@ _HOMES = {
     "cut": "hierarchy.trees",
     "density_ratio": "density.ratio",
     "diameter": "distance.diameters",
-    "divisive": "hierarchy.divisive",
+    "divisive": "splitting.divisive",
     "get_include": "validation.installation",
     "kmeans": "cluster.kmeans",
     "kmeans_plusplus": "cluster.seeding",

@@ -16,6 +16,7 @@ LAYERS = [
     "graph",
     "cluster",
     "hierarchy",
+    "splitting",
     "medoids",
     "density",
     "evaluate",

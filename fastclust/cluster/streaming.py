@@ -133,21 +133,16 @@ class StreamedProblem(Problem):
         source, plan = self.source, self.plan
         while run.remaining and not run.converged:
             drawn, stand_for = partition.draw(key + run.n_iter)
-            masses, loss, points = (
-                partition.weigh().copy(),
-                partition.loss() / source.weight_unit,
-                partition.points.copy(),
-            )
+            masses, loss = partition.weigh().copy(), partition.loss() / source.weight_unit
+            points = partition.points.copy()
             if (
                 run.n_iter < MOST_REGROUPINGS
                 and len(stand_for)
                 and plan.n_clusters > 1
                 and loss > max(source.resolution * masses.sum(), 1e-280)
             ):
-                pool, sample = (
-                    source.pool(drawn, stand_for),
-                    Sample(np.arange(len(stand_for)), drawn.labels, stand_for),
-                )
+                pool = source.pool(drawn, stand_for)
+                sample = Sample(np.arange(len(stand_for)), drawn.labels, stand_for)
                 if regroup(pool, points, masses, sample, 1, LEAST_SHARE * loss / len(points)):
                     shifts = partition.move_to(source.project(points))
                     run.record(partition.centers, shifts)

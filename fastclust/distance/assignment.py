@@ -173,11 +173,8 @@ class _CenterDirections:
 
     def __init__(self, centers: Array, limit: float, backend: Backend) -> None:
         units, is_zero = directions(centers, backend)
-        self.nonzero, self.first_zero, self.any_zero = (
-            np.flatnonzero(~is_zero),
-            int(is_zero.argmax()),
-            is_zero.any(),
-        )
+        self.nonzero, self.first_zero = np.flatnonzero(~is_zero), int(is_zero.argmax())
+        self.any_zero = is_zero.any()
         self.searched, self.reaches_zero = units[self.nonzero if len(self.nonzero) else [0]], limit >= 2
 
     def admit_zeros(self, zero_rows: Array, labels: Array, distances: Array) -> None:

@@ -18,13 +18,9 @@ ARC = 3  # the form of haversine: the angle that a squared chord spans
 
 
 class Metric(NamedTuple):
-    """A metric. Those with no `dense` space are forms of the squared Euclidean distance, which the screens
-    serve.
-    """
+    """Those with no `dense` space are forms of the squared Euclidean distance, which the screens serve."""
 
-    form: int = (
-        SQUARE  # what turns the quantity that decides comparisons into the distance; SQUARE leaves it be
-    )
+    form: int = SQUARE  # what turns the deciding value into the distance; SQUARE leaves it be
     items: str = "rows"  # or "coordinates", "sets", "strings" or "matrix"
     dense: str | None = None  # a function in `spaces.grids`
     sparse: str | None = None  # a kind in `kernels.overlaps`

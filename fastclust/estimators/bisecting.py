@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from fastclust.estimators.base import generator, validated
 from fastclust.estimators.centers import CenterEstimator
-from fastclust.hierarchy.divisive import grow
-from fastclust.hierarchy.split_means import MeansSplitter, Router
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
+from fastclust.splitting.by_means import MeansSplitter, Router
+from fastclust.splitting.divisive import grow
 
 _STRATEGIES = {"biggest_inertia": "inertia", "largest_cluster": "size", "largest_diameter": "diameter"}
 

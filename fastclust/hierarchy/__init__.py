@@ -1,1 +1,1 @@
-"""Trees of clusters, built by merging or by splitting."""
+"""Agglomerative clustering: a tree that is built by merging, and its cuts."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust.kernels.forest import find_root
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 
@@ -35,15 +36,6 @@ def record(ledger: Ledger, kept: int, gone: int, value: float) -> None:
     ledger.pairs[step, 0], ledger.pairs[step, 1], ledger.values[step] = kept, gone, value
     ledger.sizes[kept] += ledger.sizes[gone]
     ledger.sizes[gone], ledger.n_made[0] = 0, step + 1
-
-
-@helper
-def find_root(parents: Array, node: int) -> int:
-    """Union-find's search, which halves the path as it goes."""
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
 
 
 def in_order(ledger: Ledger, method: int) -> tuple[Array, Array]:

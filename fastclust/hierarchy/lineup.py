@@ -52,6 +52,7 @@ def _seat(lineup: Lineup, slot: int, place: int) -> None:
     lineup.slots[place], lineup.places[slot] = slot, place
 
 
+@subroutine
 def nearest(lineup: Lineup, ledger: Ledger, slot: int) -> tuple[int, float]:
     clusters, n_left = lineup.clusters, ledger.sizes.shape[0] - ledger.n_made[0]
     floor, share = clusters.floors[slot], np.float32(clusters.shares[slot])
@@ -71,6 +72,7 @@ def nearest(lineup: Lineup, ledger: Ledger, slot: int) -> tuple[int, float]:
     return best, least
 
 
+@subroutine
 def merge(lineup: Lineup, ledger: Ledger, kept: int, gone: int, value: float) -> None:
     last = ledger.sizes.shape[0] - ledger.n_made[0] - 1
     absorb(lineup.clusters, ledger, kept, gone)

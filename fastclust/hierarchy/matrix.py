@@ -63,6 +63,7 @@ def _catch_up(matrix: Matrix, ledger: Ledger, row: int) -> None:
     matrix.n_seen[row] = ledger.n_made[0]
 
 
+@subroutine
 def nearest(matrix: Matrix, ledger: Ledger, row: int) -> tuple[int, float]:
     _catch_up(matrix, ledger, row)
     values, n_columns = matrix.values, matrix.values.shape[1] - ledger.n_made[0]
@@ -82,6 +83,7 @@ def nearest(matrix: Matrix, ledger: Ledger, row: int) -> tuple[int, float]:
     return matrix.slots[best], lowest
 
 
+@subroutine
 def merge(matrix: Matrix, ledger: Ledger, kept: int, gone: int, value: float) -> None:
     _catch_up(matrix, ledger, kept)
     _catch_up(matrix, ledger, gone)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.hierarchy.centroids import Centroids, absorb, between
-from fastclust.hierarchy.ledger import Ledger, find_root, record
+from fastclust.hierarchy.ledger import Ledger, record
 from fastclust.hierarchy.lineup import line_up
 from fastclust.hierarchy.packets import Index, renewed, search
 from fastclust.hierarchy.serial import follow_chain
+from fastclust.kernels.forest import find_root
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 
@@ -34,11 +35,8 @@ class _Known(NamedTuple):
 def merge_in_rounds(clusters: Centroids, index: Index, ledger: Ledger) -> None:
     """After a round that stalls, the chain makes a quarter of the merges left, so time stays quadratic."""
     n_slots, n_features = clusters.anchors.shape
-    slots, groups, shape = (
-        np.arange(n_slots),
-        np.arange(n_slots, dtype=np.int32),
-        (n_slots, 1 + min(n_features // 10, 7)),
-    )
+    slots, groups = np.arange(n_slots), np.arange(n_slots, dtype=np.int32)
+    shape = (n_slots, 1 + min(n_features // 10, 7))
     known = _Known(
         np.empty(shape, np.intp), np.full(shape, np.inf), slots.copy(), np.empty(n_slots), slots.copy()
     )

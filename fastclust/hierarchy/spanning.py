@@ -11,9 +11,10 @@ import numpy as np
 
 from fastclust.distance import blocks
 from fastclust.hierarchy.centroids import Centroids
-from fastclust.hierarchy.ledger import Ledger, find_root, new_ledger
+from fastclust.hierarchy.ledger import Ledger, new_ledger
 from fastclust.hierarchy.packets import Index, search
 from fastclust.kernels.collect import ALL_PAIRS, collect_block, new_ranking
+from fastclust.kernels.forest import find_root
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.spaces.base import Space

@@ -48,10 +48,8 @@ def assign(X: Array, centers: Array, labels: Array, distances: Array, squared: b
             exact[center, feature] = centers[center, feature]
             if not abs(exact[center, feature]) < math.inf:
                 raise ValueError(_BAD_VALUE)
-    shifted, half_norms = (
-        scratch(np.float32, n_centers + 1, padded(n_features)),
-        scratch(np.float32, n_centers + 1),
-    )
+    shifted = scratch(np.float32, n_centers + 1, padded(n_features))
+    half_norms = scratch(np.float32, n_centers + 1)
     prepared = Centers(exact, shifted, half_norms, everyone, Frame(origin, find_frame(exact, origin)))
     shift_centers(prepared, 0, n_centers + 1)
     label_rows(X, None, prepared, None, 0.0, labels, labels[:0])
@@ -120,12 +118,8 @@ def _farthest(X: Array, rows: Array) -> tuple[float, int, int]:
     block, record, pair = scratch(np.intp, 1, 4), scratch(np.float64, 1), scratch(np.intp, 1, 2)
     record[0], pair[0, 0], pair[0, 1] = 0, X.shape[0], X.shape[0]
     for top in range(0, rows.shape[0], _HEIGHT // 2):
-        block[0, 0], block[0, 1], block[0, 2], block[0, 3] = (
-            top,
-            min(top + _HEIGHT // 2, rows.shape[0]),
-            top,
-            rows.shape[0],
-        )
+        block[0, 0], block[0, 1] = top, min(top + _HEIGHT // 2, rows.shape[0])
+        block[0, 2], block[0, 3] = top, rows.shape[0]
         farthest_pairs(X, rows, block, record, pair)
         if not 1e-290 < record[0] < math.inf:  # right only if all the rows are equal
             for i in rows:

@@ -48,10 +48,8 @@ def power_law_edges(
 
     extent = np.zeros(2, np.int64)
     extent[1] = n_vertices
-    vertices, names = (
-        Stubs(np.ones(1, np.int64), extent, extent),
-        np.empty(n_vertices * permute_vertices, source.dtype),
-    )
+    vertices = Stubs(np.ones(1, np.int64), extent, extent)
+    names = np.empty(n_vertices * permute_vertices, source.dtype)
     keys = rng.integers(np.uint64(0), ~np.uint64(0), 4, np.uint64, True)
     for end in range(2):
         if permute_vertices:

@@ -97,11 +97,8 @@ def relabel_blocks(
         start, stop = block * blocks.n_panels * LANES, min((block + 1) * blocks.n_panels * LANES, n_rows)
         reaches, moves_before = splat(np.float32(0)), n_moves
         for top in range(start, stop, LANES):
-            span, panels, panel = (
-                Span(X, blocks.order, top, min(top + LANES, n_rows)),
-                blocks.panels,
-                top // LANES,
-            )
+            span = Span(X, blocks.order, top, min(top + LANES, n_rows))
+            panels, panel = blocks.panels, top // LANES
             is_kept = panel < panels.norms.shape[0]
             if not is_kept:
                 panels, panel = work.panels, 0
@@ -183,11 +180,8 @@ def _record_moves(
     moved = bits((found != load(blocks.labels, span.start)) & first_lanes(found, span.stop - span.start))
     while moved:
         position, label = span.start + lowest_bit(moved), work.labels[lowest_bit(moved)]
-        moves[n_moves, 0], moves[n_moves, 1], moves[n_moves, 2] = (
-            blocks.order[position],
-            blocks.labels[position],
-            label,
-        )
+        moves[n_moves, 0] = blocks.order[position]
+        moves[n_moves, 1], moves[n_moves, 2] = blocks.labels[position], label
         labels[blocks.order[position]] = blocks.labels[position] = label
         blocks.residents[block, label >> 6] |= 1 << (label & 63)
         n_moves, moved = n_moves + 1, moved & moved - 1

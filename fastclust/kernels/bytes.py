@@ -132,10 +132,8 @@ def encode(panels: Panels, panel: int, codes: Codes, target: int) -> None:
         for half in range(0, 4, 2):
             sums = nothing
             for word in range(segment * SEGMENT_WORDS, min((segment + 1) * SEGMENT_WORDS, n_words)):
-                first, second = (
-                    load(values, (panel, 4 * word + half, 0)),
-                    load(values, (panel, 4 * word + half + 1, 0)),
-                )
+                first = load(values, (panel, 4 * word + half, 0))
+                second = load(values, (panel, 4 * word + half + 1, 0))
                 peaks = maximum(peaks, abs(first) + abs(second))
                 sums += multiply_add(first, first, second * second)
             squares = maximum(squares, sums)

@@ -11,11 +11,8 @@ def place_on_sphere(X: Array, out: Array) -> None:
     """Turn float64 radians into three coordinates."""
     for i in range(X.shape[0]):
         ring = math.cos(X[i, 0])
-        out[i, 0], out[i, 1], out[i, 2] = (
-            ring * math.cos(X[i, 1]),
-            ring * math.sin(X[i, 1]),
-            math.sin(X[i, 0]),
-        )
+        out[i, 0], out[i, 1] = ring * math.cos(X[i, 1]), ring * math.sin(X[i, 1])
+        out[i, 2] = math.sin(X[i, 0])
 
 
 @kernel

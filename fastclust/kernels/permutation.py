@@ -48,11 +48,8 @@ def permute(permutation: Permutation, values: Array) -> None:
     for start in range(0, values.shape[0], _BATCH):
         count = min(_BATCH, values.shape[0] - start)
         for at in range(count):
-            highs[at], lows[at], places[at] = (
-                values[start + at] >> low_bits,
-                values[start + at] & mask,
-                start + at,
-            )
+            highs[at], lows[at] = values[start + at] >> low_bits, values[start + at] & mask
+            places[at] = start + at
         while count:
             for round_ in range(0, N_ROUNDS, 2):
                 first, second = keys[round_], keys[round_ + 1]

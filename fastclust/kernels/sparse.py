@@ -100,20 +100,13 @@ def _fill_table(centers: SparseCenters, start: int, stop: int) -> None:
 def deciding_distance(X: Csr, i: int, centers: SparseCenters, center: int) -> float:
     """The squared differences, added in feature order."""
     is_listed = centers.counts[center] < centers.features.shape[1]
-    n_features, n_theirs = (
-        centers.exact.shape[1],
-        centers.counts[center] if is_listed else centers.exact.shape[1],
-    )
+    n_features = centers.exact.shape[1]
+    n_theirs = centers.counts[center] if is_listed else centers.exact.shape[1]
     entry, position, squared = X.indptr[i], 0, 0.0
     while entry < X.indptr[i + 1] or position < n_theirs:
         ours = X.indices[entry] if entry < X.indptr[i + 1] else n_features
-        theirs = (
-            n_features
-            if position == n_theirs
-            else centers.features[center, position]
-            if is_listed
-            else position
-        )
+        theirs = centers.features[center, position] if is_listed and position < n_theirs else position
+        theirs = n_features if position == n_theirs else theirs
         feature = min(ours, theirs)
         difference = (X.data[entry] if ours == feature else 0.0) - centers.exact[center, feature]
         squared += difference * difference
@@ -129,9 +122,8 @@ def _estimate(X: Csr, i: int, centers: SparseCenters, center: int) -> tuple[floa
         value = centers.exact[center, X.indices[entry]]
         differences, covered = differences + (X.data[entry] - value) ** 2, covered + value * value
     n_terms = centers.counts[center] + X.indptr[i + 1] - X.indptr[i] + 4
-    return differences + (centers.norms[center] - covered), 2 * n_terms * EPSILON * (
-        differences + centers.norms[center]
-    )
+    error = 2 * n_terms * EPSILON * (differences + centers.norms[center])
+    return differences + (centers.norms[center] - covered), error
 
 
 @subroutine

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 
 from fastclust.kernels.emitter import INDEX, LANE, Emitter, Operand, VectorType, implement, primitive
-from fastclust.kernels.target import LANES, OCTET, PANEL_BYTES
+from fastclust.kernels.target import OCTET, PANEL_BYTES
 
 Vector = Any
 
@@ -82,12 +82,6 @@ def splat(code: Emitter, scalar: Operand) -> Any:
 def zero_octet(code: Emitter) -> Any:
     """Eight float64 zeros."""
     return ir.VectorType(ir.DoubleType(), OCTET)(None)
-
-
-@primitive(lambda: VectorType(types.int32, LANES))
-def lane_numbers(code: Emitter) -> Any:
-    """0, 1, 2 and so on."""
-    return ir.VectorType(LANE, LANES)(list(range(LANES)))
 
 
 @primitive(lambda vector, count: VectorType(types.boolean, vector.count))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.access import prefetch
+from fastclust.kernels.forest import find_root
 from fastclust.kernels.overlaps import SQUARED, merged_sum
 from fastclust.kernels.shuffle import random_word
 from fastclust.runtime.checks import Array, Csr
@@ -170,7 +171,7 @@ def join_components(
         for band in range(previous.shape[1]):
             other = previous[i, band]
             while other >= 0:
-                ours, theirs = _root(roots, i), _root(roots, other)
+                ours, theirs = find_root(roots, i), find_root(roots, other)
                 if (
                     ours != theirs
                     and not _met_before(index, i, other, band)
@@ -180,20 +181,12 @@ def join_components(
                     ours = theirs = min(ours, theirs)
                 if ours == theirs:
                     landing = beyond[other, band]
-                    while landing >= 0 and _root(roots, landing) == ours:
+                    while landing >= 0 and find_root(roots, landing) == ours:
                         landing = beyond[landing, band]
                     beyond[other, band] = landing
                     other = landing
                 else:
                     other = previous[other, band]
-
-
-@helper
-def _root(roots: Array, i: int) -> int:
-    while roots[i] != i:
-        roots[i] = roots[roots[i]]
-        i = roots[i]
-    return i
 
 
 @kernel

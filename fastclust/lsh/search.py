@@ -107,10 +107,8 @@ def cluster(
     >>> fc.lsh.cluster([{1, 2, 3}, {7}, {1, 2, 3, 4}], 0.7, min_size=2)
     array([ 0, -1,  0], dtype=int32)
     """
-    link, min_size = (
-        checks.as_choice(link, "link", ("leader", "component")),
-        checks.as_count(min_size, "min_size"),
-    )
+    link = checks.as_choice(link, "link", ("leader", "component"))
+    min_size = checks.as_count(min_size, "min_size")
     index = _index(items, threshold, metric, recall, rng)
     firsts = np.arange(len(index.buckets))
     if link == "leader":
@@ -139,10 +137,8 @@ def choose_bands(agreement: float, recall: float, sketch_size: int) -> tuple[int
 
 def _index(items: Any, threshold: float, metric: str, recall: float, rng: Seed) -> Index:
     metric, generator = checks.as_choice(metric, "metric", _SKETCH_SIZES), checks.as_generator(rng)
-    threshold, recall = (
-        checks.as_real(threshold, "threshold", at_least=_LEAST_THRESHOLD),
-        checks.as_real(recall, "recall"),
-    )
+    threshold = checks.as_real(threshold, "threshold", at_least=_LEAST_THRESHOLD)
+    recall = checks.as_real(recall, "recall")
     if threshold > 1 or not 0 < recall < 1:
         raise ValueError(
             f"threshold must be at most 1, and recall between 0 and 1; got {threshold} and {recall}"

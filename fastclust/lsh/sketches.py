@@ -102,10 +102,8 @@ def _least_hashes(hashes: Array, offsets: Array, key: np.uint64, factors: Array,
             least_left = least_right = splat(np.int32(2**31 - 1))
             while token < size:
                 low, high, token = halves[token, 0], halves[token, 1], token + 1
-                least_left, least_right = (
-                    minimum(least_left, left * low + high),
-                    minimum(least_right, right * low + high),
-                )
+                least_left = minimum(least_left, left * low + high)
+                least_right = minimum(least_right, right * low + high)
             store(signatures, (row, first), least_left)
             store(signatures, (row, first + LANES), least_right)
 

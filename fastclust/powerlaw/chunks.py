@@ -161,8 +161,6 @@ def _find_vertices(stubs: Stubs, values: Array) -> None:
             bins[at] += half & -np.intp(stubs.first_stub[bins[at] + half] <= values[at])
         size -= half
     for at in range(values.shape[0]):
-        offset, degree = (
-            np.uint64(values[at] - stubs.first_stub[bins[at]]),
-            np.uint64(stubs.degrees[bins[at]]),
-        )
+        offset = np.uint64(values[at] - stubs.first_stub[bins[at]])
+        degree = np.uint64(stubs.degrees[bins[at]])
         values[at] = stubs.first_vertex[bins[at]] + np.int64(offset // degree)

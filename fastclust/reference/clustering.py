@@ -63,11 +63,8 @@ def _greedy_rows(rows: list[Row], weights: Row, n_clusters: int, rng: Any) -> li
             for cost, weight, row in zip(costs, weights, rows, strict=True)
         ]
 
-    n_trials, chosen, costs = (
-        2 + int(math.log(n_clusters)),
-        [draw(weights, rng.random())],
-        [math.inf] * len(rows),
-    )
+    n_trials, chosen = 2 + int(math.log(n_clusters)), [draw(weights, rng.random())]
+    costs = [math.inf] * len(rows)
     costs = costs_with(chosen[0])
     while len(chosen) < n_clusters and any(costs):
         # Rows are drawn ahead of need, and thinned by how far their cost has fallen since.
@@ -154,10 +151,8 @@ class _Lloyd:
             labels, claims = self.assign(centers)
             for cluster, i in claims:
                 labels[i] = cluster
-            before, centers = (
-                centers,
-                [self.mean(labels, cluster) or old for cluster, old in enumerate(centers)],
-            )
+            before = centers
+            centers = [self.mean(labels, cluster) or old for cluster, old in enumerate(centers)]
             shifts = list(map(squared_distance, map(self.place, before), map(self.place, centers)))
             converged = (
                 sum(shifts) <= tolerance if cutoff is None else max(shifts) ** 0.5 < cutoff or not any(shifts)

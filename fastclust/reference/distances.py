@@ -1,4 +1,4 @@
-"""Distances, nearest centres farthest pairs and neighbours."""
+"""Distances, nearest centres, farthest pairs and neighbours."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence, Set

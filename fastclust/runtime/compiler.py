@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 from fastclust.runtime.cache import enable_cache
 from fastclust.runtime.pipeline import HelperCompiler, KernelCompiler
@@ -69,15 +70,18 @@ def subroutine(function: Function) -> Function:
 
 
 def by_class(methods: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """A `subroutine` that is whichever plain function serves the NamedTuple class of its first argument."""
+    """Whichever helper serves the class of the first argument: a NamedTuple, or ``numpy.ndarray``."""
 
     def method(*_: Any) -> Any:
         raise TypeError("this function exists only in compiled code")
 
-    options = {"pipeline_class": HelperCompiler, "_nrt": False, "forceinline": False, **_OPTIONS}
-    numba.extending.overload(method, jit_options=options, strict=False)(
-        lambda *arguments: methods[arguments[0].instance_class]
-    )
+    options = {"pipeline_class": HelperCompiler, "_nrt": False, "forceinline": True, **_OPTIONS}
+
+    @numba.extending.overload(method, jit_options=options, strict=False)
+    def _choose(*arguments: Any) -> Any:
+        chosen = methods[getattr(arguments[0], "instance_class", np.ndarray)]
+        return lambda *arguments: chosen(*arguments)
+
     return method
 
 

@@ -44,9 +44,8 @@ class _Lowering(NativeLowering):
 
 class _Unoptimized(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = (
-            self._final_module.data_layout
-        )  # the passes over the whole program will do the rest
+        # The passes over the whole program will do the rest.
+        module.data_layout = self._final_module.data_layout
 
 
 class _WholeProgram(_Unoptimized):

@@ -17,10 +17,8 @@ class Margins:
     def __init__(self, source: DenseRows, points: Array, labels: Array) -> None:
         self.X, self.labels, self.centers = source.X, labels, centers_of(points, source.frame)
         # The first erosion is that of label -1.
-        self.margins, self.erosion = (
-            np.zeros(source.n_rows, np.float32),
-            np.zeros(len(points) + 1, np.float32),
-        )
+        self.margins = np.zeros(source.n_rows, np.float32)
+        self.erosion = np.zeros(len(points) + 1, np.float32)
         self.n_items, self.item_cost = source.n_rows, search_cost(*points.shape) * 0.7
 
     def follow(self, squared_shifts: Array) -> Self:

@@ -31,10 +31,8 @@ class StreamedRows(Geometry):
         _require_valid(census, spherical)
         if 2 * census.n_usable < self.n_rows or not len(drawn.places):  # too few were drawn
             drawn = self._survey(census.n_usable, key)[1]
-        self.variance, self.weight_unit = (
-            census.squares / self.n_rows / self.n_features,
-            unit_of(census.heaviest),
-        )
+        self.variance = census.squares / self.n_rows / self.n_features
+        self.weight_unit = unit_of(census.heaviest)
         self.view = self.view._replace(weight_unit=self.weight_unit)
         is_weighted = not census.heaviest == census.lightest == 1 or census.n_usable < self.n_rows
         lightest = census.lightest / self.weight_unit if is_weighted else None

@@ -15,11 +15,8 @@ class Overlaps(Space):
     least_height = 1
 
     def __init__(self, kind: int, X: Csr, Y: Csr, on_directions: bool = False) -> None:
-        self.kind, self.on_directions, self.divisor = (
-            kind,
-            on_directions,
-            X.shape[1] if kind == HAMMING else 1,
-        )
+        self.kind, self.on_directions = kind, on_directions
+        self.divisor = X.shape[1] if kind == HAMMING else 1
         self.n_rows, self.n_columns = X.shape[0], Y.shape[0]
         if (
             X.shape[1] > len(X.data) + len(Y.data) + 1
@@ -73,10 +70,8 @@ class Overlaps(Space):
             out,
         )
         if self.has_zero_directions:
-            zero_rows, zero_columns = (
-                self.row_sizes[top : top + len(out)] == 0,
-                self.column_sizes[left : left + out.shape[1]] == 0,
-            )
+            zero_rows = self.row_sizes[top : top + len(out)] == 0
+            zero_columns = self.column_sizes[left : left + out.shape[1]] == 0
             out[zero_rows], out[:, zero_columns] = 2 * ~zero_columns, 2 * ~zero_rows[:, None]
 
     def measure(self, rows: Array, columns: Array) -> Array:

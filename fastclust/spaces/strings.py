@@ -19,18 +19,13 @@ class Edits(Space):
         numbers = np.zeros(int(points.max(initial=0)) + 1, np.int32)
         numbers[points] = 1
         numbers = numbers.cumsum(dtype=np.int32)
-        letters, offsets, self.n_letters = (
-            numbers[points],
-            np.concatenate([[0], lengths.cumsum()]),
-            int(numbers[-1]) + 1,
-        )
+        letters, offsets = numbers[points], np.concatenate([[0], lengths.cumsum()])
+        self.n_letters = int(numbers[-1]) + 1
         self.n_rows, self.n_columns, first_column = len(X), len(Y), len(both) - len(Y)
         self.rows, self.columns = Strings(letters, offsets), Strings(letters, offsets[first_column:])
         self.sizes, is_long = lengths[: len(X)], lengths.max(initial=0) >= 2**15
-        self.like, self.exact_dtype = (
-            np.zeros(1, np.int32 if is_long else np.int16),
-            FLOAT64 if is_long else FLOAT32,
-        )
+        self.like = np.zeros(1, np.int32 if is_long else np.int16)
+        self.exact_dtype = FLOAT64 if is_long else FLOAT32
         self.n_words = np.minimum((lengths[first_column:] + 15) // 16, 2**15 - 1).astype(np.int16)
         self.pair_cost = 1 + self.sizes.sum() / max(len(X), 1) * self.n_words.sum() / max(len(Y), 1) / 8
         if self.pair_cost > 100:

@@ -74,6 +74,8 @@ def choose_columns(
     for cells in table.cells:
         if cells.name in excluded or (chosen is not None and cells.name not in chosen):
             left_out[cells.name] = excluded.get(cells.name, "not chosen")
+        elif chosen is None and re.fullmatch(r"cluster(_\d+)?", cells.name):
+            left_out[cells.name] = "earlier labels"
         elif chosen is None and not (keeps_empty and cells.dtype.is_numeric()):
             left_out |= {} if (kind := kind_of(cells)) == "numbers" else {cells.name: kind}
     names = [name for name in (table.cells.columns if chosen is None else chosen) if name not in left_out]

@@ -29,11 +29,8 @@ class Job(NamedTuple):
 def kernel_jobs(X: Array, n_centers: int) -> list[Job]:
     """A job for each kernel. The quadratic ones take only the first rows, and the graph grows with `X`."""
     (n_rows, n_features), n_centers = X.shape, min(n_centers, len(X))
-    centers, some, more = (
-        X[np.arange(n_centers) * n_rows // n_centers],
-        X[:_MOST_MATRIX_ROWS],
-        X[:_MOST_DIAMETER_ROWS],
-    )
+    centers, some = X[np.arange(n_centers) * n_rows // n_centers], X[:_MOST_MATRIX_ROWS]
+    more = X[:_MOST_DIAMETER_ROWS]
     degrees, pair_steps = distribution(1.3, max(2, math.pow(n_rows, 0.72)), 40), n_features + 10
     return [
         Job(

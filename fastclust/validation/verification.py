@@ -200,10 +200,8 @@ def _cases_under(metric: str, X: Array, name: str) -> Iterator[Case]:
         )
 
     size = len(X) + 77
-    rows, matrix = (
-        _repeated(X, size=size),
-        _repeated(_repeated(reference.pairwise_distances(X, metric=metric), 0, size), 1, size),
-    )
+    rows = _repeated(X, size=size)
+    matrix = _repeated(_repeated(reference.pairwise_distances(X, metric=metric), 0, size), 1, size)
     above = matrix[np.triu_indices(size, 1)]
     yield case("pairwise_distances", lambda how: ((), pairwise_distances(rows, **how)), (), matrix)
     yield case(

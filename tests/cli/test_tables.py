@@ -50,6 +50,7 @@ def test_output_keeps_every_cell_and_runs_no_formula(run, towns):
         ["cluster", "0", "0", "", "1", "1"],
         ["cluster", "1", "1", "", "0", "0"],
     )
+    assert run("kmeans out.csv -k 2 --json").facts["left_out"]["cluster"] == "earlier labels"
     found = run("kmeans out.csv -k 2 --exclude CLUSTER --find ayr -o again.parquet --json").facts["found"]
     assert [match["line"] for match in found] == [3, 5]
     assert pl.read_parquet("again.parquet").columns[-2:] == ["cluster", "cluster_2"]

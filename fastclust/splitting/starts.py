@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.hierarchy.bisect_planes import aim, separation
-from fastclust.hierarchy.bisect_rows import add_row, products, squared_gap, weight_of
 from fastclust.kernels.target import OCTET
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.splitting.planes import aim, separation
+from fastclust.splitting.rows import add_row, products, squared_gap, weight_of
 
 N_TRIALS = 3
 _GOLDEN = (math.sqrt(5) - 1) / 2

@@ -8,9 +8,9 @@ from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.hierarchy.given import warn_of_similarities
-from fastclust.hierarchy.split_tree import Cluster, Splitter
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr
+from fastclust.splitting.tree import Cluster, Splitter
 
 _MOST_DISTANCES = 2**22  # so every member is a candidate in clusters of up to 2,048
 _FEWEST_CANDIDATES = 16

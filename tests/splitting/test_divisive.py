@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import dendrogram, fcluster, is_monotonic, is_valid
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
-from fastclust.hierarchy import split_medoids
+from fastclust.splitting import by_medoids
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((300, 11)) * RNG.uniform(0.2, 3, 11) * (RNG.random((300, 11)) < 0.7)
@@ -79,7 +79,7 @@ def test_splits_by_medoids(metric, items, split):
 
 
 def test_large_clusters_sample_their_medoids(monkeypatch):
-    monkeypatch.setattr(split_medoids, "_MOST_DISTANCES", 1)
+    monkeypatch.setattr(by_medoids, "_MOST_DISTANCES", 1)
     rows = np.zeros((500, 1))
     rows[[7, 400]] = [[1], [9]]
     labels, Z = fc.divisive(rows, 3, metric="manhattan", rng=0)

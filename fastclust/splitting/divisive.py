@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from fastclust.distance.diameters import diameter
 from fastclust.distance.metrics import MetricName
-from fastclust.hierarchy.split_means import METRICS, MeansSplitter
-from fastclust.hierarchy.split_medoids import MedoidSplitter, take
-from fastclust.hierarchy.split_tree import Cluster, Tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.shortfall import warn_of_shortfall
+from fastclust.splitting.by_means import METRICS, MeansSplitter
+from fastclust.splitting.by_medoids import MedoidSplitter, take
+from fastclust.splitting.tree import Cluster, Tree
 
 
 class DivisiveResult(NamedTuple):

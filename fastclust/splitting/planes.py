@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from fastclust.hierarchy.bisect_rows import weight_of
 from fastclust.kernels.access import load_octet, store
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import to_float64, total, zero_octet
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel
+from fastclust.splitting.rows import weight_of
 
 
 @kernel

@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike
 from fastclust.backends import load_backend
 from fastclust.distance import sparse
 from fastclust.distance.metrics import directions
-from fastclust.hierarchy.bisect_means import Job, bisect, bisect_batch, survey
-from fastclust.hierarchy.bisect_passes import descend
-from fastclust.hierarchy.bisect_planes import aim, separation
-from fastclust.hierarchy.bisect_starts import N_TRIALS
-from fastclust.hierarchy.split_tree import Cluster, Splitter, Tree
 from fastclust.kernels.target import OCTET
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_ranges
+from fastclust.splitting.bisection import Job, bisect, bisect_batch, survey
+from fastclust.splitting.passes import descend
+from fastclust.splitting.planes import aim, separation
+from fastclust.splitting.starts import N_TRIALS
+from fastclust.splitting.tree import Cluster, Splitter, Tree
 
 METRICS = ("euclidean", "sqeuclidean", "cosine")
 _PASSES = 6  # in a typical split

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.hierarchy.bisect_rows import AHEAD, add_row, fetch, project, spread, weight_of
 from fastclust.kernels.target import OCTET
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, on_threads
+from fastclust.splitting.rows import AHEAD, add_row, fetch, project, spread, weight_of
 
 
 @on_threads

@@ -5,10 +5,6 @@ that an offset in the data costs no digits; sparse rows have the origin for a pi
 padded to whole octets, and one more octet holds the plane's offset or the sum's weight and squares.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 
 from fastclust.kernels.access import load_octet, prefetch, prefetch_row, store
@@ -16,23 +12,9 @@ from fastclust.kernels.exact import squared_distance
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import Vector, to_float64, total
 from fastclust.runtime.checks import Array, Csr
-from fastclust.runtime.compiler import helper
+from fastclust.runtime.compiler import by_class, helper
 
 AHEAD = 6  # rows between a prefetch and its use
-
-
-def _by_layout(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper that is `dense` or `sparse`, according to its first argument."""
-
-    def either(*arguments: Any) -> Any:
-        raise TypeError("only compiled code can call a helper")
-
-    @numba.extending.overload(either, jit_options={"_nrt": False, "forceinline": True}, strict=False)
-    def _choose(*arguments: Any) -> Any:
-        chosen = dense if isinstance(arguments[0], numba.types.Array) else sparse
-        return lambda *arguments: chosen(*arguments)
-
-    return either
 
 
 @helper
@@ -202,12 +184,12 @@ def _prefetch_sparse(X: Csr, i: int) -> None:
         prefetch(X.indices, entry)
 
 
-project = _by_layout(_project_dense, _project_sparse)  # a row's signed distance from a plane
-add_row = _by_layout(_add_dense, _add_sparse)
-products = _by_layout(_products_dense, _products_sparse)  # a row with each side's sum, and itself
-squared_gap = _by_layout(_gap_dense, _gap_sparse)
-spread = _by_layout(_spread_dense, _spread_sparse)
-fetch = _by_layout(prefetch_row, _prefetch_sparse)
+project = by_class({np.ndarray: _project_dense, Csr: _project_sparse})  # a row's signed distance from a plane
+add_row = by_class({np.ndarray: _add_dense, Csr: _add_sparse})
+products = by_class({np.ndarray: _products_dense, Csr: _products_sparse})  # with each sum, and itself
+squared_gap = by_class({np.ndarray: _gap_dense, Csr: _gap_sparse})
+spread = by_class({np.ndarray: _spread_dense, Csr: _spread_sparse})
+fetch = by_class({np.ndarray: prefetch_row, Csr: _prefetch_sparse})
 
 
 @helper

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.hierarchy.bisect_passes import survey_blocks, sweep_blocks
-from fastclust.hierarchy.bisect_planes import (
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import allocator, kernel
+from fastclust.splitting.passes import survey_blocks, sweep_blocks
+from fastclust.splitting.planes import (
     aim,
     center_from,
     gather_sums,
@@ -26,10 +28,8 @@ from fastclust.hierarchy.bisect_planes import (
     trusted,
     weighs_on_both_sides,
 )
-from fastclust.hierarchy.bisect_rows import add_row
-from fastclust.hierarchy.bisect_starts import start
-from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import allocator, kernel
+from fastclust.splitting.rows import add_row
+from fastclust.splitting.starts import start
 
 _BAND = 0.08  # of the distance between the centres
 _FADED = 0.2  # a pass over the band that adds less than this to what the others saved is the last

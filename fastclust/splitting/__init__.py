@@ -1,0 +1,1 @@
+"""Divisive clustering: a tree that is built from the top, by splitting."""
