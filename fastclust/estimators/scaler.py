@@ -7,14 +7,25 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from fastclust.estimators.base import plain
+from fastclust.estimators.columns import (
+    by_columns,
+    extremes,
+    is_narrow,
+    multiplied,
+    refuse_infinity,
+    row_blocks,
+    units_for,
+)
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
+from fastclust.runtime.threads import map_items
 
 _SCALERS = {"zscore": StandardScaler, "max": MaxAbsScaler, "minmax": MinMaxScaler, "robust": RobustScaler}
 _UNSCALED = partial(StandardScaler, with_mean=False, with_std=False)
@@ -63,26 +74,19 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn each kept column's offset and scale."""
-        make = (
-            _UNSCALED if self.method is None else _SCALERS[checks.as_choice(self.method, "method", _SCALERS)]
-        )
-        X = self._table(X, reset=True)
-        names = list(getattr(X, "columns", []))
-        weights = self._all_weights(names)
-        self.columns_ = np.flatnonzero(weights)
-        self.weights_, self._ranks = weights[self.columns_], self._all_ranks(names)
-        values = self._numbers(X)
-        self.units_ = np.ones(values.shape[1]) if self.method is None else _units(values, self.method)
-        if (self.units_ != 1).any():
-            values = _multiplied(values.copy(), 1 / self.units_)
-        self.scaler_ = make(copy=False).set_output(transform="default").fit(values)
+        self._fit(X)
         return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Any:
+        """`fit`, then `transform`, reading `X` once."""
+        return self._scaled(*self._fit(X))
 
     def transform(self, X: Any) -> Any:
         """The kept columns, scaled and weighed."""
         check_is_fitted(self)
-        values = _multiplied(self._numbers(self._table(X, reset=False)).copy(), 1 / self.units_)
-        return _multiplied(self.scaler_.transform(values), self.weights_)
+        values = self._numbers(self._table(X, reset=False))
+        refuse_infinity(values)
+        return self._scaled(values, values)
 
     def inverse_transform(self, X: Any) -> Any:
         """Scaled rows, such as centres, in the units of the kept columns. Levels come back as ranks."""
@@ -90,7 +94,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = check_array(X, "csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", copy=True)
         if X.shape[1] != len(self.columns_):
             raise ValueError(f"X has {X.shape[1]} features, but FeatureScaler keeps {len(self.columns_)}")
-        return _multiplied(self.scaler_.inverse_transform(_multiplied(X, 1 / self.weights_)), self.units_)
+        return multiplied(self.scaler_.inverse_transform(multiplied(X, 1 / self.weights_)), self.units_)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the kept columns."""
@@ -102,13 +106,54 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def _fit(self, X: Any) -> tuple[Any, Any]:
+        """Returns the kept columns twice: in the layout that is quickest to read, and as they came."""
+        method = None if self.method is None else checks.as_choice(self.method, "method", _SCALERS)
+        X = self._table(X, reset=True)
+        names = list(getattr(X, "columns", []))
+        weights = self._all_weights(names)
+        self.columns_ = weights.nonzero()[0]
+        self.weights_, self._ranks = weights[self.columns_], self._all_ranks(names)
+        given = self._numbers(X)
+        values = by_columns(given, copy=False) if is_narrow(given) else given
+        low, high = extremes(values)
+        if np.isinf([low, high]).any():
+            refuse_infinity(values)
+        self.units_ = np.ones(len(low)) if method is None else units_for(low, high, method)
+        scaler = (_SCALERS[method] if method else _UNSCALED)(copy=False).set_output(transform="default")
+        with _trusting():
+            is_extreme = (self.units_ != 1).any()
+            self.scaler_ = scaler.fit(multiplied(values.copy(), 1 / self.units_) if is_extreme else values)
+        return values, given
+
+    def _scaled(self, values: Any, like: Any) -> Any:
+        def scale(part: Any) -> Any:
+            with _trusting():
+                return multiplied(self.scaler_.transform(multiplied(part, 1 / self.units_)), self.weights_)
+
+        def fill(block: slice) -> None:
+            if is_narrow(out) and not out.flags.fortran:
+                out[block] = scale(by_columns(values[block], copy=True))
+            else:
+                out[block] = values[block]
+                out[block] = scale(out[block])  # NumPy skips the copy if that worked in place
+
+        if hasattr(values, "tocsr"):
+            return scale(values.copy())
+        out = np.empty_like(like, subok=False)
+        map_items(fill, row_blocks(values))
+        return out
+
     def _table(self, X: Any, *, reset: bool) -> Any:
         """A frame, array or CSR matrix, whose columns may still hold text."""
         if hasattr(X, "tocsr") and (self.method not in _KEEP_ZEROS or self.ordinal):
             raise TypeError("X is sparse: to keep it so, method must be 'max' or None, with no ordinal")
+        is_table = hasattr(X, "columns") or (
+            type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
+        )
         dtype = object if isinstance(X, list | tuple) else None
         options = {"accept_sparse": "csr", "dtype": dtype, "ensure_all_finite": False}
-        return validate_data(self, plain(X), reset=reset, skip_check_array=hasattr(X, "columns"), **options)
+        return validate_data(self, plain(X), reset=reset, skip_check_array=is_table, **options)
 
     def _position(self, key: Any, names: list[Any], argument: str) -> int:
         if key in names:
@@ -145,14 +190,15 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _numbers(self, X: Any) -> Any:
         """The kept columns as floats. They may share memory with `X`."""
-        if hasattr(X, "columns") or X.dtype.kind in "OUS" or self._ranks:
+        if not self._ranks and hasattr(X, "iloc") and all(map(_is_numeric, X.dtypes)):
+            X = X.to_numpy() if len(self.columns_) == X.shape[1] else X.iloc[:, self.columns_].to_numpy()
+        elif hasattr(X, "columns") or X.dtype.kind in "OUS" or self._ranks:
             X = np.array([self._column(X, position) for position in self.columns_.tolist()]).T
         elif len(self.columns_) < X.shape[1]:
             X = X[:, self.columns_]
-        X = X.astype(checks.compute_dtype(X.dtype), copy=False)
-        if not hasattr(X, "tocsr") and (infinite := np.isinf(X)).any():
-            raise ValueError(f"X contains infinity in row {infinite.any(axis=1).argmax()}")
-        return X
+        if not X.shape[0]:
+            raise ValueError(f"X is empty: its shape is {X.shape}")
+        return X.astype(checks.compute_dtype(X.dtype), copy=False)
 
     def _column(self, X: Any, position: int) -> Array:
         name = X.columns[position] if hasattr(X, "columns") else position
@@ -177,23 +223,10 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return converted
 
 
-def _units(X: Any, method: str) -> Array:
-    """scikit-learn takes a column of tiny values for a constant, and squares huge ones."""
-    if hasattr(X, "tocsr"):
-        np.fmax.at(largest := np.zeros(X.shape[1]), X.indices, np.abs(X.data))
-        spread = largest
-    else:
-        low, high = (extreme.reduce(X, initial=np.nan).astype(float) for extreme in (np.fmin, np.fmax))
-        largest = np.maximum(high, -low)
-        spread = largest if method == "max" else high / 2 - low / 2
-    is_extreme = (largest > 1e15) | ((largest < 1) & (spread > 0) & (spread < 1e-3))
-    return np.where(is_extreme, np.ldexp(1.0, np.frexp(largest)[1].clip(-1000, 1000)), 1.0)
+def _trusting() -> Any:
+    """Spares scikit-learn the checks that were made here."""
+    return config_context(assume_finite=True, skip_parameter_validation=True)
 
 
-def _multiplied(X: Any, factors: Array) -> Any:
-    """Multiply the columns of an array or CSR matrix in place."""
-    if hasattr(X, "tocsr"):
-        X.data *= factors[X.indices]
-    elif (factors != 1).any():
-        X *= factors
-    return X
+def _is_numeric(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"

@@ -114,3 +114,27 @@ def test_a_columns_unit_does_not_matter(method, dtype, unit):
 def test_masked_values_are_missing():
     scaled = fc.FeatureScaler("max").fit_transform(np.ma.masked_equal([[1], [-999], [2]], -999))
     assert_array_equal(scaled, [[0.5], [np.nan], [1]])
+
+
+@pytest.mark.parametrize("method", PEERS)
+@pytest.mark.parametrize(("n_columns", "order"), [(3, "C"), (3, "F"), (70, "C"), (70, "F")])
+def test_blocks_and_layouts_do_not_matter(method, n_columns, order, monkeypatch):
+    monkeypatch.setattr("fastclust.estimators.columns._VALUES_PER_CALL", 40)
+    rows = np.random.default_rng(1).normal(5, 3, (101, n_columns)).copy(order)
+    rows[:60, 1] = np.nan
+    before, scaler = rows.copy(), fc.FeatureScaler(method)
+    scaled = scaler.fit_transform(rows)
+    assert_allclose(scaled, PEERS[method](rows), atol=1e-12)
+    assert scaled.flags[order]
+    with fc.config(n_threads=1):
+        assert_array_equal(scaler.transform(rows), scaled)
+    assert_array_equal(rows, before)
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, csc_array])
+@pytest.mark.parametrize("call", ["fit", "fit_transform", "transform"])
+def test_every_call_refuses_infinity(container, call):
+    rows = X.copy()
+    rows[3, 2], rows[7, 0], rows[1, 2] = -np.inf, np.inf, np.nan
+    with pytest.raises(ValueError, match="infinity in row 3"):
+        getattr(fc.FeatureScaler("max").fit(container(X)), call)(container(rows))

@@ -1,0 +1,70 @@
+"""Passes over the columns of an array or CSR matrix, for `FeatureScaler`."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust.runtime.checks import Array
+from fastclust.runtime.settings import thread_count
+from fastclust.runtime.threads import map_items
+
+_NARROW = 64  # columns, below which NumPy works much faster down columns than along rows
+_VALUES_IN_CACHE = 2**15
+_VALUES_PER_CALL = 2**19  # enough to outweigh what a call to scikit-learn costs
+
+
+def is_narrow(X: Any) -> bool:
+    """Whether `X` is dense, and best worked on in Fortran order."""
+    return isinstance(X, np.ndarray) and X.shape[1] < _NARROW
+
+
+def by_columns(X: Array, copy: bool) -> Array:
+    """`X` in Fortran order. NumPy would read all of it once for each column."""
+    if X.flags.fortran:
+        return X.copy(order="F") if copy else X
+    out, step = np.empty(X.shape, X.dtype, order="F"), max(_VALUES_IN_CACHE // X.shape[1], 1)
+    for start in range(0, len(X), step):
+        out[start : start + step] = X[start : start + step]
+    return out
+
+
+def row_blocks(X: Array) -> list[slice]:
+    """Few and large, in equal numbers for each thread."""
+    n_blocks = thread_count() * -(-X.size // (4 * _VALUES_PER_CALL * thread_count()))
+    step = max(-(-len(X) // n_blocks), -(-_VALUES_PER_CALL // X.shape[1]))
+    return [slice(start, start + step) for start in range(0, len(X), step)]
+
+
+def refuse_infinity(X: Any) -> None:
+    """Missing values may stay."""
+    if (infinite := np.isinf(X.data if hasattr(X, "tocsr") else X)).any():
+        first = np.argwhere(infinite)[0, 0]
+        row = X.indptr.searchsorted(first, "right") - 1 if hasattr(X, "tocsr") else first
+        raise ValueError(f"X contains infinity in row {row}")
+
+
+def extremes(X: Any) -> tuple[Array, Array]:
+    """Bounds on each column's values."""
+    if hasattr(X, "tocsr"):
+        np.fmax.at(largest := np.zeros(X.shape[1]), X.indices, np.abs(X.data))
+        return -largest, largest
+    found = map_items(lambda block: (np.fmin.reduce(X[block]), np.fmax.reduce(X[block])), row_blocks(X))
+    lows, highs = np.array(found, float).swapaxes(0, 1)
+    return np.fmin.reduce(lows), np.fmax.reduce(highs)
+
+
+def units_for(low: Array, high: Array, method: str) -> Array:
+    """scikit-learn takes a column of tiny values for a constant, and squares huge ones."""
+    largest = np.maximum(high, -low)
+    spread = largest if method == "max" else high / 2 - low / 2
+    is_extreme = (largest > 1e15) | ((largest < 1) & (spread > 0) & (spread < 1e-3))
+    return np.where(is_extreme, np.ldexp(1.0, np.frexp(largest)[1].clip(-1000, 1000)), 1.0)
+
+
+def multiplied(X: Any, factors: Array) -> Any:
+    """Multiply the columns of an array or CSR matrix in place."""
+    if hasattr(X, "tocsr"):
+        X.data *= factors[X.indices]
+    elif (factors != 1).any():
+        X *= factors
+    return X
