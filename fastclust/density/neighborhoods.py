@@ -10,9 +10,9 @@ import numpy as np
 
 from fastclust.density.pool import Pool
 from fastclust.distance.neighbors import nearest_neighbors
-from fastclust.kernels.access import scratch, store
+from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.target import LANES
-from fastclust.kernels.vector import lane_numbers, splat, where
+from fastclust.kernels.vector import splat, where
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.memory import require_memory
@@ -21,6 +21,7 @@ from fastclust.runtime.threads import map_ranges
 VOTING_REACH = 1.15
 N_CLOSE = 3
 _ROWS_AT_ONCE = 2**18
+_LANE_BITS = 1 << np.arange(LANES, dtype=np.int32)
 
 
 class Neighborhoods(NamedTuple):
@@ -58,6 +59,16 @@ def find_neighborhoods(points: Array, pool: Pool) -> Neighborhoods:
     return near
 
 
+def find_again(rows: Array, pool: Pool, near: Neighborhoods) -> Neighborhoods:
+    """The neighbourhoods of the rows that were pooled. Those that did not move keep theirs, in `near`."""
+    if len(rows) != pool.n_data:
+        return find_neighborhoods(rows, pool)
+    moved = np.flatnonzero((rows != pool.points[: len(rows)]).any(axis=1))
+    for part, found in zip(near, find_neighborhoods(rows[moved], pool), strict=True):
+        part[moved] = found
+    return Neighborhoods(*(part[: len(rows)] for part in near))
+
+
 @kernel
 def _drop_centers(
     indices: Array, distances: Array, near: Neighborhoods, top: int, start: int, stop: int
@@ -85,7 +96,7 @@ def _vote(
 ) -> None:
     """Each marking has a bit of the `marks`, and a lane of the sums."""
     indices, distances, _ = near
-    size, for_data, own_bits = indices.shape[1], scratch(np.int32, LANES), 1 << lane_numbers()
+    size, for_data, own_bits = indices.shape[1], scratch(np.int32, LANES), load(_LANE_BITS, 0)
     for point in range(start, stop):
         sums = splat(np.int32(0))
         total = size  # the point itself votes for background, so a point with no voters scores 0

@@ -8,6 +8,7 @@ from fastclust.runtime.checks import Array
 
 _FEWEST_STEPS = 5  # a column with fewer values holds categories, not rounded measurements
 _FEWEST_MEASUREMENTS = 30
+_MOSTLY_DISTINCT = 0.95
 _TIE_BREAK = 1e-9
 _FARTHEST = 1e30  # keeps distances within float32
 
@@ -67,9 +68,13 @@ def _untie(rows: Array, rng: np.random.Generator) -> Array:
     n_values = np.array([len(column) for column in values])
     steps = np.array([np.diff(column).min(initial=np.inf) for column in values])
     is_continuous = (n_values >= _FEWEST_MEASUREMENTS) & (10 * n_values * steps < np.ptp(rows, axis=0))
-    if is_continuous.any() and n_values.max() < 0.95 * len(rows):
+    if is_continuous.any() and n_values.max() < _MOSTLY_DISTINCT * len(rows):
         distinct, counts = np.unique(rows, axis=0, return_counts=True)
         if 2 * n_values[is_continuous].max() >= len(distinct):  # too fine for rows to agree by accident
             rows = distinct.repeat(-(-counts // int(np.quantile(counts, 0.9, method="lower"))), axis=0)
     widths = np.where(n_values >= _FEWEST_STEPS, steps, 0).clip(_TIE_BREAK) * (n_values < len(rows))
-    return rows + widths * rng.uniform(-0.5, 0.5, rows.shape)
+    shifts = widths * rng.uniform(-0.5, 0.5, rows.shape)
+    for column in np.flatnonzero((widths > 0) & (n_values >= _MOSTLY_DISTINCT * len(rows)) & is_continuous):
+        _, firsts = np.unique(rows[:, column], return_index=True)
+        shifts[firsts, column] = 0  # these ties are accidents, so only the repeats need to move
+    return rows + shifts

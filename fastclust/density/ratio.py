@@ -6,7 +6,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.density.neighborhoods import N_CLOSE, Links, Neighborhoods, find_neighborhoods, link, vote
+from fastclust.density.neighborhoods import (
+    N_CLOSE,
+    Links,
+    Neighborhoods,
+    find_again,
+    find_neighborhoods,
+    link,
+    vote,
+)
 from fastclust.density.pool import Pool, Scale, draw_pool
 from fastclust.density.regions import GROWING_REACH, calibrate, find_regions, grow
 from fastclust.runtime import checks
@@ -140,10 +148,7 @@ def fit_density(
     pool = draw_pool(rows := scale.apply(X), background, rng)
     near = find_neighborhoods(pool.points, pool)
     survey, clusters, threshold = _cluster(pool, near, threshold, rng)
-    is_pooled = np.array_equal(rows, pool.points[: pool.n_data])  # as they are, unless they had ties
-    known = Neighborhoods(*(part[: len(X)] for part in near)) if is_pooled else None
-    del near  # before another search needs its memory
-    labels, scores = DensityModel(scale, threshold, (survey, clusters)).apply(X, known)
+    labels, scores = DensityModel(scale, threshold, (survey, clusters)).apply(X, find_again(rows, pool, near))
     found, first_rows = np.unique(labels[labels >= 0], return_index=True)
     names = np.full(clusters.labels.max() + 2, -1, np.int32)  # the last keeps -1 as it is
     names[found[first_rows.argsort()]] = np.arange(len(found))

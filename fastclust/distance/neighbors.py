@@ -10,6 +10,7 @@ from fastclust.backends import load_backend
 from fastclust.distance import blocks
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName, directions
+from fastclust.kernels.balls import search_tree
 from fastclust.kernels.collect import (
     ALL_PAIRS,
     LATER_ROWS,
@@ -19,6 +20,7 @@ from fastclust.kernels.collect import (
     new_ranking,
     rank_directly,
     room_for,
+    sort_pairs,
 )
 from fastclust.kernels.exact import SMALLEST_SQUARE
 from fastclust.kernels.nearest import centers_of
@@ -26,7 +28,7 @@ from fastclust.kernels.ordering import order_by_position
 from fastclust.kernels.panels import frame_of
 from fastclust.kernels.scan import scan_rows
 from fastclust.kernels.search import screens_for
-from fastclust.kernels.tree import build_tree, search_tree
+from fastclust.kernels.tree import build_tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.memory import require_memory
@@ -86,9 +88,7 @@ def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName =
     if n_rows and inputs.dtype == np.float64:  # only the first columns can hold values that underflowed
         width = bisect.bisect(range(k), SMALLEST_SQUARE, key=lambda column: values[:, column].min())
         inputs.require_no_underflow(np.arange(n_rows)[:, None], indices[:, :width], values[:, :width])
-    distances = values if inputs.dtype == values.dtype else np.empty(values.shape, inputs.dtype)
-    map_ranges(lambda a, b: inputs.store(values[a:b], distances[a:b]), n_rows, k / 2)
-    return Neighbors(indices, distances)
+    return Neighbors(indices, _distances(inputs, values))
 
 
 def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> Pairs:
@@ -118,7 +118,7 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
 
     def gather(task: Callable[[Found], None]) -> None:
         """Run a task, and again with more room if it found too many."""
-        needed = 2 * sizes[-1] + 2**16
+        needed = 2 * max(sizes[-4:]) + 2**16
         while True:
             found = Found(*template[:2], *room_for(needed), *template[-2:])
             task(found)
@@ -129,16 +129,26 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
                 64 * (sum(sizes) + count), f"over {sum(sizes) + count:,} pairs", "lower the radius"
             )
         sizes.append(count)
-        require_memory(40 * sum(sizes), f"over {sum(sizes):,} pairs", "lower the radius")
+        require_memory(56 * sum(sizes), f"over {sum(sizes):,} pairs", "lower the radius")
         lists.append((found.pairs[:count].copy(), found.values[:count].copy()))
 
     names = _search(inputs, template, gather) if inputs.shape[0] else None
     pairs, values = map(np.concatenate, zip(*lists, strict=True))
+    lists.clear()
     first, second = (pairs if names is None else names[pairs]).T
     i, j = np.minimum(first, second), np.maximum(first, second)
-    inputs.require_no_underflow(i, j, values)
-    order = np.argsort(i * inputs.shape[0] + j)
-    return Pairs(i[order], j[order], inputs.store(values[order], np.empty(len(order), inputs.dtype)))
+    del pairs, first, second
+    if inputs.dtype == np.float64:
+        inputs.require_no_underflow(i, j, values)
+    sort_pairs(i, j, values, inputs.shape[0])
+    return Pairs(i, j, _distances(inputs, values))
+
+
+def _distances(inputs: Inputs, values: Array) -> Array:
+    """The distances that deciding `values` stand for, in their place if the dtype is the same."""
+    out = values if inputs.dtype == values.dtype else np.empty(values.shape, inputs.dtype)
+    map_ranges(lambda a, b: inputs.store(values[a:b], out[a:b]), len(values), values[:1].size)
+    return out
 
 
 Runner = Callable[[Callable[[Found], None]], None]
@@ -169,7 +179,7 @@ def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
     (n_rows, n_features), k = X.shape, wanted.indices.shape[1]
     if k and n_rows * len(Y) * (n_features + k) <= _DIRECT_WORK:
         rank_directly(X, Y, wanted.admits == OTHER_ROWS, wanted.indices, wanted.distances)
-    elif n_rows >= 64 and n_features < 16 and len(Y) >= 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.35:
+    elif n_rows >= 64 and n_features < 16 and len(Y) >= 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.3:
         _search_tree(X, Y, wanted, run)
     else:
         _scan(X, Y, wanted, run)
@@ -183,9 +193,10 @@ def _have_safe_size(sides: list[Array]) -> bool:
 
 
 def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
-    tree = build_tree(Y)
+    k = wanted.indices.shape[1]
+    tree = build_tree(Y, leaf_size=min(64 + k, 128))
     queries = tree.order if X is Y else order_by_position(X).astype(np.intp)
-    cost = 100 + 2 ** X.shape[1] * 40 + 25 * wanted.indices.shape[1]
+    cost = 100 + 2 ** X.shape[1] * 40 + 25 * k
     map_ranges(lambda a, b: run(lambda found: search_tree(X, queries[a:b], tree, found)), len(X), cost)
 
 

@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.access import load_octet
+from fastclust.kernels.access import load_octet, scratch
 from fastclust.kernels.exact import deciding_distance
-from fastclust.kernels.shortlist import Rows, Shortlist, new_shortlist, precedes, sort_nearest
+from fastclust.kernels.shortlist import (
+    Rows,
+    Shortlist,
+    new_shortlist,
+    precedes,
+    settle_close_calls,
+    sort_nearest,
+)
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import bits, first_lanes, lowest_bit, to_float64
 from fastclust.runtime.checks import Array
@@ -84,7 +91,8 @@ def _replace_top(found: Found, rows: Rows, i: int, j: int, distance: float) -> N
 def start_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist, count: int) -> None:
     """Make a row's heap from the nearest of k or more admitted candidates."""
     k = found.indices.shape[1]
-    sort_nearest(shortlist, rows, i, count, k)
+    sort_nearest(shortlist, 0, count, k)
+    settle_close_calls(shortlist, rows, i, k)
     for at in range(k):
         found.indices[i, k - 1 - at] = shortlist.indices[at]
         found.distances[i, k - 1 - at] = shortlist.distances[at]
@@ -100,7 +108,8 @@ def sort_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist) -> None:
         indices[at], distances[at] = found.indices[i, k - 1 - at], found.distances[i, k - 1 - at]
     for at in range(1, k if k > _MOST_IN_A_LIST else 0):
         if precedes(rows, i, indices[at], distances[at], indices[at - 1], distances[at - 1]):
-            sort_nearest(shortlist, rows, i, k, k)
+            sort_nearest(shortlist, 0, k, k)
+            settle_close_calls(shortlist, rows, i, k)
             break
     keep_sorted(found, i, shortlist)
 
@@ -110,6 +119,38 @@ def keep_sorted(found: Found, i: int, shortlist: Shortlist) -> None:
     """Make the front of a sorted shortlist the result for row `i`."""
     for at in range(found.indices.shape[1]):
         found.indices[i, at], found.distances[i, at] = shortlist.indices[at], shortlist.distances[at]
+
+
+def sort_pairs(i: Array, j: Array, values: Array, n_items: int) -> None:
+    """Put pairs in order of `i` and then `j`."""
+    spare = np.empty_like(j), np.empty_like(i), np.empty_like(values)
+    _sort_by_first(j, i, values, n_items, *spare)
+    _sort_by_first(spare[1], spare[0], spare[2], n_items, i, j, values)
+
+
+@kernel
+def _sort_by_first(
+    first: Array,
+    second: Array,
+    values: Array,
+    n_items: int,
+    to_first: Array,
+    to_second: Array,
+    to_values: Array,
+) -> None:
+    """A stable counting sort."""
+    starts = scratch(np.intp, n_items + 1)
+    for item in range(n_items + 1):
+        starts[item] = 0
+    for pair in range(first.shape[0]):
+        starts[first[pair] + 1] += 1
+    for item in range(n_items):
+        starts[item + 1] += starts[item]
+        for place in range(starts[item], starts[item + 1]):
+            to_first[place] = item
+    for pair in range(first.shape[0]):
+        place = starts[first[pair]]
+        to_second[place], to_values[place], starts[first[pair]] = second[pair], values[pair], place + 1
 
 
 @kernel

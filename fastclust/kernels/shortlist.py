@@ -9,19 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.access import load, scratch, store
-from fastclust.kernels.exact import is_nearer, too_close_to_call
+from fastclust.kernels.exact import deciding_distance, is_nearer, squared_distance, too_close_to_call
 from fastclust.kernels.target import LANES
-from fastclust.kernels.vector import lane_numbers, reinterpret, splat, where
+from fastclust.kernels.vector import reinterpret, splat, where
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, subroutine
 
 Rows = tuple[Array, Array] | None  # if given, distances are their `squared_distance`s
 
 _PIECE, _SLOTS = 192, 256  # a key's lowest bits are its slot in the piece, so no two are equal
+_SLOT_NUMBERS = np.arange(_SLOTS, dtype=np.int32)
 
 
 class Shortlist(NamedTuple):
-    """Candidates for one row. `_SLOTS` of scratch follow the room for them."""
+    """Candidates for one row, with `_SLOTS` spare entries at the end."""
 
     indices: Array
     distances: Array
@@ -50,10 +51,10 @@ def precedes(rows: Rows, i: int, j: int, distance: float, rival: int, rival_dist
 
 
 @subroutine
-def sort_nearest(shortlist: Shortlist, rows: Rows, i: int, count: int, k: int) -> None:
-    """Bring the `k` least of `count` entries to the front, in order. Given `rows`, close calls may remain."""
+def sort_nearest(shortlist: Shortlist, first: int, count: int, k: int) -> None:
+    """Sort the entries from `first` to `count`, as far as place `k`."""
     indices, distances, stops = shortlist.indices, shortlist.distances, shortlist.stops
-    start, depth, stops[0] = 0, 0, count
+    start, depth, stops[0] = first, 0, count
     while start < k:
         if stops[depth] - start > _PIECE:
             pivot = _partition(indices, distances, start, stops[depth])
@@ -61,11 +62,28 @@ def sort_nearest(shortlist: Shortlist, rows: Rows, i: int, count: int, k: int) -
         else:
             _sort_by_keys(shortlist, start, stops[depth] - start)
             start, depth = stops[depth], depth - 1
-    for entry in range(1, start):
+    for entry in range(first + 1, start):
         j, distance, at = indices[entry], distances[entry], entry
-        while at and precedes(rows, i, j, distance, indices[at - 1], distances[at - 1]):
+        while at > first and precedes(None, 0, j, distance, indices[at - 1], distances[at - 1]):
             indices[at], distances[at], at = indices[at - 1], distances[at - 1], at - 1
             indices[at], distances[at] = j, distance
+
+
+@helper
+def settle_close_calls(shortlist: Shortlist, rows: Rows, i: int, count: int) -> None:
+    """Among sorted entries, put each run of close calls in the order of the deciding distance."""
+    if rows is not None:
+        (X, Y), indices, distances, first = rows, shortlist.indices, shortlist.distances, 0
+        for stop in range(1, count + 1):
+            if stop < count and too_close_to_call(distances[stop], distances[stop - 1], X.shape[1]):
+                continue
+            if stop - first > 1:
+                for at in range(first, stop):
+                    distances[at] = deciding_distance(X, i, Y, indices[at])
+                sort_nearest(shortlist, first, stop, stop)
+                for at in range(first, stop):
+                    distances[at] = squared_distance(X, i, Y, indices[at])
+            first = stop
 
 
 @helper
@@ -95,7 +113,7 @@ def _sort_by_keys(shortlist: Shortlist, start: int, size: int) -> None:
         indices[spare + slot], distances[spare + slot] = indices[start + slot], distances[start + slot]
         rounded[slot], slot = distances[start + slot], slot + 1
     for first in range(0, size, LANES):
-        store(keys, (0, first), reinterpret(load(rounded, first)) & -_SLOTS | lane_numbers() + first)
+        store(keys, (0, first), reinterpret(load(rounded, first)) & -_SLOTS | load(_SLOT_NUMBERS, first))
     for first in range(0, size, 2 * LANES):
         left, right, slot = load(keys, (0, first)), load(keys, (0, first + LANES)), 0
         zeros = left_places = right_places = splat(np.int32(0))

@@ -160,8 +160,9 @@ def test_a_higher_threshold_keeps_fewer_rows():
     assert kept[0] > kept[1] > kept[2] > kept[3] == 0
 
 
-@pytest.mark.parametrize("X", [MOONS, MOONS.round(1)], ids=["pooled as they are", "tied"])
+@pytest.mark.parametrize("X", [MOONS, MOONS.round(4), MOONS.round(1), MOONS.repeat(2, axis=0)])
 def test_the_model_gives_its_own_rows_their_result(X):
+    """The pool moves none of these rows, a few, or all, or drops their copies."""
     model, result = fit_density(X, "uniform", None, 0)
     np.testing.assert_array_equal(model.apply(X), result)
 
