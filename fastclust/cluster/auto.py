@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust.cluster.lloyd import Run, lloyd
 from fastclust.cluster.minibatch import MOST_PASSES, minibatches
-from fastclust.cluster.regroup import MERGE_DISCOUNT, Sample, regroup
+from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, Sample, regroup
 from fastclust.kernels.regroup import sample_by_cost
 from fastclust.kernels.swaps import search_swaps
 from fastclust.runtime.checks import FLOAT64, Array
@@ -44,7 +44,8 @@ def explore(
         return np.flatnonzero(source.weights)[drawn] if n_usable < source.n_rows else drawn
 
     batched = n_usable * source.n_features * n_clusters >= _LEAST_WORK_FOR_BATCHES
-    batched &= n_clusters > 1 and n_usable >= 6 * n_clusters and run.remaining > 2 * MOST_PASSES
+    is_crowded = n_usable < 6 * n_clusters
+    batched &= n_clusters > 1 and not is_crowded and run.remaining > 2 * MOST_PASSES
     size = max((3 if batched else 8) * n_clusters, _FEWEST_SEEDING_ROWS)
     sample = (
         source if 2 * size > n_usable else source.subset(draw(size))
@@ -54,7 +55,7 @@ def explore(
         return Partition(source, centers, backend, n_steps=2)
     n_swaps = min(_SWAP_BUDGET // (n_usable * (40 + centers.size // 2)), _MOST_SWAPS)
     if batched:
-        centers, (rows, labels, _) = minibatches(source, centers, draw(_ROWS_PER_CLUSTER * n_clusters), run)
+        centers, rows, labels = minibatches(source, centers, draw(_ROWS_PER_CLUSTER * n_clusters), run)
         if len(rows) == source.n_rows:
             rough_labels = np.empty_like(labels)
             rough_labels[rows] = np.maximum(labels, 0)
@@ -64,6 +65,8 @@ def explore(
     partition = Partition(source, centers, backend, run.remaining, rough_labels)
     if batched:
         _regroup_until_stable(source, partition, 1, LEAST_SHARE, run, rng)
+    elif is_crowded and n_clusters >= MANY_CLUSTERS:  # hundreds of gambles at once never pay here
+        _regroup_until_stable(source, partition, 1, LEAST_SHARE / 2, run, rng)
     elif source.spherical or n_swaps < 2 * n_clusters:
         _regroup_until_stable(source, partition, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
         if run.trial == 0:  # further trials are gambles enough

@@ -9,6 +9,7 @@ regions. With many clusters, later passes offer a row only the centres near its 
 import numpy as np
 
 from fastclust.cluster.lloyd import Run
+from fastclust.cluster.narrowing import narrowed
 from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, Sample, neighbours_of, regroup
 from fastclust.distance.assignment import search_cost
 from fastclust.kernels.batches import (
@@ -32,27 +33,36 @@ _SHORT = 2.5, 2.5, 2.5, 1.5, 1, 1
 _LONG = 2.5, 2.5, 2.5, 2.5, 2, 1.5, 1.5, 1, 1
 MOST_PASSES = len(_LONG)
 _MOST_WORK_FOR_LONG = 2**25  # rows x features x clusters, unless passes are local
+_CALM = 0.02  # once a pass moves less than this share of the rows, Lloyd's iteration does as well
+_COSTLY_FEATURES = 16  # with fewer, passes are cheap enough to go on for the last thousandth of the loss
 _N_BATCHES, _N_NEIGHBOURS = 8, 16
 _REGROUPING_ROWS_PER_CLUSTER = 80
 
 
-def minibatches(source: DenseRows, centers: Array, rows: Array, run: Run) -> tuple[Array, Batch]:
+def minibatches(source: DenseRows, centers: Array, rows: Array, run: Run) -> tuple[Array, Array, Array]:
     """Improve the centres on `rows`, which are in random order.
 
     Returns them, and the rows with their last labels.
     """
-    state, n_clusters = _Batches(source, centers, rows), len(centers)
+    n_clusters, narrow = len(centers), narrowed(source, centers, rows)
+    if narrow:
+        state = _Batches(narrow.source, centers.take(narrow.features, axis=1), np.arange(len(rows)))
+    else:
+        state = _Batches(source, centers, rows)
     is_local = n_clusters >= MANY_CLUSTERS and len(rows) >= 40 * n_clusters
     growths = _LONG if is_local or len(rows) * centers.size <= _MOST_WORK_FOR_LONG else _SHORT
     for number, growth in enumerate(growths):
-        state.sweep(growth, locally=is_local and number > 0)
-        if growth > 1:
+        n_moves = state.sweep(growth, locally=is_local and number > 0)
+        is_calm = n_moves < _CALM * len(rows) and number > 0 and source.n_features >= _COSTLY_FEATURES
+        if growth > 1 and not is_calm:
             state.move_centers()
         before, centers = centers, source.project(state.running.means).copy()
+        centers = narrow.widen(centers) if narrow else centers
         run.record(centers, np.square(centers - before, dtype=FLOAT64).sum(axis=1))
-        if not run.remaining:
+        if is_calm or not run.remaining:
             break
-    return centers, state.everything
+    order, labels, _ = state.everything
+    return centers, rows[order] if narrow else order, labels
 
 
 class _Batches:
@@ -68,21 +78,22 @@ class _Batches:
         sums, counts = np.zeros((self.n_clusters, padded(n_features))), np.zeros(self.n_clusters, np.intp)
         self.running = RunningSums(sums, np.zeros(self.n_clusters), counts, centers.astype(FLOAT64))
 
-    def sweep(self, growth: float, locally: bool) -> None:
-        """Relabel every batch in turn."""
-        neighbours = self._neighbours() if locally else None
+    def sweep(self, growth: float, locally: bool) -> int:
+        """Relabel every batch in turn, and count the rows that left a cluster for another."""
+        neighbours, n_moves = self._neighbours() if locally else None, 0
         labelled: list[tuple[Batch, float]] = []
         for number, batch in enumerate(self.batches):
-            order = order_by_key(
-                batch.labels + 1, self.n_clusters + 1
-            )  # rows of a cluster share their candidates
+            order = order_by_key(batch.labels + 1, self.n_clusters + 1)  # a cluster's rows share candidates
             for part in batch:
                 part[:] = part[order]
             self._add(*labelled, (batch, -self.factors[number]))
+            before = batch.labels.copy()
             self._label(batch, neighbours)
+            n_moves += int(np.count_nonzero((batch.labels != before) & (before >= 0)))
             self.factors[number] = self.factor = self.factor * growth
             labelled = [(batch, self.factor)]
         self._add(*labelled)
+        return n_moves
 
     def move_centers(self) -> None:
         """Regroup. A cluster that changes forgets its rows; a little mass holds its centre until new ones

@@ -19,6 +19,7 @@ from fastclust.sources.rows import Rows
 
 _POOL_SIZE = 66  # part of what a seed means
 _MOST_VALUES_SERIALLY = 2**20
+_MOST_VALUES_UNSHARED, _MANY_STEPS = 2**17, 64  # threads gain less here than a compiled loop of steps does
 
 
 class Seeds(NamedTuple):
@@ -98,7 +99,7 @@ def greedy_rows(source: Rows, n_clusters: int, rng: np.random.Generator) -> Arra
     first = source.dense_rows(chosen[:1]).astype(np.float64)
     source.squared_distances(first, np.zeros(source.n_rows, np.int32), out=costs)
 
-    spend = _spender(source, weights, costs, candidates, n_trials)
+    spend = _spender(source, weights, costs, candidates, n_trials, n_clusters)
     while n_chosen < n_clusters:
         n_steps = min(1 + n_chosen // 3, n_clusters - n_chosen)  # any more, and too many would be rejected
         draws, acceptances = rng.random((2, min(n_steps * (n_trials + 1) - 1, _POOL_SIZE)))
@@ -109,7 +110,7 @@ def greedy_rows(source: Rows, n_clusters: int, rng: np.random.Generator) -> Arra
 
 
 def _spender(
-    source: Rows, weights: Array, costs: Array, candidates: Array, n_trials: int
+    source: Rows, weights: Array, costs: Array, candidates: Array, n_trials: int, n_clusters: int
 ) -> Callable[[Array, Array, int], int]:
     """`spend_pool`, or its like for sparse rows, bound to one seeding's state."""
     if not isinstance(source, DenseRows):
@@ -125,6 +126,7 @@ def _spender(
         gains=np.empty((len(costs) // BLOCK, n_trials)),
     )
     serial = thread_count() == 1 and source.X.size <= _MOST_VALUES_SERIALLY
+    serial |= n_clusters >= _MANY_STEPS and source.X.size <= _MOST_VALUES_UNSHARED
     return functools.partial(spend_pool_serially if serial else spend_pool, pool)
 
 

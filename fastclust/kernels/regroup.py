@@ -1,6 +1,7 @@
 """What it would gain to split each cluster in two, and what it would cost to merge it into another.
 
-These figures steer k-means, so they are all float64 sums in a fixed order.
+These figures steer k-means, so they are all sums in a fixed order, with nothing fused. A cluster's rows are
+scaled into the unit ball, where float32 is enough to find a cut.
 """
 
 import math
@@ -11,7 +12,7 @@ from fastclust.kernels.access import load_octet, prefetch_row, scratch, store, s
 from fastclust.kernels.exact import squared_distance
 from fastclust.kernels.panels import padded
 from fastclust.kernels.target import OCTET
-from fastclust.kernels.vector import to_float64, total, zero_octet
+from fastclust.kernels.vector import to_float32, to_float64, total, zero_octet
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
 
@@ -53,62 +54,64 @@ def find_splits(
     width, most = padded(X.shape[1]), 0
     for cluster in range(first, last):
         most = max(most, offsets[cluster + 1] - offsets[cluster])
-    centered, positions, axes = (
-        scratch(np.float64, most, width),
-        scratch(np.float64, most),
-        scratch(np.float64, 2, width),
-    )
-    bins = scratch(np.float64, _BINS, 2)
+    centered, axes = scratch(np.float32, most, width), scratch(np.float32, 2, width)
+    positions, bins = scratch(np.float64, most), scratch(np.float64, _BINS, 2)
     for cluster in range(first, last):
         start, size = offsets[cluster], offsets[cluster + 1] - offsets[cluster]
-        farthest, radius, gains[cluster] = 0, 0.0, 0.0
+        farthest, squared_radius, mass, gains[cluster] = 0, 0.0, 0.0, 0.0
         for row in range(size):
             prefetch_row(X, rows[start + min(row + 4, size - 1)])
-            for feature in range(0, width, OCTET):
-                values = to_float64(load_octet(X, (rows[start + row], feature), X.shape[1] - feature))
-                store(
-                    centered,
-                    (row, feature),
-                    values - load_octet(points, (cluster, feature), X.shape[1] - feature),
-                )
-            squared = _dot(centered, row, centered, row)
-            if squared > radius:
-                farthest, radius = row, squared
-        if radius == 0:
+            squared, mass = (
+                squared_distance(X, rows[start + row], points, cluster),
+                mass + weights[start + row],
+            )
+            if squared > squared_radius:
+                farthest, squared_radius = row, squared
+        if squared_radius == 0 or mass == 0:
             continue
-        _clear(axes, 1)
-        _add(axes, 1, centered, farthest, 1 / math.sqrt(radius))
-        for round_ in range(_ROUNDS + 1):
-            _clear(axes, 0)
-            _add(axes, 0, axes, 1, 1 / math.sqrt(_dot(axes, 1, axes, 1)))
+        radius = math.sqrt(squared_radius)
+        for row in range(size):
+            _center(X, rows[start + row], points, cluster, 1 / radius, centered, row)
+        _clear(axes, 0)
+        _add(axes, 0, centered, farthest, 1.0)
+        for _ in range(_ROUNDS):
             _clear(axes, 1)
             for row in range(size):
-                positions[row] = _dot(centered, row, axes, 0)
-                if round_ < _ROUNDS:
-                    _add(axes, 1, centered, row, weights[start + row] * positions[row] / radius)
+                _add(axes, 1, centered, row, weights[start + row] / mass * _dot(centered, row, axes, 0))
+            length = math.sqrt(_dot(axes, 1, axes, 1))
+            if length > 0:
+                _clear(axes, 0)
+                _add(axes, 0, axes, 1, 1 / length)
+        for row in range(size):
+            positions[row] = _dot(centered, row, axes, 0)
 
         cut, below, above = _best_cut(positions, weights, start, size, bins), 0.0, 0.0
-        _clear(axes, 0)
         for row in range(size):
             is_above, weight = positions[row] > cut, weights[start + row]
-            _add(axes, int(is_above), centered, row, weight)
             below, above = below + weight * (1 - is_above), above + weight * is_above
         if below > 0 and above > 0:
+            _clear(axes, 0)
+            _clear(axes, 1)
+            for row in range(size):
+                is_above = positions[row] > cut
+                _add(
+                    axes, int(is_above), centered, row, weights[start + row] / (above if is_above else below)
+                )
             for feature in range(0, width, OCTET):
                 point = load_octet(points, (cluster, feature), X.shape[1] - feature)
-                for half, mass in ((0, below), (1, above)):
-                    store_octet(
-                        halves,
-                        (2 * cluster + half, feature),
-                        point + load_octet(axes, (half, feature)) / mass,
-                        X.shape[1] - feature,
-                    )
-            gains[cluster] = (
-                below
-                * above
-                / (below + above)
-                * squared_distance(halves, 2 * cluster, halves, 2 * cluster + 1)
-            )
+                for half in range(2):
+                    mean = point + to_float64(load_octet(axes, (half, feature))) * radius
+                    store_octet(halves, (2 * cluster + half, feature), mean, X.shape[1] - feature)
+            gap = squared_distance(halves, 2 * cluster, halves, 2 * cluster + 1)
+            gains[cluster] = below * above / (below + above) * gap
+
+
+@helper
+def _center(X: Array, i: int, points: Array, cluster: int, scale: float, out: Array, row: int) -> None:
+    for feature in range(0, X.shape[1], OCTET):
+        count = X.shape[1] - feature
+        values = to_float64(load_octet(X, (i, feature), count))
+        store(out, (row, feature), (values - load_octet(points, (cluster, feature), count)) * scale)
 
 
 @subroutine
@@ -139,22 +142,21 @@ def _best_cut(positions: Array, weights: Array, start: int, size: int, bins: Arr
 
 @helper
 def _dot(first: Array, i: int, second: Array, j: int) -> float:
-    sums, feature = zero_octet(), 0
+    """Two sums take turns, so that neither waits for its last addition."""
+    sums = others = to_float32(zero_octet())
+    feature = 0
     while feature < first.shape[1]:
-        sums, feature = (
-            sums + load_octet(first, (i, feature)) * load_octet(second, (j, feature)),
-            feature + OCTET,
-        )
-    return total(sums)
+        sums, others = others, sums + load_octet(first, (i, feature)) * load_octet(second, (j, feature))
+        feature += OCTET
+    return total(sums + others)
 
 
 @helper
 def _add(target: Array, i: int, source: Array, j: int, factor: float) -> None:
     feature = 0
     while feature < target.shape[1]:
-        store(
-            target, (i, feature), load_octet(target, (i, feature)) + load_octet(source, (j, feature)) * factor
-        )
+        term = load_octet(source, (j, feature)) * np.float32(factor)
+        store(target, (i, feature), load_octet(target, (i, feature)) + term)
         feature += OCTET
 
 

@@ -61,6 +61,22 @@ def test_ends_lower_than_lloyd_and_the_same_on_any_threads(n, d, k, metric):
     )
 
 
+@pytest.mark.parametrize("weights", [None, 1 + np.arange(5000) % 3])
+def test_features_left_out_of_mini_batches_still_count(weights):
+    """Most features are nearly constant, but one of those sets three rows far apart."""
+    rng = np.random.default_rng(0)
+    X = 7 + 1e-3 * rng.standard_normal((5000, 130))
+    X[:, ::10], X[:3, 1] = datasets.mixture(5000, 13), 1e3
+    steps = []
+    fit = fc.kmeans(X, 20, sample_weight=weights, callback=steps.append, rng=0)
+    assert np.ptp(steps[0].centers[:, 2]) == 0 < np.ptp(fit.centers[:, 2])
+    assert not np.isin(fit.labels[3:], fit.labels[:3]).any()
+    telling = X[:, [1, *range(0, 130, 10)]]
+    assert fit.inertia < 1.01 * fc.kmeans(telling, 20, sample_weight=weights, rng=0).inertia
+    with fc.config(n_threads=7):
+        np.testing.assert_equal(tuple(fc.kmeans(X, 20, sample_weight=weights, rng=0)), tuple(fit))
+
+
 @pytest.mark.filterwarnings("ignore:only .* clusters exist")
 def test_mini_batches_survive_hostile_rows(kind, dtype):
     X = hostile(kind, 9000, 9, dtype)
