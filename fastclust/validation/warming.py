@@ -50,6 +50,7 @@ def _distances(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
     small = wide[:100]
     for rows, centers in [(small[:1], small), (narrow, narrow[:9]), (wide, wide[:200])]:
         yield partial(fc.assign, rows, centers, metric=metric)
+    yield partial(fc.nearest_neighbors, small[:5], metric=metric)
     for rows in (narrow[:999], small, wide[:999], _sparse(small)):
         yield partial(fc.nearest_neighbors, rows, metric=metric)
         yield partial(fc.nearest_neighbors, rows, k=50, metric=metric)
@@ -90,7 +91,9 @@ def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
     for rows in (many, _sparse(many), few):
         yield lambda rows=rows: fc.BisectingKMeans(9, random_state=0).fit(rows).predict(rows[:2])  # type: ignore[misc]
     yield partial(fc.divisive, few, 3, metric="manhattan", rng=0)
-    yield partial(fc.kmedoids, narrow[:400], 3, rng=0)
+    yield partial(fc.kmeans_plusplus, narrow[:100], 64)
+    for rows in (few[:20], narrow[:400]):
+        yield partial(fc.kmedoids, rows, 3, rng=0)
     yield lambda: fc.kmedoids(fc.pairwise_distances(narrow[:400]), 3, metric="precomputed", rng=0)
     for rows in (narrow[:100], wide[:100, :20]):
         yield partial(fc.density_ratio, rows, rng=0)
