@@ -202,7 +202,7 @@ def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
 
 def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
     Y = Y if Y.dtype == X.dtype else read_only(Y.astype(np.float64))
-    screens = screens_for(centers_of(Y, frame_of(Y, X.dtype)), len(X), typical_shortlist=0)
+    screens = screens_for(centers_of(Y, frame_of(Y, X.dtype)), len(X))
 
     def scan(start: int, stop: int) -> None:
         def task(found: Found) -> None:

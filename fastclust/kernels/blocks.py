@@ -25,7 +25,7 @@ from fastclust.kernels.nearest import (
     search_floats,
 )
 from fastclust.kernels.panels import DOWN, UP, padded
-from fastclust.kernels.search import bytes_pay, new_sieve, prefetch_rows, search_bytes
+from fastclust.kernels.search import bytes_pay, new_sieve, prefetch_rows, search_shortlist
 from fastclust.kernels.target import LANES, OCTET
 from fastclust.kernels.vector import (
     bits,
@@ -109,7 +109,7 @@ def relabel_blocks(
                 if not is_kept:
                     encode(panels, panel, sieve.codes, panel)
                 codes = blocks.codes if is_kept else sieve.codes
-                n_listed = search_bytes(
+                n_listed = search_shortlist(
                     span, panels, codes, panel, centers, coded, candidates, n_candidates, work, sieve
                 )
                 for entry in range(n_listed):  # the float32 bounds are far tighter

@@ -1,11 +1,11 @@
 """Vectors rounded to bytes, and the tile that multiplies them at four times the rate of float32.
 
-x86 multiplies unsigned by signed bytes and adds neighbouring products into 16 bits. Here those sums are
-allowed to wrap around: each vector is scaled so that, by Cauchy-Schwarz, the final sum over a *segment*
-of features fits. That needs only AVX2. docs/exactness.md derives the bound on the rounding.
+x86 multiplies unsigned by signed bytes. VNNI adds the products into 32 bits. AVX2 alone adds neighbouring
+ones into 16, so two neighbours' magnitudes must sum to at most 128, or the pair could saturate. Either way
+the sums may wrap around: each vector is scaled so that, by Cauchy-Schwarz, the final sum over a *segment* of
+features fits. docs/exactness.md derives the bound on the rounding.
 
 Four bytes travel as one int32 *word*. Rows are signed, one to a lane; centres are stored with 128 added.
-The magnitudes of two neighbouring bytes sum to at most 128, so that a pair of products cannot saturate.
 """
 
 import functools
@@ -33,8 +33,11 @@ from fastclust.runtime.compiler import allocator, kernel, subroutine
 from fastclust.runtime.threads import map_ranges
 
 IS_NATIVE = "avx2" in FEATURES
-SEGMENT_WORDS = 32
-_LONGEST = 176.9  # rounding 64 values adds at most 4 to their length, and 181 ** 2 < 2 ** 15
+HAS_VNNI = "avx512vnni" in FEATURES and PANEL_BYTES == 128
+if HAS_VNNI:  # rounding 2 ** 19 values adds at most 363 to their length, and 2 * 32_363 ** 2 < 2 ** 31
+    SEGMENT_WORDS, _LONGEST = 2**18, 32_000.0
+else:  # rounding 64 values adds at most 4, and 181 ** 2 < 2 ** 15
+    SEGMENT_WORDS, _LONGEST = 32, 176.9
 _ROUNDER = np.float32(1.5 * 2**23)
 
 # A vector is about its bytes times its step. Its error and its length are upper bounds, in steps.
@@ -54,11 +57,28 @@ class CodedCenters(NamedTuple):
 
     words: Array  # int32, (n_centers + 1, n_words)
     negated_steps: Array
-    worst: Array  # the largest ERROR and LENGTH
+    worst: Array  # the largest STEP, ERROR and LENGTH
 
 
-def _halves(code: Emitter, words: Any) -> Any:
+def _as_sums(code: Emitter, words: Any) -> Any:
+    """Words as the lanes in which products are added."""
+    if HAS_VNNI:
+        return words
     return code.builder.bitcast(words, ir.VectorType(ir.IntType(16), 2 * words.type.count))
+
+
+def _by_register(code: Emitter, name: str, size: int, lane: Any, *vectors: Any) -> Any:
+    """Call an x86 instruction on `size` bytes of each vector at a time, and join the results."""
+    n_parts, parts = PANEL_BYTES // size, []
+    for part in range(n_parts):
+        pieces = [
+            code.shuffle(vector, vector, np.arange(vector.type.count).reshape(n_parts, -1)[part].tolist())
+            for vector in vectors
+        ]
+        parts.append(code.call(f"llvm.x86.{name}", ir.VectorType(lane, 8 * size // lane.width), *pieces))
+    while len(parts) > 1:
+        parts = [*parts[2:], code.shuffle(parts[0], parts[1], range(2 * parts[0].type.count))]
+    return parts[0]
 
 
 def _add_byte_products(code: Emitter, sums: Any, signed: Any, unsigned: Any) -> Any:
@@ -66,24 +86,16 @@ def _add_byte_products(code: Emitter, sums: Any, signed: Any, unsigned: Any) -> 
     unsigned, signed = (
         builder.bitcast(words, ir.VectorType(byte, PANEL_BYTES)) for words in (unsigned, signed)
     )
-    if IS_NATIVE:
-        is_wide = "avx512bw" in FEATURES
-        size, name = (64, "llvm.x86.avx512.pmaddubs.w.512") if is_wide else (32, "llvm.x86.avx2.pmadd.ub.sw")
-        parts = [
-            code.call(
-                name,
-                ir.VectorType(half, size // 2),
-                *(code.shuffle(side, side, range(at, at + size)) for side in (unsigned, signed)),
-            )
-            for at in range(0, PANEL_BYTES, size)
-        ]
-        while len(parts) > 1:
-            parts = [*parts[2:], code.shuffle(parts[0], parts[1], range(2 * parts[0].type.count))]
-        (pairs,) = parts
+    if HAS_VNNI:
+        return _by_register(code, "avx512.vpdpbusd.512", 64, LANE, sums, unsigned, signed)
+    if "avx512bw" in FEATURES:
+        pairs = _by_register(code, "avx512.pmaddubs.w.512", 64, half, unsigned, signed)
+    elif IS_NATIVE:
+        pairs = _by_register(code, "avx2.pmadd.ub.sw", 32, half, unsigned, signed)
     else:
         wide = ir.VectorType(half, PANEL_BYTES)
         pairs = _add_neighbours(code, builder.mul(builder.zext(unsigned, wide), builder.sext(signed, wide)))
-    return builder.bitcast(builder.add(_halves(code, sums), pairs), sums.type)
+    return builder.bitcast(builder.add(_as_sums(code, sums), pairs), sums.type)
 
 
 def _add_neighbours(code: Emitter, vector: Any) -> Any:
@@ -94,11 +106,11 @@ def _add_neighbours(code: Emitter, vector: Any) -> Any:
 
 def _finish_segment(code: Emitter, sums: Any) -> Any:
     return _add_neighbours(
-        code, code.builder.sext(_halves(code, sums), ir.VectorType(LANE, 2 * sums.type.count))
+        code, code.builder.sext(_as_sums(code, sums), ir.VectorType(LANE, 2 * sums.type.count))
     )
 
 
-byte_tile = tile_of(_add_byte_products, lambda dtype: SEGMENT_WORDS, _finish_segment)
+byte_tile = tile_of(_add_byte_products, lambda dtype: SEGMENT_WORDS, None if HAS_VNNI else _finish_segment)
 
 
 @primitive(lambda sums, signed: sums)
@@ -107,7 +119,7 @@ def _offset_by(code: Emitter, sums: Operand, signed: Operand) -> Any:
     nothing = sums.value.type(None)
     products = _add_byte_products(code, nothing, signed.value, nothing.type([0x80808080] * LANES))
     return code.builder.bitcast(
-        code.builder.sub(_halves(code, sums.value), _halves(code, products)), nothing.type
+        code.builder.sub(_as_sums(code, sums.value), _as_sums(code, products)), nothing.type
     )
 
 
@@ -134,7 +146,8 @@ def encode(panels: Panels, panel: int, codes: Codes, target: int) -> None:
             for word in range(segment * SEGMENT_WORDS, min((segment + 1) * SEGMENT_WORDS, n_words)):
                 first = load(values, (panel, 4 * word + half, 0))
                 second = load(values, (panel, 4 * word + half + 1, 0))
-                peaks = maximum(peaks, abs(first) + abs(second))
+                peak = maximum(abs(first), abs(second)) if HAS_VNNI else abs(first) + abs(second)
+                peaks = maximum(peaks, peak)
                 sums += multiply_add(first, first, second * second)
             squares = maximum(squares, sums)
     steps = maximum(maximum(peaks * (1 / 126.9), square_root(squares) * (1 / _LONGEST)), 1e-17)
@@ -174,6 +187,7 @@ def coded_centers(centers: Centers) -> CodedCenters:
     coded.worst[ERROR], coded.worst[LENGTH] = map(
         max, zip(*map_ranges(encode_some, n_rows, 3 * n_words, multiple=LANES), strict=True)
     )
+    coded.worst[STEP] = -coded.negated_steps.min()
     return coded
 
 

@@ -16,6 +16,7 @@ from fastclust.kernels.exact import is_nearer, squared_distance
 from fastclust.kernels.panels import (
     OVERFLOW,
     UNDERFLOW,
+    UP,
     Frame,
     float32_error,
     pack_panel,
@@ -28,6 +29,7 @@ from fastclust.kernels.tile import subtract_products
 from fastclust.kernels.vector import (
     Vector,
     bits,
+    count_bits,
     first_lanes,
     lowest_bit,
     maximum,
@@ -72,6 +74,15 @@ class Panels(NamedTuple):
     norms: Array  # squared lengths, (n_panels, LANES)
 
 
+class Ranking(NamedTuple):
+    """Each lane's two least bounds, as keys."""
+
+    best: Vector
+    second: Vector
+    run: Vector  # where the run that holds the best begins
+    looseness: Vector  # how far a bound may be below the float32 screen's
+
+
 class Workspace(NamedTuple):
     """One thread's scratch arrays, and what the last search found for each lane, in screen units."""
 
@@ -81,6 +92,9 @@ class Workspace(NamedTuple):
     labels: Array
     reaches: Array  # an upper bound on the nearest centre
     runners_up: Array  # a lower bound on every other, whose lowest bits hint at which it is
+    measured: Array  # float64: squared distances to the labelled centres, where they were needed
+    ceilings: Array  # the same in screen units, rounded up
+    rivals: Array  # centres that could beat those, each with a mask of the lanes
 
 
 def centers_of(exact: Array, frame: Frame) -> Centers:
@@ -123,6 +137,9 @@ def new_workspace(centers: Centers) -> Workspace:
         scratch(np.int32, LANES),
         scratch(np.float32, LANES),
         scratch(np.float32, LANES),
+        scratch(np.float64, LANES),
+        scratch(np.float32, LANES),
+        scratch(np.int64, n_centers + ROWS, 2),
     )
 
 
@@ -153,8 +170,7 @@ def search_floats(
     negative runner-up forces a recheck anyway.
     """
     n_features, norms = span.X.shape[1], load(panels.norms, (panel, 0))
-    error = np.float32(float32_error(n_features))
-    half_norms = norms * ((1 - error) / 2)
+    half_norms = norms * ((1 - np.float32(float32_error(n_features))) / 2)
     best = second = reinterpret(splat(np.float32(NEVER)))
     best_run, run = splat(np.int32(0)), 0
     while run < n_candidates:
@@ -169,64 +185,86 @@ def search_floats(
             quad = subtract_products(
                 starts, panels.values, panel, centers.shifted, (candidates, first), n_features
             )
-            best, second = _rank(best, second, quad[0], first, bounds)
-            best, second = _rank(best, second, quad[1], first + 1, bounds)
-            best, second = _rank(best, second, quad[2], first + 2, bounds)
-            best, second = _rank(best, second, quad[3], first + 3, bounds)
+            best, second = rank(best, second, quad[0], first, bounds)
+            best, second = rank(best, second, quad[1], first + 1, bounds)
+            best, second = rank(best, second, quad[2], first + 2, bounds)
+            best, second = rank(best, second, quad[3], first + 3, bounds)
             first += _QUAD
         best_run, run = where(best < previous, run, best_run), stop
+    ranking = Ranking(best, second, best_run, splat(np.float32(0)))
+    decide(span, norms, ranking, centers, candidates, n_candidates, bounds, work)
 
-    reaches = abs(reinterpret(best)) * (1 + RUN * 2.0**-22) + norms * (3 * error) + 4 * UNDERFLOW
-    reaches = where((norms < OVERFLOW) & (splat(error) < 0.1), reaches * (1 + 10 * error), math.inf)
-    runners_up = reinterpret(maximum(second, RUN) - RUN)  # a whole run lower, whatever its lowest bits
-    store(work.labels, 0, position_of(best, best_run, n_candidates))
+
+@helper
+def decide(
+    span: Span,
+    norms: Vector,
+    ranking: Ranking,
+    centers: Centers,
+    candidates: Array,
+    n_candidates: int,
+    bounds: Array,
+    work: Workspace,
+) -> int:
+    """Put each lane's nearest in `work`, and return how many pairs had to be measured."""
+    error = np.float32(float32_error(span.X.shape[1]))
+    reaches = abs(reinterpret(ranking.best)) * (1 + RUN * 2.0**-22) + ranking.looseness
+    reaches = (reaches + norms * (3 * error) + 4 * UNDERFLOW) * (1 + 10 * error)
+    reaches = where((norms < OVERFLOW) & (splat(error) < 0.1), reaches, math.inf)
+    runners_up = reinterpret(maximum(ranking.second, RUN) - RUN)  # a whole run lower, whatever its low bits
+    store(work.labels, 0, position_of(ranking, n_candidates))
     store(work.reaches, 0, reaches)
     store(work.runners_up, 0, runners_up)
     for lane in range(LANES):
         work.labels[lane] = candidates[work.labels[lane]]
     doubtful = bits(~(reaches < runners_up) & first_lanes(reaches, span.stop - span.start))
-    while doubtful:
-        _recheck(span, lowest_bit(doubtful), centers, candidates, n_candidates, bounds, work)
-        doubtful &= doubtful - 1
+    return _recheck(span, doubtful, centers, candidates, n_candidates, bounds, work) if doubtful else 0
 
 
 @helper
-def keyed(bound: Vector, position: int) -> Vector:
-    """Bounds as integers whose lowest bits are their position in its run."""
-    return reinterpret(bound) & -RUN | _OFFSETS[position & RUN - 1]
+def position_of(ranking: Ranking, n_candidates: int) -> Vector:
+    """Where each lane's best is in the list. A stand-in's position becomes the last real one."""
+    return minimum(ranking.run + (ranking.best & RUN - 1), n_candidates - 1)
 
 
 @helper
-def position_of(key: Vector, run: Vector, n_candidates: int) -> Vector:
-    """The positions that keys stand for. A stand-in's becomes the last real one."""
-    return minimum(run + (key & RUN - 1), n_candidates - 1)
-
-
-@helper
-def _rank(best: Vector, second: Vector, bound: Vector, position: int, bounds: Array) -> tuple[Vector, Vector]:
+def rank(best: Vector, second: Vector, bound: Vector, position: int, bounds: Array) -> tuple[Vector, Vector]:
+    """Store bounds, and rank their *keys*: integers whose lowest bits are their position in its run."""
     store(bounds, position * LANES, bound)
-    key = keyed(bound, position)
+    key = reinterpret(bound) & -RUN | _OFFSETS[position & RUN - 1]
     return minimum(best, key), minimum(second, maximum(best, key))
 
 
 @subroutine
 def _recheck(
     span: Span,
-    lane: int,
+    lanes: int,
     centers: Centers,
     candidates: Array,
     n_candidates: int,
     bounds: Array,
     work: Workspace,
-) -> None:
-    """Measure every candidate that the screen could not rule out."""
-    X, i, label = span.X, pick(span.order, span.start + lane), int(work.labels[lane])
-    least = squared_distance(X, i, centers.exact, label)
-    ceiling = least * screen_units(centers.frame) if work.reaches[lane] < math.inf else math.inf
-    for position in range(n_candidates if least == least else 0):  # nothing is nearest to NaN
-        center = int(candidates[position])
-        if not bounds[position * LANES + lane] > ceiling and center != label:
+) -> int:
+    """For a mask of lanes, measure every candidate that the screen could not rule out, and count those."""
+    X, waiting, n_measured = span.X, lanes, count_bits(lanes)
+    while waiting:
+        lane, waiting = lowest_bit(waiting), waiting & waiting - 1
+        i = pick(span.order, span.start + lane)
+        work.measured[lane] = least = squared_distance(X, i, centers.exact, work.labels[lane])
+        work.ceilings[lane], work.runners_up[lane] = least * screen_units(centers.frame) * UP, 0
+        lanes ^= int(least != least) << lane  # nothing is nearest to NaN
+    ceilings = where(load(work.reaches, 0) < math.inf, load(work.ceilings, 0), math.inf)
+    leaders, n_listed = load(work.labels, 0), 0
+    for position in range(n_candidates):
+        rivals = ~(load(bounds, position * LANES) > ceilings) & (leaders != candidates[position])
+        work.rivals[n_listed, 0], work.rivals[n_listed, 1] = candidates[position], lanes & bits(rivals)
+        n_listed += lanes & bits(rivals) != 0
+    for entry in range(n_listed):
+        center, waiting = work.rivals[entry, 0], work.rivals[entry, 1]
+        while waiting:
+            lane, waiting, n_measured = lowest_bit(waiting), waiting & waiting - 1, n_measured + 1
+            i = pick(span.order, span.start + lane)
             squared = squared_distance(X, i, centers.exact, center)
-            if is_nearer(X, i, centers.exact, center, squared, label, least):
-                label, least = center, squared
-    work.labels[lane], work.runners_up[lane] = label, 0
+            if is_nearer(X, i, centers.exact, center, squared, work.labels[lane], work.measured[lane]):
+                work.labels[lane], work.measured[lane] = center, squared
+    return n_measured

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.access import load, load_octet, scratch, store, transpose_square
+from fastclust.kernels.access import load, load_octet, prefetch, scratch, store, transpose_square
 from fastclust.kernels.exact import squared_distance
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import Vector, convert_like, multiply_add, splat, total, zero_octet
@@ -130,6 +130,8 @@ def pack_panel(
                     X, (pick(rows, min(start + lane + row, stop - 1)), feature), n_features - feature
                 )
                 store(square, (row, 0), (values - origin) * frame.scale)
+                if rows is None:  # the CPU does not foresee reads that alternate among rows
+                    prefetch(X, (start + lane + row + 2 * OCTET, feature))
             transpose_square(square, (0, 0), panels, (panel, feature, lane))
     norms = splat(panels.dtype.type(0))
     for feature in range(n_features):

@@ -59,7 +59,7 @@ def scan_rows(
         count = n_primed if is_priming else min(_STRETCH, n_centers - first)
         for panel in range(n_panels):
             share_measured, by_bytes, top = 0.97 * share_measured, False, start + panel * LANES
-            cost = bytes_cost(count, n_features, 0) + count * share_measured * (_OFFER_COST + n_features / 2)
+            cost = bytes_cost(count, n_features) + count * share_measured * (_OFFER_COST + n_features / 2)
             if coded is not None and cost < leeway * floats_cost(count, n_features):
                 bound_by_bytes(panels, codes, panel, centers, coded, candidates, count, bounds)
                 by_bytes = True

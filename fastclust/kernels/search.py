@@ -1,7 +1,7 @@
-"""The nearest centre by way of bytes: they shortlist the candidates, and float32 searches the shortlist.
+"""The nearest centre by way of bytes, which leave each row a few candidates.
 
-Each lane's most promising candidate is searched first, which bounds its nearest from above. Only
-candidates whose lower bound is within that reach, in some lane, are searched after it.
+Rows that have nothing in common measure theirs a pair at a time. Rows that are near each other share
+theirs, so float32 searches that shortlist.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from fastclust.kernels.access import load, prefetch_row, scratch, store
 from fastclust.kernels.bytes import (
     ERROR,
+    HAS_VNNI,
     IS_NATIVE,
     LENGTH,
     STEP,
@@ -26,18 +27,19 @@ from fastclust.kernels.nearest import (
     RUN,
     Centers,
     Panels,
+    Ranking,
     Span,
     Workspace,
-    keyed,
+    decide,
     new_workspace,
     pack,
     position_of,
+    rank,
     search_floats,
 )
-from fastclust.kernels.panels import float32_error
+from fastclust.kernels.panels import UP, float32_error
 from fastclust.kernels.target import LANES, ROWS
 from fastclust.kernels.vector import (
-    Vector,
     bits,
     minimum,
     multiply_add,
@@ -51,6 +53,8 @@ from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
 
 HINT_BITS = 10
 LEEWAY = 1.0 if IS_NATIVE else 0.0  # see `Screens`; infinity forces bytes
+_SPEEDUP = 4 if HAS_VNNI else 3  # of the byte tile
+_TYPICAL_SHORTLIST = 8
 _LEAST_WORK_FOR_BYTES = 2**24  # rows x features x centres
 
 
@@ -61,7 +65,7 @@ class Sieve(NamedTuple):
     positions: Array  # of the shortlisted, in the list of candidates
     shortlist: Array
     bounds: Array  # of the shortlisted
-    searches: Array  # how many candidates were lately left for float32, in one item
+    lately: Array  # what it has cost to decide among the candidates left, in one item
 
 
 class Screens(NamedTuple):
@@ -72,13 +76,12 @@ class Screens(NamedTuple):
     leeway: float  # bytes are used while they are expected to cost less than this many times float32
 
 
-def screens_for(centers: Centers, n_rows: int, typical_shortlist: int = 2 * LANES) -> Screens:
+def screens_for(centers: Centers, n_rows: int) -> Screens:
     """Add the byte screen if this CPU has one, and it could pay."""
     n_centers, n_features = centers.exact.shape
     enough_work = LEEWAY > 1 or (n_rows >= 4 * LANES and n_rows * centers.exact.size >= _LEAST_WORK_FOR_BYTES)
-    cheaper = bytes_cost(n_centers, n_features, typical_shortlist) < LEEWAY * floats_cost(
-        n_centers, n_features
-    )
+    cost = bytes_cost(n_centers, n_features) + floats_cost(_TYPICAL_SHORTLIST, n_features)
+    cheaper = cost < LEEWAY * floats_cost(n_centers, n_features)
     return Screens(centers, coded_centers(centers) if enough_work and cheaper else None, LEEWAY)
 
 
@@ -89,31 +92,31 @@ def floats_cost(n_candidates: float, n_features: int) -> float:
 
 
 @helper
-def bytes_cost(n_candidates: int, n_features: int, n_searched: float) -> float:
-    return 150 + n_candidates * (n_features / 3 + 10) + floats_cost(n_searched, n_features)
+def bytes_cost(n_candidates: int, n_features: int) -> float:
+    """The same for rounding a panel, and bounding the candidates."""
+    return 100 + 3 * n_features + n_candidates * (n_features / _SPEEDUP + 10)
 
 
 @allocator
 def new_sieve(centers: Centers) -> Sieve:
-    size, searches = centers.everyone.shape[0] + LANES, scratch(np.float64, 1)
-    searches[0] = 0
+    size, lately = centers.everyone.shape[0] + LANES, scratch(np.float64, 1)
+    lately[0] = 0
     lists = scratch(np.int32, size), scratch(np.int32, size)
     return Sieve(
-        new_codes(centers.exact.shape[1]), lists[0], lists[1], scratch(np.float32, size * LANES), searches
+        new_codes(centers.exact.shape[1]), lists[0], lists[1], scratch(np.float32, size * LANES), lately
     )
 
 
 @helper
 def bytes_pay(sieve: Sieve, n_candidates: int, n_features: int, leeway: float) -> bool:
     """Whether to use bytes on the next panel. A bad experience fades, so that they are tried again."""
-    sieve.searches[0] *= 0.98
-    return bytes_cost(n_candidates, n_features, sieve.searches[0]) < leeway * floats_cost(
-        n_candidates, n_features
-    )
+    sieve.lately[0] *= 0.98
+    cost = bytes_cost(n_candidates, n_features) + sieve.lately[0]
+    return cost < leeway * floats_cost(n_candidates, n_features)
 
 
 @subroutine
-def search_bytes(
+def search_shortlist(
     span: Span,
     panels: Panels,
     codes: Codes,
@@ -125,12 +128,13 @@ def search_bytes(
     work: Workspace,
     sieve: Sieve,
 ) -> int:
-    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds. Returns the length of the shortlist."""
-    store(
-        work.labels,
-        0,
-        bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds),
-    )
+    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds. Returns the length of the shortlist.
+
+    Each lane's most promising candidate is searched first, which bounds its nearest from above. The shortlist
+    is of the candidates whose lower bound is within that reach, in some lane.
+    """
+    ranking = bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
+    store(work.labels, 0, position_of(ranking, n_candidates))
     n_promising = 0
     for lane in range(LANES):
         sieve.shortlist[n_promising] = candidates[work.labels[lane]]
@@ -146,7 +150,7 @@ def search_bytes(
         sieve.shortlist[entry] = candidates[sieve.positions[entry]]
     store(sieve.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
     search_floats(span, panels, panel, centers, sieve.shortlist, n_listed, sieve.bounds, work)
-    sieve.searches[0] += (n_promising + n_listed - sieve.searches[0]) / 3
+    sieve.lately[0] += (floats_cost(n_promising + n_listed, span.X.shape[1]) - sieve.lately[0]) / 3
     return n_listed
 
 
@@ -160,13 +164,14 @@ def bound_by_bytes(
     candidates: Array,
     n_candidates: int,
     bounds: Array,
-) -> Vector:
-    """Bound every candidate, and return each lane's position of the least bound, or of some negative one."""
+) -> Ranking:
+    """Bound every candidate, and rank them."""
     steps, errors = load(codes.sizes, (panel, STEP, 0)), load(codes.sizes, (panel, ERROR, 0))
     lengths = load(codes.sizes, (panel, LENGTH, 0)) + errors
     slack = (errors * coded.worst[LENGTH] + lengths * coded.worst[ERROR]) * steps
     half_norms = load(panels.norms, (panel, 0)) * ((1 - float32_error(centers.exact.shape[1])) / 2)
-    best, best_run = reinterpret(splat(np.float32(NEVER))), splat(np.int32(0))
+    best = second = reinterpret(splat(np.float32(NEVER)))
+    best_run = splat(np.int32(0))
     for first in range(0, n_candidates, ROWS):
         byte_tile(
             codes.words,
@@ -187,10 +192,21 @@ def bound_by_bytes(
                 coded.negated_steps[center],
                 half_norms + centers.half_norms[center],
             )
-            store(bounds, position * LANES, bound)
-            best = minimum(best, keyed(bound, position))
+            best, second = rank(best, second, bound, position, bounds)
         best_run = where(best < previous, run, best_run)
-    return position_of(best, best_run, n_candidates)
+    return Ranking(best, second, best_run, slack * (2 * UP * coded.worst[STEP]))
+
+
+@subroutine
+def _search_pairs(span: Span, centers: Centers, coded: CodedCenters, work: Workspace, sieve: Sieve) -> None:
+    """As `search_floats`, for the panel in `work` and every centre."""
+    n_centers, panels, everyone = centers.exact.shape[0], work.panels, centers.everyone
+    encode(panels, 0, sieve.codes, 0)
+    ranking = bound_by_bytes(panels, sieve.codes, 0, centers, coded, everyone, n_centers, work.bounds)
+    n_pairs = decide(
+        span, load(panels.norms, (0, 0)), ranking, centers, everyone, n_centers, work.bounds, work
+    )
+    sieve.lately[0] += (n_pairs * (8 * span.X.shape[1] + 800) / LANES - sieve.lately[0]) / 3
 
 
 @kernel
@@ -217,10 +233,7 @@ def label_rows(
         prefetch_rows(X, order, span.stop, n_rows)
         searched = False
         if coded is not None and bytes_pay(sieve, n_centers, n_features, leeway):
-            encode(work.panels, 0, sieve.codes, 0)
-            search_bytes(
-                span, work.panels, sieve.codes, 0, centers, coded, centers.everyone, n_centers, work, sieve
-            )
+            _search_pairs(span, centers, coded, work, sieve)
             searched = True
         if not searched:
             search_floats(span, work.panels, 0, centers, centers.everyone, n_centers, work.bounds, work)
@@ -228,7 +241,7 @@ def label_rows(
         if hints.shape[0]:
             runners_up = load(work.runners_up, 0)
             closeness = reinterpret(minimum(load(work.reaches, 0) / runners_up * 7, 7) + 2.0**23) & 7
-            store(work.labels, 0, (reinterpret(runners_up) & (0 if searched else RUN - 1)) << 3 | closeness)
+            store(work.labels, 0, (reinterpret(runners_up) & RUN - 1) << 3 | closeness)
             copy_labels(work, span, hints)
 
 

@@ -68,9 +68,7 @@ class Sorted:
         )
 
     def _take(self, points: Array) -> None:
-        self.screens = screens_for(
-            centers_of(points, self.source.frame), self.source.n_rows, typical_shortlist=8
-        )
+        self.screens = screens_for(centers_of(points, self.source.frame), self.source.n_rows)
 
     def follow(self, squared_shifts: Array) -> "Sorted":
         self._take(points := self.screens.floats.exact)
