@@ -1,5 +1,6 @@
 """Interchangeable sets of range functions, over which the four kernels' drivers are written once."""
 
+import functools
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -58,7 +59,10 @@ def backend_for(X: Array | Csr, requested: str | None) -> str:
 
 def load_backend(requested: str | None) -> Backend:
     """The backend that a call asked for, else the configured one."""
-    return cast(Backend, import_module(f"fastclust.backends.{backend_name(requested)}"))
+    return cast(Backend, _module(f"fastclust.backends.{backend_name(requested)}"))
+
+
+_module = functools.cache(import_module)
 
 
 def available_backends() -> list[str]:

@@ -28,10 +28,11 @@ _CACHE_BYTES = 2**21  # of rows, which are measured while the search has left th
 def assign_few(X: Array, centers: Array, form: int, labels: Array, distances: Array) -> bool:
     """Assign a few float rows quickly, leaving checks to numba. False if that cannot be done."""
     try:
-        return is_small(len(X), *centers.shape) and _direct_kernel(X.dtype)(
-            X, centers, form, labels, distances
-        )
-    except (TypeError, ValueError, NumbaError):
+        if centers.dtype != X.dtype or distances.dtype != X.dtype:  # numba takes 0.4 ms to refuse
+            return False
+        measure = _direct_kernel(X.dtype) if is_small(len(X), *centers.shape) else None
+        return measure is not None and measure(X, centers, form, labels, distances)
+    except (AttributeError, TypeError, ValueError, NumbaError):
         return False
 
 

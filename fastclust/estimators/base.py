@@ -19,10 +19,20 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
     kind = find_metric(metric).items
     if kind == "strings" or (kind == "sets" and items.holds_sets(X)):
         return X
+    if _is_plain_array(X) and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
+            return checks.as_rows(X, "X")
     # Kernels find bad values at no cost, and the error then names the row.
     options = {"accept_sparse": True, "dtype": "numeric", "ensure_all_finite": False}
     X = validate_data(estimator, plain(X), reset=reset, **options)
     return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
+
+
+def _is_plain_array(X: Any) -> bool:
+    """scikit-learn would pass it as it is, but take longer over that than a small batch takes to label."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
 
 
 def plain(X: Any) -> Any:

@@ -62,12 +62,12 @@ def as_tree(pairs: Array, heights: Array) -> Array:
     """SciPy's linkage matrix, for merges that are each named by any one row from either side."""
     tree = np.empty((len(pairs), 4))
     tree[:, 2] = heights
-    _number_clusters(pairs, np.arange(2 * len(pairs) + 1), tree)
+    number_clusters(pairs, np.arange(2 * len(pairs) + 1), tree)
     return tree
 
 
 @kernel
-def _number_clusters(pairs: Array, parents: Array, tree: Array) -> None:
+def number_clusters(pairs: Array, parents: Array, tree: Array) -> None:
     n_leaves = pairs.shape[0] + 1
     for step in range(pairs.shape[0]):
         a, b = find_root(parents, pairs[step, 0]), find_root(parents, pairs[step, 1])

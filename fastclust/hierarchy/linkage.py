@@ -24,6 +24,7 @@ from fastclust.hierarchy.ledger import (
 from fastclust.hierarchy.matrix import new_matrix
 from fastclust.hierarchy.rows import merge_rows
 from fastclust.hierarchy.serial import follow_chain, follow_queue
+from fastclust.hierarchy.small import link_few
 from fastclust.hierarchy.spanning import span_space
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array
@@ -32,6 +33,7 @@ from fastclust.runtime.threads import map_ranges
 from fastclust.spaces.base import Space
 
 _GEOMETRIC = (WARD, CENTROID, MEDIAN)
+_ROWS_PER_FEATURE = 3
 
 
 def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") -> Array:
@@ -72,9 +74,12 @@ def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") ->
     if _looks_like_distances(inputs.named["X"]):
         message = "X looks like a matrix of distances, but its rows are taken as points"
         warnings.warn(f"{message}: did you mean metric='precomputed'?", stacklevel=2)
-    if inputs.screened and (code in (SINGLE, *_GEOMETRIC) or (code == AVERAGE and metric == "cosine")):
+    if inputs.screened and metric == "euclidean" and (tree := link_few(inputs.X, code)) is not None:
+        return tree
+    needs_no_matrix = code in (SINGLE, *_GEOMETRIC) or (code == AVERAGE and metric == "cosine")
+    if inputs.screened and needs_no_matrix and not _is_wide(inputs.X):
         return as_tree(*merge_rows(inputs, code))
-    if code == SINGLE:
+    if code == SINGLE and not inputs.screened:
         pairs, values = in_order(span_space(lambda rows: _space_from(inputs, rows), inputs.shape[0]), code)
         return as_tree(pairs, inputs.metric.report(values))
     return as_tree(*_merge_matrix(fill_distances(inputs, _new_square(inputs.shape[0], code)), code))
@@ -83,6 +88,11 @@ def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") ->
 def _looks_like_distances(X: Any) -> bool:
     is_square = isinstance(X, np.ndarray) and X.shape[0] == X.shape[1] > 1 and X.dtype != bool
     return bool(is_square and not X.diagonal().any() and X.min() == 0 < X.max() and is_symmetric(X))
+
+
+def _is_wide(X: Array) -> bool:
+    """Whether a matrix is quicker than searching, in no more memory. It cannot rescale extreme rows."""
+    return len(X) <= _ROWS_PER_FEATURE * X.shape[1] and 1e-100 < max(float(X.max()), -float(X.min())) < 1e100
 
 
 def _space_from(inputs: Inputs, rows: Array) -> Space:

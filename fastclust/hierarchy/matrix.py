@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.hierarchy.ledger import CENTROID, COMPLETE, MEDIAN, WARD, WEIGHTED, Ledger
+from fastclust.hierarchy.ledger import CENTROID, COMPLETE, MEDIAN, SINGLE, WARD, WEIGHTED, Ledger
 from fastclust.kernels.access import load_octet, prefetch
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.vector import bits, least, minimum
@@ -42,6 +42,8 @@ def new_matrix(values: Array, method: int) -> Matrix:
 
 @helper
 def _combine(method: int, to_kept: float, to_gone: float, a: float, b: float, c: float, size: float) -> float:
+    if method == SINGLE:
+        return min(to_kept, to_gone)
     if method == COMPLETE:
         return max(to_kept, to_gone)
     if method == WARD:

@@ -66,7 +66,7 @@ def _advance_chain(clusters: Clusters, ledger: Ledger, chain: _Chain, goal: int,
     chain.ends[0], chain.ends[1] = length, first
 
 
-class _Queue(NamedTuple):
+class Queue(NamedTuple):
     """What each cluster found when it last searched. Every pair was seen by its younger member."""
 
     nearest: Array
@@ -78,20 +78,20 @@ class _Queue(NamedTuple):
 def follow_queue(clusters: Clusters, ledger: Ledger, nearest: Array, values: Array) -> None:
     """Always merge the two nearest of all, starting from what each slot's first search found."""
     winners = np.tile(np.arange(len(nearest)), 2)
-    queue = _Queue(nearest, values, ledger.sizes[nearest], winners)
-    _hold_tournament(queue)
+    queue = Queue(nearest, values, ledger.sizes[nearest], winners)
+    hold_tournament(queue)
     while ledger.n_made[0] < len(ledger.values):
-        _advance_queue(clusters, ledger, queue, _searches_at_once(clusters))
+        advance_queue(clusters, ledger, queue, _searches_at_once(clusters))
 
 
 @helper
-def _play(queue: _Queue, node: int) -> None:
+def _play(queue: Queue, node: int) -> None:
     left, right = queue.winners[2 * node], queue.winners[2 * node + 1]
     queue.winners[node] = right if queue.values[right] < queue.values[left] else left
 
 
 @helper
-def _set_value(queue: _Queue, slot: int, value: float) -> None:
+def _set_value(queue: Queue, slot: int, value: float) -> None:
     queue.values[slot], node = value, queue.values.shape[0] + slot
     while node > 1:
         node >>= 1
@@ -99,13 +99,13 @@ def _set_value(queue: _Queue, slot: int, value: float) -> None:
 
 
 @kernel
-def _hold_tournament(queue: _Queue) -> None:
+def hold_tournament(queue: Queue) -> None:
     for node in range(queue.values.shape[0] - 1, 0, -1):
         _play(queue, node)
 
 
 @kernel
-def _advance_queue(clusters: Clusters, ledger: Ledger, queue: _Queue, n_searches: int) -> None:
+def advance_queue(clusters: Clusters, ledger: Ledger, queue: Queue, n_searches: int) -> None:
     for _ in range(n_searches):
         slot = queue.winners[1]
         other = queue.nearest[slot]

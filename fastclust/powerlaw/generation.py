@@ -95,7 +95,7 @@ def edges(
     n_bytes = (2 * n_edges + renaming * n_vertices) * dtype.itemsize
     require_memory(n_bytes, f"{n_edges:,} edges", "lower dmax or alpha")
 
-    stubs, vertices = stubs_of(distribution), stubs_of(Distribution(np.array([1]), np.array([n_vertices])))
+    stubs, vertices = stubs_of(distribution), Stubs(np.array([1]), np.array([0]), np.array([0, n_vertices]))
     no_names, names = np.empty(0, dtype), np.empty(n_vertices if renaming else 0, dtype)
     ends = np.empty(n_edges, dtype), np.empty(n_edges, dtype)
     keys = checks.as_generator(rng).integers(2**64, size=(2, 2), dtype=np.uint64)
@@ -133,6 +133,10 @@ def _list(stubs: Stubs, names: Array, out: Array, backend: Backend) -> None:
 def _shuffle(stubs: Stubs, names: Array, key: Any, out: Array, backend: Backend) -> None:
     """Write the stubs in a uniformly random order. Blocks of the list fill each bucket in turn."""
     n_buckets = bucket_count(len(out))
+    if n_buckets == 1:
+        _list(stubs, names, out, backend)
+        backend.shuffle_buckets(key, np.array([0, len(out)]), 0, 1, out)
+        return
     size = max(2**16, 512 * n_buckets)
     blocks = list(enumerate((start, min(start + size, len(out))) for start in range(0, len(out), size)))
     counts = np.zeros((len(blocks), n_buckets), np.int64)

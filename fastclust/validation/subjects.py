@@ -10,6 +10,9 @@ from scipy.sparse import csr_array
 
 import fastclust as fc
 from fastclust import reference
+from fastclust.distance.inputs import Inputs
+from fastclust.hierarchy.ledger import METHODS, as_tree
+from fastclust.hierarchy.rows import merge_rows
 from fastclust.reference.hierarchy import is_linkage
 from fastclust.runtime.checks import FLOAT64, INT32, Array
 from fastclust.streams import as_stream
@@ -56,7 +59,12 @@ def _matrix(items: Any, metric: str) -> tuple[Any, Array]:
 
 
 def _replay(X: Array, method: str) -> tuple[bool, Any]:
-    return is_linkage(fc.linkage(X, method).tolist(), X, method), ()
+    """So few rows are linked directly, so the way that many would take is tried too."""
+    if method == "average":
+        general = fc.linkage(fc.pairwise_distances(X, dtype=FLOAT64), method, "precomputed")
+    else:
+        general = as_tree(*merge_rows(Inputs("euclidean", None, X=X), METHODS.index(method)))
+    return all(is_linkage(tree.tolist(), X, method) for tree in (fc.linkage(X, method), general)), ()
 
 
 def _swap_gain(X: Array, k: int, distances: Any) -> tuple[bool, Any]:

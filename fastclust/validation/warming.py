@@ -85,6 +85,7 @@ def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
     many[::2] += 100  # the first split is clear, and the others are not
     condensed = partial(fc.pairwise_distances, few, condensed=True)
     for method in ("single", "average", "ward", "centroid"):
+        yield partial(fc.linkage, few, method)
         yield partial(fc.linkage, narrow[:700], method)
         yield lambda method=method: fc.cut(fc.linkage(condensed(), method), n_clusters=2)  # type: ignore[misc]
     yield partial(fc.linkage, narrow[:700], metric="manhattan")

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import fastclust as fc
 from bench import datasets
-from fastclust.hierarchy import rounds
+from fastclust.hierarchy import linkage, rounds, small
 from fastclust.hierarchy.given import condensed_starts
 from fastclust.hierarchy.ledger import METHODS
 from fastclust.reference.hierarchy import is_linkage
@@ -31,8 +31,11 @@ def method(request):
     return request.param
 
 
-@pytest.fixture
-def rounds_to_the_end(monkeypatch):
+@pytest.fixture(params=["as chosen", "by matrix", "by rounds to the end"])
+def route(request, monkeypatch):
+    if request.param != "as chosen":
+        monkeypatch.setattr(small, "_MOST_WORK", 0)
+        monkeypatch.setattr(linkage, "_ROWS_PER_FEATURE", 10**6 if request.param == "by matrix" else 0)
     monkeypatch.setattr(rounds, "_FEWEST_CLUSTERS", 4)
     monkeypatch.setattr(rounds, "_FEWEST_MERGES", 1)
 
@@ -44,12 +47,18 @@ def assert_same_tree(ours, theirs):
 
 @pytest.mark.parametrize("n_features", [1, 2, 10, 70])
 def test_equals_scipy(method, n_features, dtype):
-    X = datasets.mixture(900 if dtype == np.float64 else 90, n_features, dtype, n_components=8)
+    X = datasets.mixture(900 if dtype == np.float64 else 250, n_features, dtype, n_components=8)
     expected, condensed = scipy_hierarchy.linkage(X, method), pdist(X)
     assert_same_tree(fc.linkage(X, method), expected)
     assert_same_tree(fc.linkage(condensed, method), expected)
     assert_same_tree(fc.linkage(squareform(condensed), method, "precomputed"), expected)
     np.testing.assert_array_equal(condensed, pdist(X))
+
+
+@pytest.mark.parametrize("shape", [(300, 100), (2, 9000), (200, 1)])
+def test_wide_and_few_rows_equal_scipy(method, shape, dtype):
+    X = datasets.mixture(*shape, dtype, n_components=8)
+    assert_same_tree(fc.linkage(X, method), scipy_hierarchy.linkage(X, method))
 
 
 def test_the_reference_equals_scipy_and_its_replay_sees_faults(method):
@@ -61,7 +70,7 @@ def test_the_reference_equals_scipy_and_its_replay_sees_faults(method):
     assert not is_linkage(tree, X[::-1], method)
 
 
-@pytest.mark.usefixtures("rounds_to_the_end")
+@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("name", [*TIES, "teeth"])
 def test_ties_pass_a_replay(method, name):
     X = datasets.teeth() if name == "teeth" else TIES[name]
@@ -73,13 +82,14 @@ def test_ties_pass_a_replay(method, name):
         assert len(scipy_hierarchy.fcluster(tree, 3, "maxclust")) == len(X)
 
 
+@pytest.mark.usefixtures("route")
 def test_ties_join_only_neighbours():
     for X in itertools.permutations([[1], [4], [7], [10]]):
         assert is_linkage(fc.linkage(X), X)
         assert is_linkage(fc.linkage(pdist(X)), X)
 
 
-@pytest.mark.usefixtures("rounds_to_the_end")
+@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("n_features", [2, 30])
 @pytest.mark.parametrize("trouble", ["offset", "two offsets", "outlier", "huge", "tiny", "chain"])
 def test_awkward_magnitudes(method, trouble, n_features):
@@ -93,6 +103,7 @@ def test_awkward_magnitudes(method, trouble, n_features):
     assert_same_tree(fc.linkage(X * scale, method) / [1, 1, scale, 1], scipy_hierarchy.linkage(X, method))
 
 
+@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_squares_out_of_range_are_right_or_refused(scale):
     assert fc.linkage([[0], [scale], [3 * scale]], "median")[1, 2] == pytest.approx(2.5 * scale, abs=0)
@@ -110,7 +121,7 @@ def chebyshev(a, b):
     return largest
 
 
-@pytest.mark.usefixtures("rounds_to_the_end")
+@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("method", GENERAL)
 def test_every_metric(method):
     rng = np.random.default_rng(1)
@@ -135,6 +146,7 @@ def test_cosine_equals_scipy(method, n_features):
     np.testing.assert_allclose(ours, theirs, rtol=1e-10, atol=1e-15)
 
 
+@pytest.mark.usefixtures("route")
 def test_a_zero_vector_is_at_one_under_cosine():
     assert fc.linkage([[2, 1], [0, 0], [1, 3]], "average", "cosine")[1, 2] == pytest.approx(1)
 
@@ -153,6 +165,7 @@ def test_more_pairs_than_32_bits_count():
     np.testing.assert_array_equal(fc.linkage(np.arange(70_000)[:, None])[:, 2], np.ones(69_999))
 
 
+@pytest.mark.usefixtures("route")
 def test_one_and_two_rows(method):
     assert fc.linkage([[1, 2]], method).shape == (0, 4)
     assert fc.linkage([[0, 0], [3, 4]], method).tolist() == fc.linkage([5], method).tolist() == [[0, 1, 5, 2]]
@@ -170,6 +183,7 @@ def test_a_matrix_that_cannot_fit_is_refused():
         fc.linkage(np.zeros((2_000_000, 1)), "complete")
 
 
+@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
