@@ -100,7 +100,9 @@ def _empty_blocks(source: DenseRows, order: Array, n_centers: int, with_codes: b
     """Up to half of the spare memory goes to margins, and the rest to packed panels."""
     n_features, all_panels = source.n_features, -(-source.n_rows // LANES)
     spare, margin_bytes = source.spare_bytes - BYTES_PER_ROW * source.n_rows, 4.2 * padded(n_centers) + 8
-    n_panels = max(math.ceil(2 * all_panels * margin_bytes / spare), 4 if n_features <= 4 else 1)
+    # The cheaper a panel is to search, the more of them must share the upkeep of a block.
+    fewest = LANES // 4 if n_features <= 4 else LANES // 16 if n_features <= 16 else 1
+    n_panels = max(math.ceil(2 * all_panels * margin_bytes / spare), fewest)
     n_blocks = -(-all_panels // n_panels)
 
     n_words = -(-n_features // 4)
