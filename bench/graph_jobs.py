@@ -49,6 +49,7 @@ CASES = [
         {"graph build": 3, "hops": 3, "distances": 3, "cheapest path": 2, "fewest hops": 2, **OTHERS},
     ),
     *cases("1,000 x 1,000 grid", grid, {**dict.fromkeys(SEARCHES, 1), **OTHERS}),
+    *cases("1,000 x 1,000 grid, unweighted", lambda: (*grid()[:2], np.ones(3_996_000)), {"fewest hops": 1}),
 ]
 
 JOBS = {

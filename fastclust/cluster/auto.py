@@ -47,9 +47,8 @@ def explore(
     is_crowded = n_usable < 6 * n_clusters
     batched &= n_clusters > 1 and not is_crowded and run.remaining > 2 * MOST_PASSES
     size = max((3 if batched else 8) * n_clusters, _FEWEST_SEEDING_ROWS)
-    sample = (
-        source if 2 * size > n_usable else source.subset(draw(size))
-    )  # `_regroup_all` finds what it misses
+    # `_regroup_all` finds what the sample misses.
+    sample = source if 2 * size > n_usable else source.subset(draw(size))
     centers, rough_labels = sample.take(choose_rows(sample, n_clusters, rng)), None
     if n_clusters == 1:
         return Partition(source, centers, backend, n_steps=2)
@@ -134,22 +133,16 @@ def _regroup_all(
     measure, phase = source.measurer(points), rng.random()
 
     def sample_block(start: int, stop: int) -> Sample:
-        squared, rows, stand_for = (
-            measure(partition.labels, start, stop),
-            np.empty(stop - start, np.intp),
-            np.empty(stop - start),
-        )
+        squared = measure(partition.labels, start, stop)
+        rows, stand_for = np.empty(stop - start, np.intp), np.empty(stop - start)
         own_phase = (phase + start * 0.618) % 1
         count = sample_by_cost(
             squared, source.weights[start:stop], size / loss, size / total_weight, own_phase, rows, stand_for
         )
         return Sample(start + rows[:count], partition.labels[start + rows[:count]], stand_for[:count].copy())
 
-    sample = Sample(
-        *map(
-            np.concatenate, zip(*map_blocks(sample_block, source.n_rows, source.measuring_cost), strict=True)
-        )
-    )
+    parts = map_blocks(sample_block, source.n_rows, source.measuring_cost)
+    sample = Sample(*map(np.concatenate, zip(*parts, strict=True)))
     if not regroup(source, points, partition.weigh(), sample, discount, least_share * loss / len(points)):
         return False
     _move_to(partition, source.project(points), run)

@@ -96,9 +96,7 @@ class _Batches:
         return n_moves
 
     def move_centers(self) -> None:
-        """Regroup. A cluster that changes forgets its rows; a little mass holds its centre until new ones
-        come.
-        """
+        """Regroup. A changed cluster forgets its rows; a little mass holds its centre until more come."""
         running, latest = self.running, self.batches[-1]
         n_recent = -(-_REGROUPING_ROWS_PER_CLUSTER * self.n_clusters // len(latest.rows))
         recent = Sample(*map(np.concatenate, zip(*self.batches[-n_recent:], strict=True)))

@@ -147,9 +147,8 @@ def _coordinates(
         basis = np.linalg.qr(multiply(basis))[0]
     values, vectors = np.linalg.eigh(basis.T @ multiply(basis))
     is_kept = values >= min(max(-2 * values[0], 1e-9 * values[-1]), values[-1])
-    return basis @ (vectors * np.sqrt(np.abs(values)))[:, is_kept], max(-values[0], 0) / (
-        np.abs(values).max() or 1
-    )
+    distortion = max(-values[0], 0) / (np.abs(values).max() or 1)
+    return basis @ (vectors * np.sqrt(np.abs(values)))[:, is_kept], distortion
 
 
 def _shuffle_letters(strings: list[str], rng: np.random.Generator) -> list[str]:

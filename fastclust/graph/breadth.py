@@ -12,7 +12,7 @@ import numpy as np
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
 from fastclust.kernels.access import prefetch
 from fastclust.kernels.vector import lowest_bit
-from fastclust.runtime.checks import Array
+from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_ranges
 
@@ -34,7 +34,8 @@ def count_hops(adjacency: Adjacency, source: int) -> Array:
 
 def path_of_fewest_hops(adjacency: Adjacency, source: int, target: int, max_edges: int) -> Array | None:
     """The entries of the cheapest among the paths of fewest edges, if those are at most `max_edges`."""
-    weights, n_nodes = adjacency.summable_weights(allow_negative=True), adjacency.n_nodes
+    n_nodes, all_tie = adjacency.n_nodes, adjacency.lightest == adjacency.heaviest == 1
+    weights = read_only(np.empty(0)) if all_tie else adjacency.summable_weights(allow_negative=True)
     hops, queue = _search(adjacency, source, target)
     if not 0 <= hops[target] <= max_edges:
         return None
@@ -149,7 +150,10 @@ def _enqueue(children: Array, hops: Array, seen: Array, queue: Array, tail: int)
 def _retreat(
     indptr: Array, targets: Array, weights: Array, hops: Array, queue: Array, stop: int, onward: _Onward
 ) -> int:
-    """Fill `onward` from the end of ``queue[:stop]``, and say how much of it is left."""
+    """Fill `onward` from the end of ``queue[:stop]``, and say how much of it is left.
+
+    Without `weights` any path will do, so one node of each level is enough.
+    """
     work = 0
     while stop and work < WORK_PER_CALL:
         stop -= 1
@@ -160,13 +164,23 @@ def _retreat(
         for entry in range(indptr[node], indptr[node + 1]):
             child = targets[entry]
             if has_bit(onward.bits, child) and hops[child] > hops[node]:
-                cost = weights[entry] + onward.costs[child]
+                cost = weights[entry] + onward.costs[child] if len(weights) else 0.0
                 onward.entries[node] = entry if cost < least else onward.entries[node]
                 least = min(least, cost)
         if least < np.inf:
             onward.costs[node] = least
             set_bit(onward.bits, node)
+            stop = stop if len(weights) else _start_of_level(hops, queue, stop)
     return stop
+
+
+@helper
+def _start_of_level(hops: Array, queue: Array, within: int) -> int:
+    level, before = hops[queue[within]], -1
+    while within - before > 1:
+        middle = (before + within) >> 1
+        before, within = (middle, within) if hops[queue[middle]] < level else (before, middle)
+    return within
 
 
 @kernel

@@ -24,16 +24,13 @@ def follow_centers(centers: Centers, squared_shifts: Array, erosion: Array) -> N
     """Catch up with ``centers.exact``. A cluster's margins lose its own drift and the largest other."""
     largest = second = 0.0
     for center in range(squared_shifts.shape[0]):
-        largest, second = (
-            max(largest, squared_shifts[center]),
-            max(second, min(largest, squared_shifts[center])),
-        )
+        second = max(second, min(largest, squared_shifts[center]))
+        largest = max(largest, squared_shifts[center])
         shift_center(centers, center)
     for center in range(squared_shifts.shape[0]):
         own, other = squared_shifts[center], second if squared_shifts[center] == largest else largest
-        erosion[center + 1] = (
-            math.sqrt(own / 2) + math.sqrt(other / 2)
-        ) * centers.frame.scale * UP + UNDERFLOW
+        drift = math.sqrt(own / 2) + math.sqrt(other / 2)
+        erosion[center + 1] = drift * centers.frame.scale * UP + UNDERFLOW
 
 
 @kernel

@@ -61,10 +61,8 @@ def find_splits(
         farthest, squared_radius, mass, gains[cluster] = 0, 0.0, 0.0, 0.0
         for row in range(size):
             prefetch_row(X, rows[start + min(row + 4, size - 1)])
-            squared, mass = (
-                squared_distance(X, rows[start + row], points, cluster),
-                mass + weights[start + row],
-            )
+            squared = squared_distance(X, rows[start + row], points, cluster)
+            mass += weights[start + row]
             if squared > squared_radius:
                 farthest, squared_radius = row, squared
         if squared_radius == 0 or mass == 0:
@@ -125,10 +123,8 @@ def _best_cut(positions: Array, weights: Array, start: int, size: int, bins: Arr
     for bin_ in range(_BINS):
         bins[bin_, 0] = bins[bin_, 1] = 0
     for row in range(size):
-        bin_, weight = (
-            min(int((positions[row] - low) / (high - low) * _BINS), _BINS - 1),
-            weights[start + row],
-        )
+        bin_ = min(int((positions[row] - low) / (high - low) * _BINS), _BINS - 1)
+        weight = weights[start + row]
         bins[bin_, 0], bins[bin_, 1] = bins[bin_, 0] + weight, bins[bin_, 1] + weight * positions[row]
         mass, moment = mass + weight, moment + weight * positions[row]
     cut, most, mass_below, moment_below = high, 0.0, 0.0, 0.0

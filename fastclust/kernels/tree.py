@@ -54,10 +54,8 @@ def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
                 values = load_octet(points, (feature, at))
                 values = where(first_lanes(values, stop - at), values, points[feature, start])
                 lows, highs = minimum(lows, values), maximum(highs, values)
-            tree.boxes[node, feature, 0], tree.boxes[node, feature, 1] = low, high = (
-                least(lows),
-                greatest(highs),
-            )
+            low, high = least(lows), greatest(highs)
+            tree.boxes[node, feature, 0], tree.boxes[node, feature, 1] = low, high
             if high - low > width:
                 widest, width = feature, high - low
         lowest = tree.order[start]
@@ -67,12 +65,8 @@ def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
         if 2 * node < spans.shape[0]:
             middle = (start + stop) // 2
             _select(tree, widest, start, middle, stop, node)
-            spans[2 * node, 0], spans[2 * node, 1], spans[2 * node + 1, 0], spans[2 * node + 1, 1] = (
-                start,
-                middle,
-                middle,
-                stop,
-            )
+            spans[2 * node, 0], spans[2 * node, 1] = start, middle
+            spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, stop
 
 
 @helper
@@ -84,16 +78,12 @@ def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: 
     points, order = tree.points, tree.order
     while stop - start > 1:
         seed = (seed * 6364136223846793005 + 1442695040888963407) & 2**62 - 1
-        a, b, c = (
-            points[feature, start + (seed >> 20) % (stop - start)],
-            points[feature, (start + stop) // 2],
-            points[feature, stop - 1],
-        )
+        a = points[feature, start + (seed >> 20) % (stop - start)]
+        b, c = points[feature, (start + stop) // 2], points[feature, stop - 1]
         pivot, split = max(min(a, b), min(max(a, b), c)), start
         for at in range(start, stop):
-            goes_left = (points[feature, at] < pivot) | (
-                (points[feature, at] == pivot) & (at + (seed >> 40) & 1 == 0)
-            )
+            value, ties_go_left = points[feature, at], at + (seed >> 40) & 1 == 0
+            goes_left = (value < pivot) | ((value == pivot) & ties_go_left)
             for axis in range(points.shape[0]):
                 points[axis, at], points[axis, split] = points[axis, split], points[axis, at]
             order[at], order[split] = order[split], order[at]
@@ -108,9 +98,7 @@ def box_distance(X: Array, i: int, tree: Tree, node: int) -> float:
     """The squared distance from ``X[i]`` to a node's box."""
     squared, feature = 0.0, 0
     while feature < X.shape[1]:
-        gap = max(
-            max(tree.boxes[node, feature, 0] - X[i, feature], X[i, feature] - tree.boxes[node, feature, 1]),
-            0.0,
-        )
+        low, high, value = tree.boxes[node, feature, 0], tree.boxes[node, feature, 1], X[i, feature]
+        gap = max(max(low - value, value - high), 0.0)
         squared, feature = squared + gap * gap, feature + 1
     return squared

@@ -68,19 +68,15 @@ def sketch_sets(
     factors = np.resize(draws[1:] | 1, n_hashes + -n_hashes % (4 * LANES)).astype(np.int32)
 
     def sketch(start: int, stop: int) -> None:
-        hashes = (
-            np.empty(offsets[stop] - offsets[start], np.int64)
-            if kept is None
-            else kept[offsets[start] : offsets[stop]]
-        )
+        first, last = offsets[start], offsets[stop]
+        hashes = np.empty(last - first, np.int64) if kept is None else kept[first:last]
         hash_tokens(sets, start, stop, hashes)
         signatures = np.empty((stop - start, len(factors)), np.int32)
-        _least_hashes(hashes, offsets[start : stop + 1] - offsets[start], np.uint64(key), factors, signatures)
+        _least_hashes(hashes, offsets[start : stop + 1] - first, np.uint64(key), factors, signatures)
         take(slice(start, stop), signatures[:, :n_hashes].view(np.uint32))
 
     if n_sets := len(offsets) - 1:
-        # Reading Python's sets holds the GIL and takes most of the time; more threads would only contend for
-        # it.
+        # Reading Python's sets holds the GIL and takes most of the time, so more threads would only wait.
         with config(n_threads=None if isinstance(sets, Csr) else 1):
             map_ranges(sketch, n_sets, 100 + offsets[-1] / n_sets * (60 + n_hashes / 10))
 

@@ -33,11 +33,9 @@ def as_sets(data: Any, name: str) -> list[Any] | Csr:
 
 def offsets_of(sets: list[Any] | Csr) -> Array:
     """Where each set's tokens begin, and the last end."""
-    return (
-        sets.indptr
-        if isinstance(sets, Csr)
-        else np.concatenate([[0], np.fromiter(map(len, sets), np.int64, len(sets)).cumsum()])
-    )
+    if isinstance(sets, Csr):
+        return sets.indptr
+    return np.concatenate([[0], np.fromiter(map(len, sets), np.int64, len(sets)).cumsum()])
 
 
 def hash_tokens(sets: list[Any] | Csr, start: int, stop: int, out: Array) -> None:
@@ -67,15 +65,10 @@ def _hash_one(token: Any, row: int) -> int:
         return int(out[0])
     if isinstance(token, str):
         text = token.encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")
-    elif isinstance(token, bytes | numbers.Integral | tuple):  # no UTF-8 starts with this byte
-        plain = (
-            [_hash_one(part, row) for part in token]
-            if isinstance(token, tuple)
-            else bytes(token)
-            if isinstance(token, bytes)
-            else int(token)
-        )
-        text = b"\xff" + repr(plain).encode()
+    elif isinstance(token, tuple):  # no UTF-8 starts with the byte 255
+        text = b"\xff" + repr([_hash_one(part, row) for part in token]).encode()
+    elif isinstance(token, bytes | numbers.Integral):
+        text = b"\xff" + repr(bytes(token) if isinstance(token, bytes) else int(token)).encode()
     else:
         raise TypeError(
             f"tokens must be strings, bytes, integers or tuples of them, but item {row} has {token!r}"

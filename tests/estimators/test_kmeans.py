@@ -93,3 +93,13 @@ def test_no_estimator_reads_under_a_mask(name):
     (rows := np.ma.array(X.copy()))[37, 1] = np.ma.masked
     with pytest.raises(ValueError, match="row 37"):
         getattr(fc, name)().fit(rows)
+
+
+def test_an_array_after_a_frame_follows_scikit_learn():
+    X = np.random.default_rng(0).random((20, 2))
+    model = fc.KMeans(2, random_state=0).fit(pd.DataFrame(X, columns=["a", "b"]))
+    with pytest.warns(UserWarning, match="valid feature names"):
+        model.predict(X)
+    assert not hasattr(model.fit(X), "feature_names_in_")
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        model.predict(X[:, :1])

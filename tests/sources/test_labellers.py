@@ -68,6 +68,13 @@ def test_rows_that_would_overflow_the_byte_sums(d):
 
 
 @pytest.mark.usefixtures("screen")
+def test_rows_that_would_overflow_32_bit_sums():
+    signs = np.array([1, -1, 0.5, -0.5], np.float32)[:, None]
+    centers = np.ones(200_000, np.float32) * signs
+    assert fc.assign(1.01 * centers[[1, 0, 3, 2] * 2], centers).labels.tolist() == [1, 0, 3, 2] * 2
+
+
+@pytest.mark.usefixtures("screen")
 def test_numba_lloyd_equals_reference(kind, dtype, monkeypatch):
     for n, d, k in [(1, 1, 1), (70, 2, 7), (50, 19, 9)]:
         X, start = np.split(hostile(kind, n + k, d, dtype), [n])
