@@ -92,7 +92,8 @@ def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
     for rows in (many, _sparse(many), few):
         yield lambda rows=rows: fc.BisectingKMeans(9, random_state=0).fit(rows).predict(rows[:2])  # type: ignore[misc]
     yield partial(fc.divisive, few, 3, metric="manhattan", rng=0)
-    yield partial(fc.kmeans_plusplus, narrow[:100], 64)
+    for rows, k in [(narrow[:100], 64), (many, 2)]:  # on one thread, and shared
+        yield partial(fc.kmeans_plusplus, rows, k)
     for rows in (few[:20], narrow[:400]):
         yield partial(fc.kmedoids, rows, 3, rng=0)
     yield lambda: fc.kmedoids(fc.pairwise_distances(narrow[:400]), 3, metric="precomputed", rng=0)
@@ -131,6 +132,7 @@ def _on_graphs(rng: np.random.Generator) -> Iterator[Call]:
 def _on_power_laws() -> Iterator[Call]:
     laws = fc.powerlaw
     yield partial(laws.matrix, 1, 4, 2, rng=0)
+    yield partial(laws.edges, laws.distribution(1, 2**14, 14), rng=0)
     yield lambda: next(laws.edge_chunks(laws.distribution(1, 4, 2)))
     yield partial(laws.fit, 1.3, 500, 2000, method="certified")
     yield partial(laws.fit_tail, [1, 2, 3, 9], n_bootstrap=1)

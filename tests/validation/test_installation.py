@@ -9,13 +9,14 @@ def test_nothing_compiles_after_warmup():
         import importlib, pkgutil, numpy as np, fastclust as fc
         from numba.core import event
         shapes = [(30, 3, 2), (3000, 14, 20), (70_000, 3, 40), (9000, 130, 40), (30_000, 20, 300)]
-        fc.warmup()
+        with fc.config(n_threads=1):  # as an image may be built
+            fc.warmup()
         for _, name, _ in pkgutil.walk_packages(fc.__path__, "fastclust."):
             if name.split(".")[1] not in ("__main__", "backends", "cli", "jit", "plot", "streams", "tables"):
                 for kernel in vars(importlib.import_module(name)).values():
                     if getattr(kernel, "signatures", None) == [] and kernel.__module__ == name:
                         assert kernel.__name__ in ("assign_directly", "_fill"), kernel  # these are templates
-        with event.install_recorder("numba:compile") as compiles:
+        with event.install_recorder("numba:compile") as compiles, fc.config(n_threads=2):
             for dtype in (np.float32, np.float64):
                 for n, d, k in shapes:
                     X = np.random.default_rng(1).random((n, d)).astype(dtype)
