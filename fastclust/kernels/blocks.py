@@ -25,7 +25,7 @@ from fastclust.kernels.nearest import (
     search_floats,
 )
 from fastclust.kernels.panels import DOWN, UP, padded
-from fastclust.kernels.search import bytes_pay, new_sieve, prefetch_rows, search_shortlist
+from fastclust.kernels.search import bytes_pay, new_sieve, prefetch_rows, search_pairs, search_shortlist
 from fastclust.kernels.target import LANES, OCTET
 from fastclust.kernels.vector import (
     bits,
@@ -52,6 +52,7 @@ class Blocks(NamedTuple):
     residents: Array  # int64, (n_blocks, words): a bit for each centre
     panels: Panels  # as many of the first panels as memory allows
     codes: Codes
+    by_pairs: bool  # else what the bytes leave is searched as a shortlist
 
 
 @kernel
@@ -104,17 +105,17 @@ def relabel_blocks(
                 panels, panel = work.panels, 0
                 pack(span, centers.frame, work.square, panels, panel)
                 prefetch_rows(X, blocks.order, span.stop, n_rows)
-            n_listed = 0
+            searched = False
             if coded is not None and bytes_pay(sieve, n_candidates, n_features, leeway):
                 if not is_kept:
                     encode(panels, panel, sieve.codes, panel)
-                codes = blocks.codes if is_kept else sieve.codes
-                n_listed = search_shortlist(
-                    span, panels, codes, panel, centers, coded, candidates, n_candidates, work, sieve
-                )
-                for entry in range(n_listed):  # the float32 bounds are far tighter
-                    store(work.bounds, sieve.positions[entry] * LANES, load(sieve.bounds, entry * LANES))
-            if n_listed == 0:
+                codes, searched = blocks.codes if is_kept else sieve.codes, True
+                search = span, panels, codes, panel, centers, coded, candidates, n_candidates, work, sieve
+                if blocks.by_pairs:
+                    search_pairs(*search)
+                else:
+                    search_shortlist(*search)
+            if not searched:
                 search_floats(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
             _narrow_gaps(work, candidates, n_candidates, gaps, top == start)
             reaches, n_searched = maximum(reaches, load(work.reaches, 0)), n_searched + n_candidates

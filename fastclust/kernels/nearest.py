@@ -93,7 +93,6 @@ class Workspace(NamedTuple):
     reaches: Array  # an upper bound on the nearest centre
     runners_up: Array  # a lower bound on every other, whose lowest bits hint at which it is
     measured: Array  # float64: squared distances to the labelled centres, where they were needed
-    ceilings: Array  # the same in screen units, rounded up
     rivals: Array  # centres that could beat those, each with a mask of the lanes
 
 
@@ -138,7 +137,6 @@ def new_workspace(centers: Centers) -> Workspace:
         scratch(np.float32, LANES),
         scratch(np.float32, LANES),
         scratch(np.float64, LANES),
-        scratch(np.float32, LANES),
         scratch(np.int64, n_centers + ROWS, 2),
     )
 
@@ -251,12 +249,13 @@ def _recheck(
         lane, waiting = lowest_bit(waiting), waiting & waiting - 1
         i = pick(span.order, span.start + lane)
         work.measured[lane] = least = squared_distance(X, i, centers.exact, work.labels[lane])
-        work.ceilings[lane], work.runners_up[lane] = least * screen_units(centers.frame) * UP, 0
+        work.runners_up[lane] = 0
+        if work.reaches[lane] < math.inf:
+            work.reaches[lane] = least * screen_units(centers.frame) * UP + UNDERFLOW
         lanes ^= int(least != least) << lane  # nothing is nearest to NaN
-    ceilings = where(load(work.reaches, 0) < math.inf, load(work.ceilings, 0), math.inf)
-    leaders, n_listed = load(work.labels, 0), 0
+    reaches, leaders, n_listed = load(work.reaches, 0), load(work.labels, 0), 0
     for position in range(n_candidates):
-        rivals = ~(load(bounds, position * LANES) > ceilings) & (leaders != candidates[position])
+        rivals = ~(load(bounds, position * LANES) > reaches) & (leaders != candidates[position])
         work.rivals[n_listed, 0], work.rivals[n_listed, 1] = candidates[position], lanes & bits(rivals)
         n_listed += lanes & bits(rivals) != 0
     for entry in range(n_listed):

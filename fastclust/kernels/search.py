@@ -1,7 +1,7 @@
 """The nearest centre by way of bytes, which leave each row a few candidates.
 
-Rows that have nothing in common measure theirs a pair at a time. Rows that are near each other share
-theirs, so float32 searches that shortlist.
+Those are measured a pair at a time. Or, where a panel's rows share them and tight bounds will repay the
+trouble, float32 searches that shortlist.
 """
 
 from typing import NamedTuple
@@ -116,6 +116,26 @@ def bytes_pay(sieve: Sieve, n_candidates: int, n_features: int, leeway: float) -
 
 
 @subroutine
+def search_pairs(
+    span: Span,
+    panels: Panels,
+    codes: Codes,
+    panel: int,
+    centers: Centers,
+    coded: CodedCenters,
+    candidates: Array,
+    n_candidates: int,
+    work: Workspace,
+    sieve: Sieve,
+) -> None:
+    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds."""
+    ranking = bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
+    norms = load(panels.norms, (panel, 0))
+    n_pairs = decide(span, norms, ranking, centers, candidates, n_candidates, work.bounds, work)
+    sieve.lately[0] += (n_pairs * (8 * span.X.shape[1] + 800) / LANES - sieve.lately[0]) / 3
+
+
+@subroutine
 def search_shortlist(
     span: Span,
     panels: Panels,
@@ -127,8 +147,8 @@ def search_shortlist(
     n_candidates: int,
     work: Workspace,
     sieve: Sieve,
-) -> int:
-    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds. Returns the length of the shortlist.
+) -> None:
+    """As `search_pairs`, but the shortlisted get float32's bounds, which are far tighter.
 
     Each lane's most promising candidate is searched first, which bounds its nearest from above. The shortlist
     is of the candidates whose lower bound is within that reach, in some lane.
@@ -151,7 +171,8 @@ def search_shortlist(
     store(sieve.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
     search_floats(span, panels, panel, centers, sieve.shortlist, n_listed, sieve.bounds, work)
     sieve.lately[0] += (floats_cost(n_promising + n_listed, span.X.shape[1]) - sieve.lately[0]) / 3
-    return n_listed
+    for entry in range(n_listed):
+        store(work.bounds, sieve.positions[entry] * LANES, load(sieve.bounds, entry * LANES))
 
 
 @helper
@@ -197,18 +218,6 @@ def bound_by_bytes(
     return Ranking(best, second, best_run, slack * (2 * UP * coded.worst[STEP]))
 
 
-@subroutine
-def _search_pairs(span: Span, centers: Centers, coded: CodedCenters, work: Workspace, sieve: Sieve) -> None:
-    """As `search_floats`, for the panel in `work` and every centre."""
-    n_centers, panels, everyone = centers.exact.shape[0], work.panels, centers.everyone
-    encode(panels, 0, sieve.codes, 0)
-    ranking = bound_by_bytes(panels, sieve.codes, 0, centers, coded, everyone, n_centers, work.bounds)
-    n_pairs = decide(
-        span, load(panels.norms, (0, 0)), ranking, centers, everyone, n_centers, work.bounds, work
-    )
-    sieve.lately[0] += (n_pairs * (8 * span.X.shape[1] + 800) / LANES - sieve.lately[0]) / 3
-
-
 @kernel
 def label_rows(
     X: Array,
@@ -233,7 +242,10 @@ def label_rows(
         prefetch_rows(X, order, span.stop, n_rows)
         searched = False
         if coded is not None and bytes_pay(sieve, n_centers, n_features, leeway):
-            _search_pairs(span, centers, coded, work, sieve)
+            encode(work.panels, 0, sieve.codes, 0)
+            search_pairs(
+                span, work.panels, sieve.codes, 0, centers, coded, centers.everyone, n_centers, work, sieve
+            )
             searched = True
         if not searched:
             search_floats(span, work.panels, 0, centers, centers.everyone, n_centers, work.bounds, work)

@@ -18,6 +18,7 @@ from fastclust.runtime.threads import map_ranges
 from fastclust.sources.dense import DenseRows
 
 BYTES_PER_ROW = 12  # the order, the labels in it, and the hints
+_MOST_CENTERS_BY_PAIRS = 256  # with more, tighter margins save more than a shortlist costs
 
 
 class Unsorted:
@@ -115,6 +116,7 @@ def _empty_blocks(source: DenseRows, order: Array, n_centers: int, with_codes: b
         order=order,
         labels=np.full(all_panels * LANES, -1, np.int32),
         n_panels=n_panels,
+        by_pairs=n_centers <= _MOST_CENTERS_BY_PAIRS,
         margins=np.zeros((n_blocks, padded(n_centers)), np.float32),
         residents=np.zeros((n_blocks, -(-n_centers // 64)), np.int64),
         panels=Panels(*(aligned_empty((n_kept, *shape), np.float32) for shape in panel_shapes)),

@@ -35,9 +35,10 @@ LABELLERS = {
 }
 
 
-@pytest.fixture(params=["floats", "bytes"])
+@pytest.fixture(params=["floats", "bytes by pairs", "bytes by shortlist"])
 def screen(request, monkeypatch):
-    monkeypatch.setattr(search, "LEEWAY", math.inf if request.param == "bytes" else 0.0)
+    monkeypatch.setattr(search, "LEEWAY", 0.0 if request.param == "floats" else math.inf)
+    monkeypatch.setattr(by_blocks, "_MOST_CENTERS_BY_PAIRS", math.inf if "pairs" in request.param else 0)
 
 
 def force(monkeypatch, name):
