@@ -15,10 +15,8 @@ JOBS = {
 
 
 def main():
-    rows = [
-        [cell.strip() for cell in line.split("|")[1:-1]]
-        for line in (DOCS / "performance.md").read_text().splitlines()
-    ]
+    figures = (DOCS / "performance.md").read_text().split("## Figures")[1].split("\n## ")[0]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in figures.splitlines()]
     rows = [
         row for row in rows if len(row) == 8 and row[0] in JOBS and not re.search("noise|float64", row[1])
     ]
