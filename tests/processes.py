@@ -16,7 +16,7 @@ def start_python(code, cwd=ROOT, **variables):
 
 def output_of(process):
     try:
-        output = process.communicate(timeout=400)[0]
+        output = process.communicate(timeout=600)[0]
     finally:
         process.kill()
     assert process.returncode == 0, output
