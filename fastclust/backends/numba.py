@@ -30,8 +30,9 @@ def assign_few(X: Array, centers: Array, form: int, labels: Array, distances: Ar
     try:
         if centers.dtype != X.dtype or distances.dtype != X.dtype:  # numba takes 0.4 ms to refuse
             return False
-        measure = _direct_kernel(X.dtype) if is_small(len(X), *centers.shape) else None
-        return measure is not None and measure(X, centers, form, labels, distances)
+        if not is_small(len(X), *centers.shape):
+            return False
+        return _direct_kernel(X.dtype)(X, centers, form, labels, distances)
     except (AttributeError, TypeError, ValueError, NumbaError):
         return False
 

@@ -19,7 +19,7 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
     kind = find_metric(metric).items
     if kind == "strings" or (kind == "sets" and items.holds_sets(X)):
         return X
-    if _is_plain_array(X) and not hasattr(estimator, "feature_names_in_"):
+    if is_plain_array(X) and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
@@ -30,9 +30,9 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
     return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
 
 
-def _is_plain_array(X: Any) -> bool:
+def is_plain_array(X: Any) -> bool:
     """scikit-learn would pass it as it is, but take longer over that than a small batch takes to label."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 
 
 def plain(X: Any) -> Any:

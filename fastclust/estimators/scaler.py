@@ -13,7 +13,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fastclust.estimators.base import plain
+from fastclust.estimators.base import is_plain_array, plain
 from fastclust.estimators.columns import (
     by_columns,
     extremes,
@@ -148,9 +148,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """A frame, array or CSR matrix, whose columns may still hold text."""
         if hasattr(X, "tocsr") and (self.method not in _KEEP_ZEROS or self.ordinal):
             raise TypeError("X is sparse: to keep it so, method must be 'max' or None, with no ordinal")
-        is_table = hasattr(X, "columns") or (
-            type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
-        )
+        is_table = hasattr(X, "columns") or is_plain_array(X)
         dtype = object if isinstance(X, list | tuple) else None
         options = {"accept_sparse": "csr", "dtype": dtype, "ensure_all_finite": False}
         return validate_data(self, plain(X), reset=reset, skip_check_array=is_table, **options)

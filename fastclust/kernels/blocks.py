@@ -25,7 +25,7 @@ from fastclust.kernels.nearest import (
     search_floats,
 )
 from fastclust.kernels.panels import DOWN, UP, padded
-from fastclust.kernels.search import bytes_pay, new_sieve, prefetch_rows, search_pairs, search_shortlist
+from fastclust.kernels.search import bytes_pay, new_sieve, prefetch_rows, search_bytes
 from fastclust.kernels.target import LANES, OCTET
 from fastclust.kernels.vector import (
     bits,
@@ -109,12 +109,20 @@ def relabel_blocks(
             if coded is not None and bytes_pay(sieve, n_candidates, n_features, leeway):
                 if not is_kept:
                     encode(panels, panel, sieve.codes, panel)
-                codes, searched = blocks.codes if is_kept else sieve.codes, True
-                search = span, panels, codes, panel, centers, coded, candidates, n_candidates, work, sieve
-                if blocks.by_pairs:
-                    search_pairs(*search)
-                else:
-                    search_shortlist(*search)
+                codes, searched, by_pairs = blocks.codes if is_kept else sieve.codes, True, blocks.by_pairs
+                search_bytes(
+                    span,
+                    panels,
+                    codes,
+                    panel,
+                    centers,
+                    coded,
+                    candidates,
+                    n_candidates,
+                    work,
+                    sieve,
+                    by_pairs,
+                )
             if not searched:
                 search_floats(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
             _narrow_gaps(work, candidates, n_candidates, gaps, top == start)

@@ -116,7 +116,7 @@ def bytes_pay(sieve: Sieve, n_candidates: int, n_features: int, leeway: float) -
 
 
 @subroutine
-def search_pairs(
+def search_bytes(
     span: Span,
     panels: Panels,
     codes: Codes,
@@ -127,34 +127,37 @@ def search_pairs(
     n_candidates: int,
     work: Workspace,
     sieve: Sieve,
+    by_pairs: bool,
 ) -> None:
-    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds."""
+    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds, except for those on a shortlist."""
     ranking = bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
-    norms = load(panels.norms, (panel, 0))
-    n_pairs = decide(span, norms, ranking, centers, candidates, n_candidates, work.bounds, work)
-    sieve.lately[0] += (n_pairs * (8 * span.X.shape[1] + 800) / LANES - sieve.lately[0]) / 3
+    if by_pairs:
+        norms = load(panels.norms, (panel, 0))
+        n_pairs = decide(span, norms, ranking, centers, candidates, n_candidates, work.bounds, work)
+        cost = n_pairs * (8 * span.X.shape[1] + 800) / LANES
+    else:
+        store(work.labels, 0, position_of(ranking, n_candidates))
+        n_searched = _search_shortlist(span, panels, panel, centers, candidates, n_candidates, work, sieve)
+        cost = floats_cost(n_searched, span.X.shape[1])
+    sieve.lately[0] += (cost - sieve.lately[0]) / 3
 
 
 @subroutine
-def search_shortlist(
+def _search_shortlist(
     span: Span,
     panels: Panels,
-    codes: Codes,
     panel: int,
     centers: Centers,
-    coded: CodedCenters,
     candidates: Array,
     n_candidates: int,
     work: Workspace,
     sieve: Sieve,
-) -> None:
-    """As `search_pairs`, but the shortlisted get float32's bounds, which are far tighter.
+) -> int:
+    """Give the likely candidates float32's bounds, which are far tighter, and count the searches.
 
-    Each lane's most promising candidate is searched first, which bounds its nearest from above. The shortlist
-    is of the candidates whose lower bound is within that reach, in some lane.
+    ``work.labels`` holds the position of each lane's most promising. Those are searched first, which bounds
+    its nearest from above. The shortlist is of the candidates that are within that reach, in some lane.
     """
-    ranking = bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
-    store(work.labels, 0, position_of(ranking, n_candidates))
     n_promising = 0
     for lane in range(LANES):
         sieve.shortlist[n_promising] = candidates[work.labels[lane]]
@@ -170,9 +173,9 @@ def search_shortlist(
         sieve.shortlist[entry] = candidates[sieve.positions[entry]]
     store(sieve.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
     search_floats(span, panels, panel, centers, sieve.shortlist, n_listed, sieve.bounds, work)
-    sieve.lately[0] += (floats_cost(n_promising + n_listed, span.X.shape[1]) - sieve.lately[0]) / 3
     for entry in range(n_listed):
         store(work.bounds, sieve.positions[entry] * LANES, load(sieve.bounds, entry * LANES))
+    return n_promising + n_listed
 
 
 @helper
@@ -243,9 +246,8 @@ def label_rows(
         searched = False
         if coded is not None and bytes_pay(sieve, n_centers, n_features, leeway):
             encode(work.panels, 0, sieve.codes, 0)
-            search_pairs(
-                span, work.panels, sieve.codes, 0, centers, coded, centers.everyone, n_centers, work, sieve
-            )
+            panels, codes, everyone = work.panels, sieve.codes, centers.everyone
+            search_bytes(span, panels, codes, 0, centers, coded, everyone, n_centers, work, sieve, True)
             searched = True
         if not searched:
             search_floats(span, work.panels, 0, centers, centers.everyone, n_centers, work.bounds, work)

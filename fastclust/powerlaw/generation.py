@@ -95,7 +95,7 @@ def edges(
     n_bytes = (2 * n_edges + renaming * n_vertices) * dtype.itemsize
     require_memory(n_bytes, f"{n_edges:,} edges", "lower dmax or alpha")
 
-    stubs, vertices = stubs_of(distribution), Stubs(np.array([1]), np.array([0]), np.array([0, n_vertices]))
+    stubs, vertices = stubs_of(distribution), stubs_of(Distribution(np.array([1]), np.array([n_vertices])))
     no_names, names = np.empty(0, dtype), np.empty(n_vertices if renaming else 0, dtype)
     ends = np.empty(n_edges, dtype), np.empty(n_edges, dtype)
     keys = checks.as_generator(rng).integers(2**64, size=(2, 2), dtype=np.uint64)
