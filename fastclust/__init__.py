@@ -6,6 +6,8 @@ Every public name is imported on first use, so ``import fastclust`` loads neithe
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fastclust.runtime import startup as _startup  # noqa: F401
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:

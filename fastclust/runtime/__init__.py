@@ -1,1 +1,1 @@
-"""Settings, threads, input checks and the JIT policy. Only `compiler` and `cache` import numba."""
+"""Settings, threads, input checks and the JIT policy. Only the JIT policy imports numba."""

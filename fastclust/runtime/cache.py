@@ -18,6 +18,8 @@ from typing import Any
 import llvmlite
 import numba
 
+from fastclust.runtime.interrupts import delaying_interrupts
+
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (fastclust[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _NUMBA_OPTIONS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE")
@@ -45,7 +47,7 @@ def _cache_class() -> type:
 
     class HashedCache(FunctionCache):
         def load_overload(self, signature: Any, context: Any) -> Any:
-            with suppress(Exception):
+            with delaying_interrupts(), suppress(Exception):  # LLVM must not be left with half a library
                 stored = self._entry(signature, context.codegen()).read_bytes()
                 checksum, payload = stored[:32], stored[32:]
                 if checksum == hashlib.sha256(payload).digest():

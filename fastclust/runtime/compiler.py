@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from fastclust.runtime import numba_version  # noqa: F401 (it must run before `pipeline` is imported)
 from fastclust.runtime.cache import enable_cache
 from fastclust.runtime.pipeline import HelperCompiler, KernelCompiler
 from fastclust.runtime.threads import map_ranges

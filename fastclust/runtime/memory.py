@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastclust.runtime.cgroups import memory_limit
+
 _ALWAYS_FITS = 2**27
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def require_memory(n_bytes: float, what: str, alternative: str) -> None:
@@ -32,13 +33,10 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 def available_bytes() -> float:
     """The tightest limit that the system reveals. Windows reveals none, but it does not overcommit."""
-    limits = [math.inf]
+    limits = [memory_limit()]
     if hasattr(os, "sysconf"):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     with suppress(OSError):
         kilobytes = re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())
         limits += [1024 * int(size) for size in kilobytes]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
     return min(limits)

@@ -18,6 +18,8 @@ from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 from numba.core.untyped_passes import LiteralPropagationSubPipelinePass
 
+from fastclust.runtime.interrupts import delaying_interrupts
+
 
 def _with_unsigned_index(signature: Any) -> Any:
     array, index, *value = signature.args
@@ -68,6 +70,10 @@ class KernelCompiler(CompilerBase):
     """For functions that Python calls."""
 
     library_class = _WholeProgram
+
+    def __init__(self, *arguments: Any) -> None:
+        with delaying_interrupts():  # here numba imports and registers most of its implementations
+            super().__init__(*arguments)
 
     def define_pipelines(self) -> list[Any]:
         state = self.state

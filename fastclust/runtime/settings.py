@@ -1,14 +1,13 @@
 """The backend and thread count in force, local to the thread or asyncio task."""
 
 import functools
-import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 
 from fastclust.runtime.checks import as_choice, as_count
+from fastclust.runtime.cpus import default_thread_count, thread_limit
 
 BACKENDS = ("numba", "c", "reference")
 
@@ -56,7 +55,8 @@ def backend_name(requested: str | None = None) -> str:
 
 def thread_count() -> int:
     """How many threads a call may use."""
-    return _n_threads.get() or _default_thread_count()
+    wanted, limit = _n_threads.get() or _default_thread_count(), thread_limit.get()
+    return wanted if limit is None else min(wanted, limit)
 
 
 @functools.cache
@@ -64,24 +64,4 @@ def _default_backend() -> str:
     return as_choice(os.environ.get("FASTCLUST_BACKEND") or "numba", "FASTCLUST_BACKEND", BACKENDS)
 
 
-@functools.cache
-def _default_thread_count() -> int:
-    if ours := os.environ.get("FASTCLUST_NUM_THREADS", "").strip():
-        if not ours.isdecimal() or int(ours) < 1:
-            raise ValueError(f"FASTCLUST_NUM_THREADS must be a positive integer, got {ours!r}")
-        return int(ours)
-    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()  # one count per nesting level
-    if outermost.isdecimal() and int(outermost) > 0:
-        return int(outermost)
-    n_cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(n_cpus, container_cpus()))
-
-
-def container_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
-    """The container's CPU quota under cgroup v2 or v1; infinite if there is none."""
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # no quota reads "max" in v2, and -1 in v1
-            quota, period = (int(word) for name in files for word in (cgroup / name).read_text().split())
-            if quota > 0:
-                return quota / period
-    return math.inf
+_default_thread_count = functools.cache(default_thread_count)
