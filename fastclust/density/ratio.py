@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclust.density.contrast import is_saturated, member_reach, require_contrast
 from fastclust.density.neighborhoods import (
     N_CLOSE,
     Links,
@@ -48,8 +49,8 @@ def density_ratio(
     ----------
     X : array-like of shape (n_rows, n_features)
     background : {"uniform", "marginal"}
-        Uniform over each column's range, or the rows with each column shuffled. The second finds only what
-        the columns do together.
+        Uniform over each column's range, less stray values, or the rows with each column shuffled. The
+        second finds only what the columns do together.
     threshold : float from 0 to 1, optional
         The lowest score in a cluster. By default it comes from shuffling the marks: regions that chance could
         give are dropped, and the others take in their rims, down to twice the density of the scattered rows.
@@ -61,6 +62,11 @@ def density_ratio(
         Numbered in order of first row. Outliers get -1.
     scores : float64 array
         r / (1 + r): 0.5 where the rows are as dense as the background.
+
+    Raises
+    ------
+    ValueError
+        If the background is empty where the rows are, and no gap divides them, as with most embeddings.
 
     Examples
     --------
@@ -100,12 +106,17 @@ class Survey(NamedTuple):
 
 
 class Clusters(NamedTuple):
-    """The label and longest link of each row in the pool, and the scores that a member must reach."""
+    """The label and longest link of each row in the pool, and the scores that a member must reach.
+
+    Where the background is empty, a point farther than `reach` times the longest link of its nearest row
+    scores 0. Fitted estimators are pickled with these fields, so a new one goes last and has a default.
+    """
 
     labels: Array
     longest: Array
     floor: float
     close_floor: float
+    reach: float | None = None
 
 
 class DensityModel(NamedTuple):
@@ -125,6 +136,9 @@ class DensityModel(NamedTuple):
         is_pooled = (near.centers >= 0) & (near.centers < survey.pool.n_data)
         nearest = np.where(is_pooled, near.centers, links.targets[:, 0])
         is_member = is_pooled | (links.lengths[:, 0] <= GROWING_REACH * clusters.longest[nearest])
+        if clusters.reach is not None:
+            is_member &= is_pooled | (links.lengths[:, 0] <= clusters.reach * clusters.longest[nearest])
+            scores[~is_member] = 0
         is_member &= (scores >= clusters.floor) & (close_scores >= clusters.close_floor)
         return DensityRatio(np.where(is_member, clusters.labels[nearest], -1), scores)
 
@@ -176,7 +190,9 @@ def _cluster(
     labels[regions.rows] = np.where(is_cluster[regions.labels], regions.labels, -1)
     links, close_scores = survey.links(near, n_data)
     labels = grow(labels, links, (scores[:n_data] >= floor) & (close_scores >= close_floor))
-    return survey, Clusters(labels, links.longest, floor, close_floor), threshold
+    require_contrast(pool.points[:n_data], near, labels, scores, rng)
+    reach = member_reach(links, labels >= 0) if is_saturated(scores[:n_data][labels >= 0]) else None
+    return survey, Clusters(labels, links.longest, floor, close_floor, reach), threshold
 
 
 def _rim_floor(background_scores: Array, threshold: float) -> float:

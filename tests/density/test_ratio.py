@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
@@ -133,6 +133,89 @@ def test_copies_and_rounding_neither_make_nor_break_clusters():
     rng = np.random.default_rng(0)
     for X in [rng.integers(10, size=(1500, 2)), rng.random((300, 2)).repeat(4, axis=0)]:
         assert fc.density_ratio(X, rng=0).labels.max() == -1
+
+
+GRIDS = {
+    "tenths": lambda X: X.round(1),
+    "two steps": lambda X: (X / [0.125, 0.05]).round() * [0.125, 0.05],
+    "float32": lambda X: (X.round(1) + 1000).astype(np.float32),
+    "standardised, in three digits": lambda X: (X.round(1) / X.std(axis=0)).round(3),
+    "two precisions": lambda X: np.vstack([X[:1000].round(1), X[1000:].round(1).astype(np.float32)]),
+    "some in hundredths": lambda X: np.vstack([X[:600].round(2), X[600:].round(1)]),
+    "some not rounded": lambda X: np.vstack([X[:60], X[60:].round(1)]),
+}
+
+
+@pytest.mark.parametrize("n_imputed", [1, 12])
+@pytest.mark.parametrize("grid", GRIDS)
+def test_values_off_the_grid_do_not_hide_its_step(grid, n_imputed):
+    X, truth = make_moons(2000, noise=0.05, random_state=n_imputed)
+    X = GRIDS[grid](X)
+    X[0] = X[1 : n_imputed + 1, 0].mean(), X[:, 1].mean()
+    X[1:n_imputed, 0] = X[:, 0].mean()
+    labels = fc.density_ratio(X, rng=0).labels
+    assert labels.max() == 1
+    assert adjusted_rand_score(truth, labels) > 0.9
+
+
+def test_values_off_the_grid_make_no_clusters_of_uniform_integers():
+    X = np.random.default_rng(0).integers(10, size=(1500, 2)).astype(float)
+    X[:5] = 4.1
+    assert fc.density_ratio(X, rng=0).labels.max() == -1
+
+
+def test_categories_split_clusters_though_one_value_is_imputed():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=1200)
+    X = np.column_stack([truth, rng.normal(size=1200)])
+    X[0, 0] = 1.1
+    assert agreement(X, truth) > 0.8
+
+
+@pytest.mark.parametrize("n_sentinels", [1, 25])
+@pytest.mark.parametrize("columns", [[0], [0, 1]])
+def test_sentinels_do_not_make_scatter_a_cluster(n_sentinels, columns):
+    for X in with_noise(MOONS, 0.4, 0), with_noise(MOONS, 0.4, 0).round(1):
+        X[-n_sentinels:, columns] = -9999
+        labels = fc.density_ratio(X, rng=0).labels
+        assert adjusted_rand_score(HALVES, labels[:500]) > 0.85
+        assert np.mean(labels[500:-n_sentinels] == -1) > 0.3
+    X = np.random.default_rng(0).random((1000, 2))
+    X[-n_sentinels:, columns] = -9999
+    assert fc.density_ratio(X, rng=0).labels[:-n_sentinels].max() == -1
+
+
+def embeddings():
+    return np.load(datasets.path("vectors/r8-minilm.npy"))
+
+
+WIDE = {
+    "embeddings": embeddings,
+    "a few embeddings": lambda: embeddings()[:80],
+    "copied embeddings": lambda: embeddings()[:100].repeat(8, axis=0),
+    "mnist": lambda: datasets.mnist()[:400],
+    "sift": lambda: datasets.sift()[:800],
+    "digits": lambda: load_digits().data,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [*((name, {}) for name in WIDE), ("digits", {"background": "marginal"}), ("digits", {"threshold": 0.8})],
+)
+def test_wide_data_that_would_be_one_cluster_is_refused(name, options):
+    with pytest.raises(ValueError, match=r"background is empty.*kmeans"):
+        fc.density_ratio(WIDE[name](), rng=0, **options)
+
+
+def test_wide_data_that_is_mostly_one_cluster_is_answered():
+    rng = np.random.default_rng(0)
+    blob, turn = rng.normal(size=(600, 30)), rng.normal(size=(30, 30))
+    angles = np.linspace(0, 6, 600)
+    helix = np.column_stack([np.cos(angles), np.sin(angles), angles]) @ turn[:3] + 0.01 * blob
+    for X in blob, blob @ turn, helix:
+        assert np.mean(fc.density_ratio(X, rng=0).labels == 0) > 0.95
+    assert agreement(*make_blobs([570, 30], 50, random_state=0)) > 0.95
 
 
 def test_piles_are_clusters():

@@ -35,3 +35,16 @@ def test_new_rows():
     assert model.score_samples(empty).max() < 0.2
     with pytest.raises(ValueError, match="row 1"):
         model.predict([[0, 0], [np.inf, 0]])
+
+
+def test_a_model_of_wide_groups_takes_in_their_rows_and_no_others():
+    rng = np.random.default_rng(0)
+    topics, truth = rng.normal(size=(8, 200)), np.arange(1600) % 8
+    rows = 0.7 * topics[truth] + rng.normal(size=(1600, 200))
+    known, is_fitted = truth < 4, np.arange(1600) < 1000
+    model = fc.DensityRatioClustering(random_state=0).fit(rows[known & is_fitted])
+    fresh = known & ~is_fitted
+    assert adjusted_rand_score(truth[fresh], model.predict(rows[fresh])) > 0.95
+    assert np.median(model.score_samples(rows[fresh])) > 0.9
+    assert np.mean(model.predict(rows[~known]) >= 0) < 0.02
+    assert np.mean(model.score_samples(rows[~known]) > 0.5) < 0.02
