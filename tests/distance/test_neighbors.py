@@ -6,8 +6,10 @@ import scipy.sparse
 
 import fastclust as fc
 from bench import datasets
-from fastclust.kernels import search
+from fastclust.distance import neighbors
+from fastclust.kernels import balls, search
 from fastclust.validation.hostile import hostile
+from tests.distance.walks import points_measured
 
 
 @pytest.mark.parametrize(
@@ -59,9 +61,19 @@ def test_the_published_sift_neighbours():
     assert (fc.nearest_neighbors(queries, datasets.sift(), k=5).indices + 1).tolist() == published
 
 
-def test_many_copies_of_one_point_are_not_quadratic():
-    found = fc.nearest_neighbors(np.ones((300_000, 2)), k=2)
+def test_many_copies_of_one_point_are_not_quadratic(monkeypatch):
+    """Every box is as near as the neighbours found, so only the row numbers can end a walk early."""
+    X, counts = np.ones((20_000, 2)), []
+
+    def search_and_count(X, queries, tree, found):
+        counts.append(points_measured(X, queries[0], tree, found))
+        balls.search_tree(X, queries, tree, found)
+
+    monkeypatch.setattr(neighbors, "search_tree", search_and_count)
+    with fc.config(n_threads=1):
+        found = fc.nearest_neighbors(X, k=2)
     assert found.indices[[0, 1, -1]].tolist() == [[1, 2], [0, 2], [0, 1]]
+    assert 0 < max(counts) <= 300
 
 
 def test_words_one_edit_apart():
