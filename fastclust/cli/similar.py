@@ -74,7 +74,12 @@ def dedupe(
     threshold: Annotated[
         float, Option(min=0, max=1, help="The share of words that two must have in common.")
     ] = 0.8,
-    shingle: Annotated[int, Option(min=1, help="Compare runs of so many words.")] = 1,
+    shingle: Annotated[
+        int | None,
+        Option(
+            min=1, help="Compare runs of so many words.", show_default="words, and runs of 3 in long texts"
+        ),
+    ] = None,
     link: Annotated[
         str, Option(help="leader: all are like a group's first. component: follow chains.")
     ] = "leader",
@@ -149,7 +154,15 @@ def _texts(file: Path, columns: str | None, reading: Reading) -> tuple[Any, list
     return table, used
 
 
-def _shingles(words: list[str], size: int) -> set[str]:
+def _shingles(words: list[str], size: int | None) -> set[str]:
+    """The runs of `size` words; by default the words, and the runs of 3 where a text mostly repeats them.
+
+    Long texts on one subject use the same words, so only their order tells them apart.
+    """
+    if size is None:
+        distinct = set(words)
+        surplus = words[2 * len(distinct) :]
+        return distinct | _shingles(surplus, 3) if len(surplus) >= 3 else distinct
     if size == 1:
         return set(words)
     return {" ".join(words[start : start + size]) for start in range(max(len(words) - size, 0) + 1)}

@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 from fastclust.distance.sparse import directions
 from fastclust.lsh import buckets as kernels
 from fastclust.lsh.buckets import Index
+from fastclust.lsh.sets import as_sets
 from fastclust.lsh.sketches import sketch_directions, sketch_sets
-from fastclust.lsh.tokens import as_sets, offsets_of
+from fastclust.lsh.tokens import offsets_of
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr, Seed, read_only
 from fastclust.runtime.memory import require_memory
@@ -37,6 +38,8 @@ def similar_pairs(
     Parameters
     ----------
     items : sequence of sets, or a dense or sparse matrix
+        Under "jaccard", a row's tokens are its non-zero columns. Embeddings and other rows with few zeros
+        would all be one set, and are refused: they need "cosine".
     threshold : float
         From 0.01 to 1.
     metric : {"jaccard", "cosine"}

@@ -10,7 +10,8 @@ from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.shuffle import random_word
 from fastclust.kernels.target import LANES
 from fastclust.kernels.vector import minimum, splat
-from fastclust.lsh.tokens import as_sets, hash_tokens, offsets_of
+from fastclust.lsh.sets import as_sets
+from fastclust.lsh.tokens import hash_tokens, offsets_of
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr, Seed
 from fastclust.runtime.compiler import kernel
@@ -29,7 +30,8 @@ def minhash(sets: Any, n_hashes: int = 128, *, rng: Seed = 0) -> Array:
     Parameters
     ----------
     sets : sequence of sets, or a matrix
-        Tokens are strings, bytes, integers or tuples of them. A row's tokens are its non-zero columns.
+        Tokens are strings, bytes, integers or tuples of them. A row's tokens are its non-zero columns,
+        so rows of measurements with few zeros are refused: sketch those with `simhash`.
     n_hashes : int
     rng : int or numpy.random.Generator
 

@@ -2,7 +2,6 @@
 
 import array
 import numbers
-from collections.abc import Iterable, Set
 from itertools import chain
 from typing import Any
 
@@ -11,24 +10,8 @@ import numpy as np
 from fastclust.kernels.access import load_word
 from fastclust.kernels.shuffle import random_word
 from fastclust.kernels.vector import lowest_bit
-from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import kernel
-
-
-def as_sets(data: Any, name: str) -> list[Any] | Csr:
-    """A list of sets of tokens; or a matrix, whose rows' non-zero columns are their tokens."""
-    if hasattr(data, "tocsr") or getattr(data, "ndim", 1) == 2:
-        matrix = checks.as_csr(data, name)
-        checks.require_finite(**{name: matrix})
-        return matrix if matrix.data.all() else checks.as_csr(matrix.to_scipy() != 0, name)
-    sets = items.as_list(data, name, "sets")
-    if set(map(type, sets)) <= {set, frozenset}:
-        return sets
-    for row, item in enumerate(sets):
-        if isinstance(item, str | bytes) or not isinstance(item, Iterable):
-            raise TypeError(f"{name} must hold sets of tokens, but item {row} is {item!r:.40}")
-    return [item if isinstance(item, Set) else set(item) for item in sets]
 
 
 def offsets_of(sets: list[Any] | Csr) -> Array:
@@ -72,6 +55,11 @@ def _hash_one(token: Any, row: int) -> int:
     else:
         raise TypeError(
             f"tokens must be strings, bytes, integers or tuples of them, but item {row} has {token!r}"
+            + (
+                "; compare rows of measurements with metric='cosine'"
+                if isinstance(token, numbers.Real)
+                else ""
+            )
         )
     _hash_words(np.frombuffer(text + bytes(9), np.uint8), out)
     return int(out[0])

@@ -161,6 +161,14 @@ def test_dedupe(run):
     assert pl.read_csv("out.csv")["cluster"].to_list() == [0, 1, 0]
 
 
+def test_dedupe_tells_apart_long_texts_of_one_vocabulary(run):
+    words = np.random.default_rng(0).integers(100, size=(6, 1500)).astype(str).tolist()
+    words[5] = ["new", "opening", *words[1][:700], "changed", *words[1][701:]]
+    texts = "".join(" ".join(text) + "\n" for text in words)
+    assert run("dedupe - --json", stdin=texts).facts["groups"] == [[2, 6]]
+    assert run("dedupe - --json --shingle 1", stdin=texts).facts["groups"] == [[1, 2, 3, 4, 5, 6]]
+
+
 def test_haversine_knows_the_longitude_by_name(run):
     Path("cities.csv").write_text("city,longitude,latitude\nLondon,0,51.5\nRome,12.5,41.9\n")
     assert run("distances cities.csv --metric haversine --json").facts["diameter"] == pytest.approx(0.2240172)

@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 
@@ -99,6 +101,57 @@ def test_numba_groups_with_ties_equals_reference(link, name):
 @pytest.mark.parametrize("link", ["leader", "component"])
 def test_a_million_copies_are_not_quadratic(link):
     assert fc.lsh.cluster([{1, 2, 3}] * 10**6 + [{4}], 0.8, link=link)[-2:].tolist() == [0, 1]
+
+
+VECTORS = np.random.default_rng(0).standard_normal((50, 32))
+ON_SETS = [fc.lsh.minhash, lambda X: fc.lsh.cluster(X, 0.8), lambda X: fc.lsh.similar_pairs(X, 0.8)]
+FULL = {
+    "embeddings": lambda: VECTORS,
+    "with rows of zeros": lambda: np.vstack([VECTORS, 0 * VECTORS]),
+    "with columns of zeros": lambda: np.hstack([VECTORS, 0 * VECTORS]),
+    "quantised": lambda: (4 * VECTORS).round().astype(np.int8),
+    "signs": lambda: np.sign(VECTORS),
+    "sparse": lambda: scipy.sparse.csr_array(VECTORS),
+    "pandas": lambda: pd.DataFrame(VECTORS),
+    "polars": lambda: pl.DataFrame(np.arange(1, 13).reshape(4, 3)),
+    "lists": VECTORS.tolist,
+    "signatures": lambda: fc.lsh.minhash([{1, 2}, {3}, {4, 5}]),
+    "packed bits": lambda: np.packbits(fc.lsh.simhash(VECTORS), axis=1),
+    "token ids": lambda: np.array([[1, 2, 3], [4, 5, 6]]),
+    "token ids from 0": lambda: np.array([[0, 1, 2], [3, 4, 5]]),
+    "sift": lambda: datasets.sift()[:100],
+}
+
+
+@pytest.mark.parametrize("name", FULL)
+def test_rows_that_would_be_one_set_are_refused(name):
+    for call in ON_SETS:
+        with pytest.raises((ValueError, TypeError), match="metric='cosine'"):
+            call(FULL[name]())
+
+
+@pytest.mark.parametrize(
+    "rows", [[[1, 0], [0, 1]], [[1, 0, 1], [0, 1, 1]], [[True, False, False]], [[2, 0, 0, 1], [0, 1, 2, 0]]]
+)
+def test_lists_that_mean_other_sets_as_an_array_are_refused(rows):
+    for call in ON_SETS:
+        for lists in rows, list(np.array(rows)):
+            with pytest.raises(ValueError, match=r"lists of tokens, or the rows of a matrix"):
+                call(lists)
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array, pd.DataFrame, pl.DataFrame])
+def test_flags_and_counts_are_sets_of_columns_in_every_form(form):
+    counts = np.array([[1, 2, 1, 0], [1, 1, 3, 0], [0, 1, 1, 1]])
+    for rows in counts, counts > 0, 255 * (counts > 0), np.hstack([counts / 7, 0 * counts]):
+        assert fc.lsh.cluster(form(rows), 0.8).tolist() == [0, 0, 1]
+    assert fc.lsh.cluster(form(np.ones((3, 4))), 0.8).tolist() == [0, 0, 0]
+
+
+def test_lists_of_tokens_and_full_sparse_counts_are_sets():
+    for lists in [[1, 2, 3], [4, 5, 6]], [[0, 1, 2], [3, 4, 5]], [[0, 0, 1], [2]], [[0, 0, "a"], [1, 1, "b"]]:
+        assert fc.lsh.cluster(lists, 0.8).tolist() == [0, 1]
+    assert fc.lsh.cluster(scipy.sparse.csr_array([[2, 3, 1], [4, 2, 2]]), 0.8).tolist() == [0, 0]
 
 
 def test_no_items():
