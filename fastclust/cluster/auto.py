@@ -10,7 +10,8 @@ import numpy as np
 
 from fastclust.cluster.lloyd import Run, lloyd
 from fastclust.cluster.minibatch import MOST_PASSES, minibatches
-from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, Sample, regroup
+from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, regroup
+from fastclust.cluster.splits import Sample
 from fastclust.kernels.regroup import sample_by_cost
 from fastclust.kernels.swaps import search_swaps
 from fastclust.runtime.checks import FLOAT64, Array
@@ -25,6 +26,7 @@ _SWAP_BUDGET, _MOST_SWAPS = 400_000, 40  # roughly, cycles for one sweep after e
 _REGROUPING_ROWS_PER_CLUSTER = 50
 LEAST_SHARE = 0.1  # after mini-batches, a smaller gain is not worth unsettling the centres for
 MOST_REGROUPINGS = 12
+LARGE_GAIN = 0.03  # of the loss: on plain data, Lloyd's iteration gains less after the last regrouping
 _STEPS_BETWEEN_REGROUPINGS, _STEPS_AFTER_A_GAMBLE = 3, 8
 
 
@@ -63,43 +65,61 @@ def explore(
 
     partition = Partition(source, centers, backend, run.remaining, rough_labels)
     if batched:
-        _regroup_until_stable(source, partition, 1, LEAST_SHARE, run, rng)
+        _descend(partition, 1, LEAST_SHARE, run, rng)
     elif is_crowded and n_clusters >= MANY_CLUSTERS:  # hundreds of gambles at once never pay here
-        _regroup_until_stable(source, partition, 1, LEAST_SHARE / 2, run, rng)
+        _descend(partition, 1, LEAST_SHARE / 2, run, rng)
     elif source.spherical or n_swaps < 2 * n_clusters:
-        _regroup_until_stable(source, partition, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
+        _descend(partition, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
         if run.trial == 0:  # further trials are gambles enough
-            _gamble(source, partition, run, rng)
+            _gamble(partition, 0, run, rng)
     return partition
 
 
-def _regroup_until_stable(
-    source: DenseRows,
-    partition: Partition,
-    n_steps: int,
-    least_share: float,
-    run: Run,
-    rng: np.random.Generator,
+def improve(partition: Partition, run: Run, rng: np.random.Generator) -> None:
+    """Run Lloyd's iteration from seeds that saw every row, and then keep the moves that lower its loss."""
+    if _gamble(partition, LEAST_SHARE, run, rng):  # on text there is seldom a move to try
+        _descend(partition, 1, LEAST_SHARE, run, rng)
+        _gamble(partition, 0, run, rng)
+
+
+def _descend(
+    partition: Partition, n_steps: int, least_share: float, run: Run, rng: np.random.Generator
 ) -> None:
-    for _ in range(MOST_REGROUPINGS):
-        lloyd(partition, run, n_steps)
-        if not _regroup_all(source, partition, 1, least_share, run, rng):
+    """Regroup after every `n_steps` of Lloyd's iteration while that pays, and then iterate to the end.
+
+    A far row's cost hides every smaller gain until that row has a centre of its own. So whenever the loss
+    has fallen far since the last regrouping, the search starts again.
+    """
+    while len(partition.centers) > 1:
+        for _ in range(MOST_REGROUPINGS):
+            lloyd(partition, run, n_steps)
+            searched_at = partition.loss()
+            if not _regroup_all(partition, 1, least_share, run, rng):
+                break
+        lloyd(partition, run)
+        if not partition.loss() < (1 - LARGE_GAIN) * searched_at:
             return
 
 
-def _gamble(source: DenseRows, partition: Partition, run: Run, rng: np.random.Generator) -> None:
-    """Make moves that might pay once the neighbours have adjusted, and take them back if they do not."""
-    for _ in range(MOST_REGROUPINGS):
+def _gamble(partition: Partition, least_share: float, run: Run, rng: np.random.Generator) -> bool:
+    """Make moves that might pay once the neighbours have adjusted, and take them back if they do not.
+
+    Returns whether there was any to try.
+    """
+    has_tried = False
+    for _ in range(MOST_REGROUPINGS if len(partition.centers) > 1 else 0):
         lloyd(partition, run)
         if run.remaining <= _STEPS_AFTER_A_GAMBLE + 2:
-            return
+            break
         centers, loss = partition.centers, partition.loss()
-        if not _regroup_all(source, partition, MERGE_DISCOUNT, 0, run, rng):
-            return
+        if not _regroup_all(partition, MERGE_DISCOUNT, least_share, run, rng):
+            break
+        has_tried = True
         lloyd(partition, run, _STEPS_AFTER_A_GAMBLE)
         if not partition.loss() < loss:
             _move_to(partition, centers, run)
-            return
+            break
+    return has_tried
 
 
 def _move_to(partition: Partition, centers: Array, run: Run) -> None:
@@ -115,7 +135,6 @@ def _swap(source: DenseRows, centers: Array, rows: Array, uniforms: Array) -> Ar
 
 
 def _regroup_all(
-    source: DenseRows,
     partition: Partition,
     discount: float,
     least_share: float,
@@ -126,6 +145,7 @@ def _regroup_all(
 
     Costly rows are sure to be in the sample, so no far cluster is too small to be found.
     """
+    source = partition.source
     points, loss = partition.points.copy(), partition.loss() / source.weight_unit
     total_weight, size = source.weights.sum() or source.n_rows, _REGROUPING_ROWS_PER_CLUSTER * len(points)
     if not run.remaining or not loss > max(source.resolution * total_weight, 1e-280):

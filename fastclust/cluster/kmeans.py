@@ -85,11 +85,12 @@ def kmeans(
     max_iter : int
     tol : float
         Stop when the centres' squared shifts sum to no more than `tol` times the features' mean variance.
+        "auto" also goes on until another iteration would gain almost none of the loss.
     cutoff : float, optional
         Instead of `tol`: stop when every centre moved less than this distance.
     algorithm : {"auto", "lloyd"}
-        "lloyd" returns what the textbook iteration does. "auto" first explores, with mini-batches and by
-        moving centres between regions, and so ends lower; with given centres or sparse rows it is "lloyd".
+        "lloyd" returns what the textbook iteration does. "auto" also explores, with mini-batches and by
+        moving centres between regions, and so ends lower. From given centres it does not explore.
     metric : {"euclidean", "sqeuclidean", "cosine"}
         The first two mean the same. "cosine" is spherical k-means: centres have length 1, and the
         inertia is the sum of cosine distances.
@@ -135,7 +136,7 @@ def kmeans(
     plan = Plan(
         n_clusters=checks.as_count(n_clusters, "n_clusters"),
         init=checks.as_choice(init, "init", STARTS) if is_drawn else init,
-        explores=algorithm == "auto" and is_drawn,
+        algorithm=algorithm,
         max_iter=checks.as_count(max_iter, "max_iter"),
         tol=checks.as_real(tol, "tol"),
         cutoff=None if cutoff is None else checks.as_real(cutoff, "cutoff"),
@@ -159,6 +160,7 @@ def _solve(
 ) -> KMeansResult:
     source, stopping, n_trials = problem.source, problem.stopping(plan), len(plan.seeds)
     n_clusters, max_iter = checks.as_cluster_count(plan.n_clusters, source.n_rows), plan.max_iter
+    source.require_room_for(n_clusters)
     step_cost = source.n_rows * search_cost(n_clusters, source.n_features)
     is_small = isinstance(problem, HeldProblem) and step_cost <= _MOST_COST_SIDE_BY_SIDE
     is_tiny = is_small and step_cost <= _MOST_COST_ON_ONE_THREAD
@@ -176,7 +178,7 @@ def _solve(
     def attempt(trial: int) -> _Trial:
         watched = not side_by_side and (progress or callback is not None)
         fused = side_by_side or (is_tiny and not watched and not plan.explores)
-        run = Run(trial, max_iter, stopping, observe if watched else None, fused)
+        run = Run(trial, max_iter, stopping, plan.max_gain, observe if watched else None, fused)
         partition = problem.start(plan, run, np.random.default_rng(plan.seeds[trial]))
         lloyd(partition, run)
         n_occupied, labels, inertia = problem.conclude(partition)

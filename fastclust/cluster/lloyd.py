@@ -24,6 +24,7 @@ class Run:
     """One trial's iterations.
 
     An `observer` sees each, and may end the run; without one they may be `fused`.
+    It goes on while the next iteration would gain more than a share `max_gain` of the loss, if that is given.
     """
 
     def __init__(
@@ -31,17 +32,26 @@ class Run:
         trial: int,
         max_iter: int,
         stopping: Stopping,
+        max_gain: float | None,
         observer: Callable[[Step], object] | None,
         fused: bool,
     ) -> None:
         self.trial, self.max_iter, self.stopping, self.observer = trial, max_iter, stopping, observer
         self.fused, self.n_iter, self.converged, self.interrupted = fused, 0, False, False
+        self.max_gain = max_gain
         self.keeper: Callable[[Array], None] | None = None  # saves the centres after each iteration
 
     @property
     def remaining(self) -> int:
         """How many more iterations are allowed."""
         return 0 if self.interrupted else max(self.max_iter - self.n_iter, 0)
+
+    def accepts(self, partition: Division) -> bool:
+        """Whether the run may end here, now that the centres have all but stopped moving.
+
+        Small shifts are not enough. Their scale is the variance, which one far row can inflate at will.
+        """
+        return self.max_gain is None or partition.gains_at_most(self.max_gain)
 
     def record(self, centers: Array, squared_shifts: Array) -> None:
         """Count an iteration."""
@@ -58,10 +68,11 @@ def lloyd(partition: Division, run: Run, max_steps: float = math.inf) -> None:
     end = run.n_iter + max_steps
     while not run.converged and (allowed := int(min(run.remaining, end - run.n_iter))):
         if run.fused:
-            n_steps, run.converged = partition.steps(run.stopping, min(allowed, _STEPS_AT_ONCE))
+            n_steps, is_still = partition.steps(run.stopping, min(allowed, _STEPS_AT_ONCE))
+            run.converged = is_still and run.accepts(partition)
             run.n_iter += n_steps
             if n_steps:
                 continue
         squared_shifts = partition.step()
-        run.converged = has_settled(squared_shifts, run.stopping)
+        run.converged = has_settled(squared_shifts, run.stopping) and run.accepts(partition)
         run.record(partition.centers, squared_shifts)

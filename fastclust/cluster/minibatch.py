@@ -10,7 +10,8 @@ import numpy as np
 
 from fastclust.cluster.lloyd import Run
 from fastclust.cluster.narrowing import narrowed
-from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, Sample, neighbours_of, regroup
+from fastclust.cluster.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, neighbours_of, regroup
+from fastclust.cluster.splits import Sample
 from fastclust.distance.assignment import search_cost
 from fastclust.kernels.batches import (
     Batch,

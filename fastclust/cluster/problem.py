@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.backends import backend_for, load_backend
-from fastclust.cluster.auto import explore
+from fastclust.cluster.auto import explore, improve
 from fastclust.cluster.lloyd import Run
 from fastclust.cluster.seeding import greedy_rows, random_rows
 from fastclust.distance import sparse
@@ -27,6 +27,9 @@ Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
 
 STARTS = {"k-means++": greedy_rows, "random": random_rows}
 METRICS = ("euclidean", "sqeuclidean", "cosine")
+# Where scikit-learn's rule stops on the SIPU sets, SIFT and the digits, the next iteration gains less than
+# this times `tol`. So from given centres, only a fit that it would end too soon goes further.
+ROUGH_GAIN_PER_TOL = 10
 
 
 class Plan(NamedTuple):
@@ -34,13 +37,25 @@ class Plan(NamedTuple):
 
     n_clusters: int
     init: Any
-    explores: bool
+    algorithm: str
     max_iter: int
     tol: float
     cutoff: float | None
     select: str
     seeds: Array  # one for each trial
     is_seeded: bool  # by the user
+
+    @property
+    def explores(self) -> bool:
+        """Whether the fit looks for a good minimum, and not merely for the one nearest its start."""
+        return self.algorithm == "auto" and isinstance(self.init, str)
+
+    @property
+    def max_gain(self) -> float | None:
+        """The share of the loss that one more iteration may gain when the fit ends, if that is limited."""
+        if self.algorithm == "lloyd" or self.cutoff is not None:
+            return None
+        return self.tol if self.explores else ROUGH_GAIN_PER_TOL * self.tol
 
 
 class Problem(ABC):
@@ -75,19 +90,24 @@ class Problem(ABC):
 
     def given_start(self, plan: Plan, rng: np.random.Generator) -> Array:
         """Check a user's starting centres, and copy them."""
-        source, shape = self.source, (plan.n_clusters, self.source.n_features)
         init = plan.init(self.given_rows(), plan.n_clusters, rng) if callable(plan.init) else plan.init
         centers = checks.as_rows(init.toarray() if hasattr(init, "toarray") else init, "init")
+        self.check_centers(centers, plan.n_clusters, "init")
+        return self.source.project(centers).copy()
+
+    def check_centers(self, centers: Array, n_clusters: int, name: str) -> None:
+        """Refuse centres from outside the fit that its kernels could not use."""
+        source, shape = self.source, (n_clusters, self.source.n_features)
         if centers.shape != shape:
-            raise ValueError(f"init must have shape (n_clusters, n_features) = {shape}, got {centers.shape}")
-        checks.require_finite(init=centers)
-        if source.spherical and not centers.any(axis=1).all():
-            raise ValueError(f"init has no direction in row {centers.any(axis=1).argmin()}, which is zero")
-        if not source.spherical and float(np.abs(centers).max()) > min(
-            1e150, float(np.finfo(source.dtype).max)
-        ):
-            checks.explain_failure(init=centers)
-        return source.project(centers).copy()
+            raise ValueError(
+                f"{name} must have shape (n_clusters, n_features) = {shape}, got {centers.shape}"
+            )
+        checks.require_finite(**{name: centers})
+        if source.spherical:
+            if not (has_direction := centers.any(axis=1)).all():
+                raise ValueError(f"{name} has no direction in row {has_direction.argmin()}, which is zero")
+        elif float(np.abs(centers).max()) > min(1e150, float(np.finfo(source.dtype).max)):
+            checks.explain_failure(**{name: centers})
 
     def inertia(self, partition: Division) -> float:
         """Under cosine a zero row is at 1 from every centre."""
@@ -139,7 +159,10 @@ class HeldProblem(Problem):
             return explore(source, plan.n_clusters, STARTS[plan.init], self.backend, run, rng)
         else:
             centers = source.take(STARTS[plan.init](source, plan.n_clusters, rng))
-        return Partition(source, centers, self.backend, plan.max_iter)
+        partition = Partition(source, centers, self.backend, plan.max_iter)
+        if plan.explores:
+            improve(partition, run, rng)
+        return partition
 
     def conclude(self, partition: Partition) -> tuple[int, Array, float]:
         return partition.fill_empty_clusters(), *self.outcome(partition)

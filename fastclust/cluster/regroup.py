@@ -1,25 +1,15 @@
 """Moving centres between regions: merge two clusters that hardly differ, to split one that gains more."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from fastclust.kernels.ordering import order_by_key
-from fastclust.kernels.regroup import find_merges, find_splits
+from fastclust.cluster.splits import Sample, best_splits
+from fastclust.kernels.regroup import find_merges
 from fastclust.runtime.checks import Array
 from fastclust.runtime.threads import map_ranges
-from fastclust.sources.dense import DenseRows
+from fastclust.sources.rows import Rows
 
 MERGE_DISCOUNT = 0.6  # a hopeful one: the rows of a merged cluster will find other neighbours too
 MANY_CLUSTERS = 160  # from here on, a cluster deals only with its nearest neighbours
-
-
-class Sample(NamedTuple):
-    """Labelled rows, weighted so that they stand for all."""
-
-    rows: Array
-    labels: Array
-    weights: Array
 
 
 def neighbours_of(points: Array, count: int) -> Array:
@@ -36,7 +26,7 @@ def _merge_into(points: Array, masses: Array, cluster: int, point: Array, mass: 
 
 
 def regroup(
-    source: DenseRows, points: Array, masses: Array, sample: Sample, discount: float, least_gain: float
+    source: Rows, points: Array, masses: Array, sample: Sample, discount: float, least_gain: float
 ) -> list[int]:
     """Make, in `points`, the moves whose gain exceeds their discounted cost by `least_gain`.
 
@@ -44,16 +34,8 @@ def regroup(
     estimated from the `sample`, but costs come from the true `masses`: a tiny cluster may have no row in it.
     Returns the clusters that changed.
     """
-    n_clusters, n_features = points.shape
-    order = order_by_key(sample.labels, n_clusters)
-    offsets = np.concatenate([[0], np.bincount(sample.labels, minlength=n_clusters).cumsum()])
-    rows, weights = sample.rows[order], sample.weights[order]
-    halves, gains = np.empty((2 * n_clusters, n_features)), np.empty(n_clusters)
-    map_ranges(
-        lambda a, b: find_splits(source.X, rows, weights, offsets, points, a, b, halves, gains),
-        n_clusters,
-        item_cost=len(rows) / n_clusters * (25 + n_features),
-    )
+    n_clusters = len(points)
+    halves, gains = best_splits(source, points, sample)
     if gains.max() <= least_gain:
         return []
     partners, costs = np.empty(n_clusters, np.intp), np.empty(n_clusters)
@@ -62,7 +44,7 @@ def regroup(
         if n_clusters >= MANY_CLUSTERS
         else np.tile(np.arange(n_clusters), (n_clusters, 1))
     )
-    cost = candidates.shape[1] * source.measuring_cost
+    cost = candidates.shape[1] * (4 + source.n_features / 4)
     map_ranges(lambda a, b: find_merges(points, masses, candidates, a, b, partners, costs), n_clusters, cost)
 
     changed: set[int] = set()

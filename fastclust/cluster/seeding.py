@@ -12,6 +12,7 @@ from fastclust.kernels.nearest import centers_of
 from fastclust.kernels.seeding import BLOCK, WORD, Pool, draw_rows, spend_pool, spend_pool_serially
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed, read_only
+from fastclust.runtime.memory import require_memory
 from fastclust.runtime.settings import thread_count
 from fastclust.sources.dense import DenseRows
 from fastclust.sources.partition import as_source
@@ -61,6 +62,11 @@ def kmeans_plusplus(
     rows = checks.as_matrix(X, "X")
     n_clusters = checks.as_cluster_count(n_clusters, rows.shape[0])
     source = as_source(rows, checks.as_weights(sample_weight, rows.shape[0]), rows.dtype, spherical=False)
+    require_memory(
+        n_clusters * source.n_features * rows.dtype.itemsize,
+        f"{n_clusters:,} dense centres of {source.n_features:,} features",
+        "ask for fewer clusters, or drop or hash features",
+    )
     indices = greedy_rows(source, n_clusters, trial_generators(rng, 1)[0])
     return Seeds(source.take(indices), indices)
 

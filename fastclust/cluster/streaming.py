@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.cluster.auto import LEAST_SHARE, MOST_REGROUPINGS, explore
+from fastclust.cluster.auto import LARGE_GAIN, LEAST_SHARE, MOST_REGROUPINGS, explore
 from fastclust.cluster.checkpoints import Checkpoint
 from fastclust.cluster.lloyd import Run, lloyd
-from fastclust.cluster.problem import STARTS, Plan, Problem
-from fastclust.cluster.regroup import Sample, regroup
+from fastclust.cluster.problem import ROUGH_GAIN_PER_TOL, STARTS, Plan, Problem
+from fastclust.cluster.regroup import regroup
 from fastclust.cluster.seeding import greedy_rows
+from fastclust.cluster.splits import Sample
 from fastclust.distance.assignment import assign
 from fastclust.distance.streamed import column_in
 from fastclust.kernels.settle import Stopping, has_settled
@@ -28,7 +29,6 @@ from fastclust.streams.base import Stream
 _SAMPLE_SHARE, _SAMPLE_BYTES = 0.02, 2**26
 _FEWEST_PER_CLUSTER, _MOST_PER_CLUSTER = 50, 5000
 _OVERSAMPLING_ROUNDS = 2
-_GAIN_PER_TOL = 10
 
 Path = str | os.PathLike[str]
 
@@ -55,8 +55,8 @@ class StreamedProblem(Problem):
             raise ValueError("labels_out and checkpoint must name two different files")
         self.stream, self.metric, self.backend = stream, metric, backend_name(backend)
         self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint)
-        if self.checkpoint is not None and self.checkpoint.seeds is not None and not plan.is_seeded:
-            plan = plan._replace(seeds=self.checkpoint.seeds)
+        if self.checkpoint is not None and not plan.is_seeded:
+            plan = plan._replace(seeds=self.checkpoint.seeds_or(plan.seeds))
         self.plan, self.files = plan, ExitStack()
         self.labels_out = labels_out
         self.labelled: Array | None = None  # the centres whose labels have been written
@@ -72,25 +72,35 @@ class StreamedProblem(Problem):
                 _SAMPLE_BYTES / 8 / stream.n_features,
             )
             size = max(int(wanted) * isinstance(plan.init, str), _FEWEST_PER_CLUSTER * plan.n_clusters, 500)
-            self.source = StreamedRows(
-                stream, self.metric == "cosine", self.backend, size, int(plan.seeds[0])
-            )
+            is_saved, spherical = self.checkpoint is not None, self.metric == "cosine"
+            self.source = StreamedRows(stream, spherical, self.backend, size, int(plan.seeds[0]), is_saved)
             if self.checkpoint is not None:
-                self.checkpoint.claim(plan.seeds, self._fingerprint())
+                self.checkpoint.claim(plan.seeds, self._fingerprint(), self.source.checksum)
+                self._check_saved_centers(self.checkpoint)
             self.files = files.pop_all()
         return self
 
     def __exit__(self, *error: Any) -> None:
         self.files.__exit__(*error)
 
+    def _check_saved_centers(self, checkpoint: Checkpoint) -> None:
+        for trial in checkpoint.trials:
+            if trial.centers.dtype != self.source.dtype:
+                raise checkpoint.unreadable(f"centers are {trial.centers.dtype}, not {self.source.dtype}")
+            try:
+                self.check_centers(trial.centers, self.plan.n_clusters, "centers")
+            except ValueError as error:
+                raise checkpoint.unreadable(error) from None
+
     def _fingerprint(self) -> str:
-        """Of the arguments and the data. A single trial may be given more iterations."""
+        """A hash of the arguments and the sample. It is part of the checkpoint's format."""
         plan, source = self.plan, self.source
         init = "a function" if callable(plan.init) else np.asarray(plan.init).tolist()
-        max_iter = plan.max_iter * (len(plan.seeds) > 1)
-        facts = plan._replace(init=init, seeds=plan.seeds.tolist(), is_seeded=True, max_iter=max_iter)
+        max_iter = plan.max_iter if len(plan.seeds) > 1 else 0  # a single trial may be given more
+        stopping, seeds = (max_iter, plan.tol, plan.cutoff), plan.seeds.tolist()
+        arguments = plan.n_clusters, init, plan.explores, *stopping, plan.select, seeds, True
         data = self.metric, source.n_rows, f"{source.variance:.9e}"
-        digest = hashlib.sha256(repr((tuple(facts), data)).encode())
+        digest = hashlib.sha256(repr((arguments, data)).encode())
         digest.update(source.sample.X.data)
         digest.update(source.sample.weights.data)
         return digest.hexdigest()
@@ -104,10 +114,14 @@ class StreamedProblem(Problem):
             centers, run.n_iter, run.converged = saved[run.trial]
         else:
             centers = self._first_centers(run, key, rng)
-        partition = StreamedPartition(self.source, centers)
+        is_chosen = self.stream.is_local and len(plan.seeds) == 1
+        partition = StreamedPartition(self.source, centers, self.column.write if is_chosen else None)
+        if run.converged and run.max_gain is not None:  # a file's word is checked against the rows
+            run.converged = partition.gains_at_most(ROUGH_GAIN_PER_TOL * plan.tol)
         if (checkpoint := self.checkpoint) is not None:
             run.keeper = lambda centers: checkpoint.save(run.trial, centers, run.n_iter, run.converged)
-            run.keeper(centers)
+            if run.trial == len(saved):
+                run.keeper(centers)
         if plan.explores:
             self._explore(partition, run, key + _OVERSAMPLING_ROUNDS)
         return partition
@@ -117,7 +131,7 @@ class StreamedProblem(Problem):
         if not isinstance(plan.init, str):
             return self.given_start(plan, rng)
         if plan.explores and sample.n_rows >= plan.n_clusters:
-            trial = Run(run.trial, 300, Stopping(1e-5 * sample.variance, 0.0), None, False)
+            trial = Run(run.trial, 300, Stopping(1e-5 * sample.variance, 0.0), 1e-5, None, False)
             return _settled(
                 explore(sample, plan.n_clusters, STARTS[plan.init], self.backend, trial, rng), trial
             )
@@ -131,31 +145,37 @@ class StreamedProblem(Problem):
     def _explore(self, partition: StreamedPartition, run: Run, key: int) -> None:
         """Lloyd's iteration, in which each pass also draws costly rows, to find what the sample missed."""
         source, plan = self.source, self.plan
+        drawn_ahead = None
         while run.remaining and not run.converged:
-            drawn, stand_for = partition.draw(key + run.n_iter)
+            drawn, stand_for = drawn_ahead or partition.draw(key + run.n_iter)
+            drawn_ahead = None
             masses, loss = partition.weigh().copy(), partition.loss() / source.weight_unit
             points = partition.points.copy()
             if (
-                run.n_iter < MOST_REGROUPINGS
-                and len(stand_for)
+                len(stand_for)
                 and plan.n_clusters > 1
                 and loss > max(source.resolution * masses.sum(), 1e-280)
             ):
-                pool = source.pool(drawn, stand_for)
+                # Gains are estimates, so late moves must promise more, or they could go on for ever.
+                share = max(LEAST_SHARE / len(points), LARGE_GAIN if run.n_iter >= MOST_REGROUPINGS else 0)
                 sample = Sample(np.arange(len(stand_for)), drawn.labels, stand_for)
-                if regroup(pool, points, masses, sample, 1, LEAST_SHARE * loss / len(points)):
+                if regroup(source.pool(drawn, stand_for), points, masses, sample, 1, share * loss):
                     shifts = partition.move_to(source.project(points))
                     run.record(partition.centers, shifts)
                     continue
             shifts = partition.step()
-            gains_little = (
-                plan.cutoff is None and masses.all() and masses @ shifts <= _GAIN_PER_TOL * plan.tol * loss
-            )
-            run.converged = bool(gains_little or has_settled(shifts, run.stopping))
+            if plan.cutoff is None:
+                is_still = math.fsum(masses * shifts) <= ROUGH_GAIN_PER_TOL * plan.tol * loss
+            else:
+                is_still = has_settled(shifts, run.stopping)
+            if is_still and run.max_gain is not None:
+                # One pass checks that the fit has ended, and serves the next iteration if it has not.
+                drawn_ahead = partition.draw(key + run.n_iter + 1, may_be_last=True)
+            run.converged = is_still and run.accepts(partition)
             run.record(partition.centers, shifts)
 
     def conclude(self, partition: Any) -> tuple[int, Any, float]:
-        partition.finish(self.column.write if self.stream.is_local and len(self.plan.seeds) == 1 else None)
+        partition.finish()
         n_occupied = partition.fill_empty_clusters()
         self.labelled = partition.centers if partition.write else None
         self.zero_weight = math.fsum(partition.totals.zero_weights) * self.source.weight_unit
@@ -170,7 +190,8 @@ class StreamedProblem(Problem):
         if not self.stream.is_local:
             return labels
         if self.labelled is not centers:
-            (partition := StreamedPartition(self.source, centers)).finish(self.column.write)
+            partition = StreamedPartition(self.source, centers, self.column.write)
+            partition.finish()
             partition.weigh()
         self.files.close()
         return self.column.values

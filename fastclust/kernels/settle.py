@@ -30,6 +30,13 @@ def move_points(centers: Array, points: Array, squared_shifts: Array, start: int
 
 
 @kernel
+def measure_shifts(centers: Array, points: Array, squared_shifts: Array) -> None:
+    """How far each of the `points` is from its centre."""
+    for center in range(centers.shape[0]):
+        squared_shifts[center] = squared_distance(centers, center, points, center)
+
+
+@kernel
 def has_settled(squared_shifts: Array, stopping: Stopping) -> bool:
     """Whether shifts so small end the fit."""
     total = largest = 0.0

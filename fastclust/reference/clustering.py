@@ -98,17 +98,21 @@ def kmeans(
     max_iter: int = 300,
     tol: float = 1e-4,
     cutoff: float | None = None,
-    algorithm: str = "lloyd",
+    algorithm: str = "auto",
     metric: str = "euclidean",
     sample_weight: Sequence[float] | None = None,
     rng: Any = None,
 ) -> KMeansResult:
-    """The best of `n_init` runs of Lloyd's algorithm, whatever `algorithm` says."""
+    """The best of `n_init` runs of Lloyd's algorithm. Here "auto" never explores.
+
+    Under "auto", a run also goes on while the next means would gain more than ``10 * tol`` of the loss.
+    """
     data = as_lists(X)
     weights = [1.0] * len(data) if sample_weight is None else list(map(float, sample_weight))
     narrow = getattr(X, "itemsize", 8) <= 2 or getattr(X, "dtype", None) == "float32"
     lloyd = _Lloyd(data, weights, metric == "cosine", narrow)
 
+    max_gain = 10 * tol if algorithm == "auto" and cutoff is None else None
     fits = []
     for generator in _generators(rng, n_init if isinstance(init, str) else 1):
         if isinstance(init, str):
@@ -116,7 +120,7 @@ def kmeans(
             start = [lloyd.rows[i] for i in choose(lloyd.rows, lloyd.weights, n_clusters, generator)]
         else:
             start = as_lists(init)
-        centers, n_iter, converged = lloyd.run(start, max_iter, tol, cutoff)
+        centers, n_iter, converged = lloyd.run(start, max_iter, tol, cutoff, max_gain)
         labels, distances = assign(data, centers, metric="cosine" if metric == "cosine" else "sqeuclidean")
         score = inertia = math.fsum(
             weight * distance for weight, distance in zip(weights, distances, strict=True)
@@ -143,7 +147,7 @@ class _Lloyd:
         self.resolution = spherical * (4 * 2.0 ** (-23 if narrow else -52)) ** 2  # one direction, rounded
 
     def run(
-        self, start: list[Row], max_iter: int, tol: float, cutoff: float | None
+        self, start: list[Row], max_iter: int, tol: float, cutoff: float | None, max_gain: float | None
     ) -> tuple[list[Row], int, bool]:
         tolerance = tol * statistics.fmean(map(statistics.pvariance, zip(*self.rows, strict=True)))
         centers, n_iter, converged = list(map(self.rounded, start)), 0, False
@@ -157,6 +161,7 @@ class _Lloyd:
             converged = (
                 sum(shifts) <= tolerance if cutoff is None else max(shifts) ** 0.5 < cutoff or not any(shifts)
             )
+            converged = converged and (max_gain is None or self.gains_at_most(centers, max_gain))
             n_iter += 1
         for _ in range(len(centers)):
             if not (claims := self.assign(centers)[1]):
@@ -164,6 +169,17 @@ class _Lloyd:
             for cluster, i in claims:
                 centers[cluster] = self.rounded(self.rows[i])
         return centers, n_iter, converged
+
+    def gains_at_most(self, centers: list[Row], share: float) -> bool:
+        """Whether no empty cluster can take a row, and the means would gain at most `share` of the loss."""
+        labels, claims = self.assign(centers)
+        points = list(map(self.place, centers))
+        means = [self.place(self.mean(labels, cluster) or old) for cluster, old in enumerate(centers)]
+        gain = loss = 0.0
+        for row, weight, label in zip(self.rows, self.weights, labels, strict=True):
+            gain += weight * squared_distance(means[label], points[label])
+            loss += weight * squared_distance(row, points[label])
+        return not claims and gain <= share * loss
 
     def assign(self, centers: list[Row]) -> tuple[list[int], list[tuple[int, int]]]:
         """The labels; and for each empty cluster, the farthest row left that has weight and is off centre."""

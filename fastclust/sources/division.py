@@ -1,11 +1,12 @@
 """Rows divided among centres: the state that Lloyd's iteration advances, wherever the rows are."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from fastclust.kernels.settle import Stopping
+from fastclust.kernels.settle import Stopping, measure_shifts
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.sources.rows import Geometry
 
@@ -48,6 +49,18 @@ class Division(ABC):
     def steps(self, stopping: Stopping, max_steps: int) -> tuple[int, bool]:
         """Take steps in compiled code, if that can be done. Returns how many, and whether it settled."""
         return 0, False
+
+    def gains_at_most(self, share: float) -> bool:
+        """Whether moving the centres to their means would lower the loss by no more than `share` of it.
+
+        It is false while an empty cluster could take a row.
+        """
+        if len(self._claims()[0]):
+            return False
+        targets, squared_shifts = self.source.place(self._next_centers()), np.empty(len(self.centers))
+        measure_shifts(targets, self.points, squared_shifts)
+        gain = math.fsum(self.weigh() * squared_shifts) * self.source.weight_unit
+        return gain == 0 or gain <= share * self.loss()
 
     def fill_empty_clusters(self) -> int:
         """Move the centres of empty clusters onto the farthest rows. Returns how many clusters have rows."""

@@ -30,6 +30,7 @@ class Partition(Division):
     """
 
     source: Rows
+    _loss: float | None  # until the labels change
 
     def __init__(
         self, source: Rows, centers: Array, backend: str, n_steps: int, rough_labels: Array | None = None
@@ -56,7 +57,7 @@ class Partition(Division):
         outcome = settle(
             labeller.X, source.weights, source.rounders, *state, self.labels, stopping, max_steps
         )
-        self.centers = self.points.astype(source.dtype)
+        self.centers, self._loss = self.points.astype(source.dtype), None
         return outcome
 
     def move_to(self, centers: Array, always: bool = False) -> Array:
@@ -74,6 +75,11 @@ class Partition(Division):
         return self.masses
 
     def loss(self) -> float:
+        if self._loss is None:
+            self._loss = self._measure_loss()
+        return self._loss
+
+    def _measure_loss(self) -> float:
         source, measure = self.source, self.source.measurer(self.points)
 
         def block_loss(start: int, stop: int) -> float:
@@ -82,6 +88,8 @@ class Partition(Division):
         return math.fsum(map_blocks(block_loss, source.n_rows, source.measuring_cost)) * source.weight_unit
 
     def _relabel(self) -> None:
+        self._loss = None
+
         def relabel(start: int, stop: int) -> None:
             self.sums.move(*self.labeller.relabel(start, stop))
 

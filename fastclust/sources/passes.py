@@ -13,6 +13,7 @@ from fastclust.kernels.panels import frame_of, padded
 from fastclust.kernels.sums import move_rows, survey_rows
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.plans import SQUARE
+from fastclust.sources.checksums import checksum_of
 from fastclust.sources.draws import Draw, Drawn
 from fastclust.streams.base import Chunk
 
@@ -54,16 +55,27 @@ class Census(NamedTuple):
     varies: bool
 
 
+class Findings(NamedTuple):
+    """What the first pass finds in some chunks."""
+
+    lines: list[Array]  # each a `Census`, followed by its mean
+    drawn: list[Drawn]
+    checksum: int
+
+
 class Survey(NamedTuple):
-    """The first pass: a census, and an even sample of the rows that have weight."""
+    """The first pass: a census, an even sample of the rows that have weight, and a checksum if `hashed`."""
 
     view: View
     draw: Draw
+    hashed: bool
 
-    def run(self, chunk: Chunk) -> tuple[list[Array], list[Drawn]]:
-        lines, drawn = [], []
+    def run(self, chunk: Chunk) -> Findings:
+        lines, drawn, checksum = [], [], 0
         for block, *_ in self.view.blocks(chunk):
             first, rows, weights = block
+            if self.hashed:
+                checksum += checksum_of(first, rows, weights)
             frame, sums = frame_of(rows, rows.dtype), np.zeros(padded(rows.shape[1]))
             squares, largest, smallest = survey_rows(rows, frame, sums)
             is_usable = np.ones(len(rows), bool) if weights is None else weights > 0
@@ -86,11 +98,14 @@ class Survey(NamedTuple):
                 )
                 lines.append(np.concatenate([census, (frame.origin[0] + sums / len(rows))[: rows.shape[1]]]))
             drawn.append(self.draw.offer(first, rows, weights, is_usable, is_usable.astype(FLOAT64)))
-        return [merged_census(np.array(lines))], self.draw.gather(drawn, join=True)
+        return Findings([merged_census(np.array(lines))], self.draw.gather(drawn, join=True), checksum)
 
-    def combine(self, parts: list[tuple[list[Array], list[Drawn]]]) -> tuple[list[Array], list[Drawn]]:
-        lines, drawn = ([item for items in side for item in items] for side in zip(*parts, strict=True))
-        return lines, self.draw.gather(drawn)
+    def combine(self, parts: list[Findings]) -> Findings:
+        return Findings(
+            lines=[line for part in parts for line in part.lines],
+            drawn=self.draw.gather([drawn for part in parts for drawn in part.drawn]),
+            checksum=sum(part.checksum for part in parts),
+        )
 
 
 def merged_census(lines: Array) -> Array:

@@ -10,7 +10,10 @@ from fastclust.kernels.exact import unit_rows
 from fastclust.kernels.sums import rounders_for
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_ranges
+
+_BYTES_PER_COORDINATE = 56  # the peak of a sparse fit on 2**20 features, less its exact sums
 
 #: ``measure(labels, start, stop)``: the squared distances of those rows to the points that label them.
 Measure = Callable[[Array, int, int], Array]
@@ -38,6 +41,14 @@ class Geometry:
         (self.n_rows, self.n_features), self.dtype, self.spherical = shape, dtype, spherical
         # Two roundings of one direction can be this far apart, squared.
         self.resolution = (4 * float(np.finfo(dtype).eps)) ** 2 if spherical else 0.0
+
+    def require_room_for(self, n_clusters: int) -> None:
+        """Refuse centres that cannot fit in memory. They are dense, even if the rows are sparse."""
+        require_memory(
+            n_clusters * self.n_features * (_BYTES_PER_COORDINATE + 8 * len(self.rounders)),
+            f"{n_clusters:,} dense centres of {self.n_features:,} features, with their sums,",
+            "ask for fewer clusters, or drop or hash features",
+        )
 
     def project(self, centers: Array) -> Array:
         """Centres as they are returned: of length 1 if spherical, and in `dtype`."""

@@ -23,9 +23,14 @@ class SparseRows(Rows):
         counts, means, spreads = sums.T
         with np.errstate(all="ignore"):  # the stored values' own spread, and that between them and the zeros
             squares = float(np.sum(spreads + means**2 * counts * (1 - counts / self.n_rows)))
-        require_safe_magnitudes(X, largest * 1e60, squares, varies=lambda: 0 < largest < 1e-100)
+        # Sparse rows are not centred, so their squared lengths must be finite too.
+        require_safe_magnitudes(X, largest * 1e50, squares, self._varies)
         self.variance = squares / self.n_rows / self.n_features
         self._plan_sums(largest, smallest, X.dtype)
+
+    def _varies(self) -> bool:
+        matrix = self.X.to_scipy()
+        return bool((matrix.max(axis=0) != matrix.min(axis=0)).nnz)
 
     def dense_rows(self, rows: Array) -> Array:
         return self.X.to_scipy()[rows].toarray()

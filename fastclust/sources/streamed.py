@@ -22,15 +22,20 @@ _MOST_DRAWN_PER_CLUSTER = 200
 
 
 class StreamedRows(Geometry):
-    """What one pass finds: that the rows are valid, their magnitudes, and an even `sample` of them."""
+    """What one pass finds: that the rows are valid, their magnitudes, and an even `sample` of them.
 
-    def __init__(self, stream: Stream, spherical: bool, backend: str, sample_size: int, key: int) -> None:
+    If `hashed`, it also finds a `checksum` of every row and weight.
+    """
+
+    def __init__(
+        self, stream: Stream, spherical: bool, backend: str, sample_size: int, key: int, hashed: bool
+    ) -> None:
         super().__init__((stream.n_rows, stream.n_features), stream.dtype, spherical)
         self.stream, self.view, self.sample_size = stream, View(stream.dtype, spherical, backend), sample_size
-        census, drawn = self._survey(self.n_rows, key)
+        census, drawn, self.checksum = self._survey(self.n_rows, key, hashed)
         _require_valid(census, spherical)
         if 2 * census.n_usable < self.n_rows or not len(drawn.places):  # too few were drawn
-            drawn = self._survey(census.n_usable, key)[1]
+            drawn = self._survey(census.n_usable, key, hashed=False)[1]
         self.variance = census.squares / self.n_rows / self.n_features
         self.weight_unit = unit_of(census.heaviest)
         self.view = self.view._replace(weight_unit=self.weight_unit)
@@ -40,13 +45,14 @@ class StreamedRows(Geometry):
         self.sample = self.pool(drawn, drawn.weights if is_weighted else None)
         self.total_weight = drawn.weights.mean() / self.weight_unit * census.n_usable  # an estimate
 
-    def _survey(self, n_usable: int, key: int) -> tuple[Census, Drawn]:
+    def _survey(self, n_usable: int, key: int, hashed: bool) -> tuple[Census, Drawn, int]:
         draw = Draw(
             n_usable / self.sample_size if n_usable > self.sample_size else 0.5, 2 * self.sample_size, key
         )
-        survey = Survey(self.view, draw)
-        lines, drawn = self.stream.fold(survey.run, survey.combine)
-        return Census(*merged_census(np.array(lines))[: len(Census._fields)]), draw.close(drawn)[0]
+        survey = Survey(self.view, draw, hashed)
+        found = self.stream.fold(survey.run, survey.combine)
+        census = Census(*merged_census(np.array(found.lines))[: len(Census._fields)])
+        return census, draw.close(found.drawn)[0], found.checksum % 2**64
 
     def pool(self, drawn: Drawn, weights: Array | None) -> DenseRows:
         """Drawn rows, as a source in memory."""
@@ -69,14 +75,15 @@ def _require_valid(census: Census, spherical: bool) -> None:
 
 
 class StreamedPartition(Division):
-    """A pass is made only when its totals are asked for."""
+    """A pass is made only when its totals are asked for. One that may be the last also writes the labels."""
 
     source: StreamedRows
 
-    def __init__(self, source: StreamedRows, centers: Array) -> None:
+    def __init__(
+        self, source: StreamedRows, centers: Array, write: Callable[[int, Array], None] | None = None
+    ) -> None:
         super().__init__(source, centers)
-        self.write: Callable[[int, Array], None] | None = None
-        self.is_finished = False
+        self.write, self.is_finished, self._has_written = write, False, False
         self._totals: Totals | None = None
 
     def move_to(self, centers: Array, always: bool = False) -> Array:
@@ -86,11 +93,16 @@ class StreamedPartition(Division):
             self._totals = None
         return shifts
 
-    def finish(self, write: Callable[[int, Array], None] | None) -> None:
-        """From now on, passes make no sums, and may `write` the labels."""
-        self.is_finished, self.write = True, write
-        if write is not None:
+    def finish(self) -> None:
+        """From now on, passes make no sums, and write the labels."""
+        self.is_finished = True
+        if self.write is not None and not self._has_written:
             self._totals = None
+
+    def gains_at_most(self, share: float) -> bool:
+        if self._totals is None:
+            self._tally(may_be_last=True)
+        return super().gains_at_most(share)
 
     def weigh(self) -> Array:
         if self.totals.limbs.ndim == 1:
@@ -106,7 +118,7 @@ class StreamedPartition(Division):
     def totals(self) -> Totals:
         return self._totals or self._tally()
 
-    def draw(self, key: int) -> tuple[Drawn, Array]:
+    def draw(self, key: int, may_be_last: bool = False) -> tuple[Drawn, Array]:
         """A round of k-means||: rows drawn by their share of loss and weight, and what each stands for."""
         source, sample = self.source, self.source.sample
         labels, squared = np.empty(sample.n_rows, np.int32), np.empty(sample.n_rows)
@@ -118,11 +130,13 @@ class StreamedPartition(Division):
         typical = typical or source.variance * 1e-6 or 1.0
         size = max(min(source.sample_size // 2, _MOST_DRAWN_PER_CLUSTER * len(self.centers)), 1)
         draw = Draw(2 * typical * source.total_weight / size, 3 * size, key)
-        return draw.close(self._tally(draw, typical).drawn)
+        return draw.close(self._tally(draw, typical, may_be_last).drawn)
 
-    def _tally(self, draw: Draw | None = None, typical: float = 0) -> Totals:
+    def _tally(self, draw: Draw | None = None, typical: float = 0, may_be_last: bool = False) -> Totals:
+        self._has_written = may_be_last or self.is_finished
+        write = self.write if self._has_written else None
         rounders = None if self.is_finished else self.source.rounders
-        tally = Tally(self.source.view, self.points, rounders, draw, typical, self.write)
+        tally = Tally(self.source.view, self.points, rounders, draw, typical, write)
         self._totals = self.source.stream.fold(tally.run, tally.combine, search_cost(*self.points.shape))
         return self._totals
 

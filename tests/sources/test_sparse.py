@@ -67,9 +67,10 @@ def test_every_format_gives_the_dense_fit(form):
             (matrix.data.repeat(2) / 2, matrix.indices.repeat(2), 2 * matrix.indptr), X.shape
         )
     stored = matrix.nnz
-    np.testing.assert_array_equal(
-        fc.kmeans(matrix, 6, rng=0).centers, fc.kmeans(X, 6, algorithm="lloyd", rng=0).centers
-    )
+    lloyd = {"algorithm": "lloyd", "rng": 0}
+    np.testing.assert_array_equal(fc.kmeans(matrix, 6, **lloyd).centers, fc.kmeans(X, 6, **lloyd).centers)
+    tidy = scipy.sparse.csr_array(X)
+    np.testing.assert_array_equal(fc.kmeans(matrix, 6, rng=0).centers, fc.kmeans(tidy, 6, rng=0).centers)
     assert matrix.nnz == stored
 
 
@@ -100,3 +101,17 @@ def test_bad_input(call, metric):
 def test_seeding_survives_an_offset(seed):
     X = np.random.default_rng(0).random((300, 3)) + 20 * np.eye(3).repeat(100, axis=0) + 1e10
     assert sorted(fc.kmeans_plusplus(scipy.sparse.csr_array(X), 3, rng=seed).indices // 100) == [0, 1, 2]
+
+
+def test_centres_that_cannot_fit_are_refused_at_once(monkeypatch):
+    monkeypatch.setattr("fastclust.runtime.memory.available_bytes", lambda: 10**9)
+    X = scipy.sparse.eye_array(3000, 2**20, format="csr")
+    for call in (fc.kmeans, fc.kmeans_plusplus, lambda X, k: fc.KMeans(k).fit(X)):
+        with pytest.raises(MemoryError, match=r"2,000 dense centres .* GB.* fewer clusters"):
+            call(X, 2000)
+
+
+@pytest.mark.parametrize("rows", [[[1e-140, 0], [1e-140, 0]], [[1e142, 0], [0, 1]], [[1e-130, 0], [0, 1]]])
+def test_extreme_values_are_accepted_as_in_dense_rows(rows):
+    sparse, dense = (fc.kmeans(X, 1, rng=0) for X in (scipy.sparse.csr_array(rows), rows))
+    np.testing.assert_array_equal(sparse.centers, dense.centers)
