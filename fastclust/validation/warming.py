@@ -9,6 +9,7 @@ import numpy as np
 
 import fastclust as fc
 from fastclust.runtime.progress import ProgressBar
+from fastclust.sources.checksums import checksum_of
 from fastclust.streams import as_stream
 
 Call = Callable[[], Any]
@@ -78,6 +79,7 @@ def _means(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
     yield partial(fit, wide, 170, algorithm="lloyd")
     yield partial(fit, as_stream(narrow[:999]), 3)
     yield partial(fit, as_stream(small), 2, init=small[[0, 0]])
+    yield partial(checksum_of, 0, small, None)
 
 
 def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
