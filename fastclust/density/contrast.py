@@ -14,8 +14,12 @@ from fastclust.runtime.checks import Array
 
 _SATURATED_SCORE = 0.95  # the median is 0.99 on embeddings, MNIST and SIFT, and 0.92 on iris
 _DOMINANT_SHARE = 2 / 3  # of the rows; on embeddings, MNIST and SIFT one cluster takes them all
+_LARGE_SHARE = 1 / 4  # in samples of news embeddings, one topic may split off and leave the rest as a cluster
+_CLEAR_GAP = 1.5  # times the distance between neighbouring members
 _MOST_DIMENSIONS = 4  # the local dimension is 6 on small images of digits, 13 on MNIST and 21 on embeddings
+_COPY_DISTANCE = 0.01  # of the usual distance to the nearest point
 _ROWS_TO_SHUFFLE = 1000
+_ROWS_TO_MEASURE = 100
 _ROWS_PER_AXIS = 5
 
 
@@ -38,28 +42,39 @@ def member_reach(links: Links, is_member: Array) -> float:
 def require_contrast(
     rows: Array, near: Neighborhoods, labels: Array, scores: Array, rng: np.random.Generator
 ) -> None:
-    """Refuse a fit whose rows are mostly one cluster only because no background lies among them.
+    """Refuse a fit in which many rows are one cluster only because no background lies among them.
 
     One cluster is the right answer for a curve or a sheet, where a gap would show, and for a plain blob.
+    So it is for a group that a clear gap parts from a third of the rows or more.
     """
-    members = np.flatnonzero(labels == np.bincount(labels[labels >= 0], minlength=1).argmax())
-    if len(members) < _DOMINANT_SHARE * len(labels) or not is_saturated(scores[members]):
+    if rows.shape[1] <= _MOST_DIMENSIONS:
         return
-    if rows.shape[1] <= _MOST_DIMENSIONS or _local_dimension(near, members) <= _MOST_DIMENSIONS:
-        return
-    if _is_plain_blob(rows[rng.permutation(members)[:_ROWS_TO_SHUFFLE]], rng):
-        return
-    raise ValueError(
-        f"X has too many dimensions for a density ratio: in its {rows.shape[1]:,} varying columns the "
-        f"background is empty where the rows are, so {len(members) / len(labels):.0%} of them would be one "
-        "cluster, whatever groups they hold. Use fastclust.kmeans or fastclust.linkage (for embeddings, "
-        "kmeans with metric='cosine'), or first reduce X to two or three columns, as with PCA"
-    )
+    # A pile of copies, as of the embedding of an empty text, is a cluster that says nothing of the rest.
+    nearest = near.distances[: len(rows), 0]
+    is_distinct = nearest >= _COPY_DISTANCE * np.quantile(nearest, 0.9)
+    shares = np.bincount(labels[is_distinct & (labels >= 0)]) / is_distinct.sum()
+    for label in np.flatnonzero(shares >= _LARGE_SHARE):
+        members = np.flatnonzero(is_distinct & (labels == label))
+        if not is_saturated(scores[members]) or _local_dimension(near, members) <= _MOST_DIMENSIONS:
+            continue
+        sample = rng.permutation(members)[:_ROWS_TO_SHUFFLE]
+        if shares[label] < _DOMINANT_SHARE:
+            to_others = nearest_neighbors(rows[sample[:_ROWS_TO_MEASURE]], rows[labels != label]).distances
+            if np.median(to_others) >= _CLEAR_GAP * np.median(nearest[members]):
+                continue
+        if not _is_plain_blob(rows[sample], rng):
+            raise ValueError(
+                f"X has too many dimensions for a density ratio: in its {rows.shape[1]:,} varying columns "
+                f"the background is empty where the rows are, so {shares[label]:.0%} of the distinct rows "
+                "would be one cluster, whatever groups they hold. Use fastclust.kmeans or fastclust.linkage "
+                "(for embeddings, kmeans with metric='cosine'), or first reduce X to two or three columns, "
+                "as with PCA"
+            )
 
 
 def _local_dimension(near: Neighborhoods, members: Array) -> float:
     """The power of its radius by which a ball's number of points grows, around the median member."""
-    half = near.distances.shape[1] // 2
+    half = min(near.distances.shape[1], len(members) - 1) // 2
     inner, outer = near.distances[members, half - 1], near.distances[members, 2 * half - 1]
     shrinkage = float(np.median(inner / outer.clip(np.finfo(np.float32).tiny)))
     return math.log(0.5) / math.log(shrinkage) if 0 < shrinkage < 1 else 0
@@ -68,7 +83,7 @@ def _local_dimension(near: Neighborhoods, members: Array) -> float:
 def _is_plain_blob(rows: Array, rng: np.random.Generator) -> bool:
     """Whether the rows vary independently along their columns, or else along their principal axes."""
     # Gaussian blobs measure 0.5, give or take 0.65 / sqrt(n). Embeddings, MNIST and SIFT measure over 0.85.
-    limit = 0.55 + 2 / math.sqrt(len(rows))
+    limit = min(0.55 + 2 / math.sqrt(len(rows)), 0.8)
     if _separability(rows, rng) <= limit:
         return True
     if len(rows) < _ROWS_PER_AXIS * rows.shape[1]:  # axes from so few rows would fit any groups

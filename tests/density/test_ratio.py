@@ -191,7 +191,9 @@ def embeddings():
 
 WIDE = {
     "embeddings": embeddings,
-    "a few embeddings": lambda: embeddings()[:80],
+    "a few embeddings": lambda: embeddings()[:25],
+    "embeddings and a pile": lambda: embeddings()[np.arange(500).clip(200)],
+    "embeddings of which one topic splits off": lambda: embeddings()[1080:1880],
     "copied embeddings": lambda: embeddings()[:100].repeat(8, axis=0),
     "mnist": lambda: datasets.mnist()[:400],
     "sift": lambda: datasets.sift()[:800],
@@ -216,6 +218,11 @@ def test_wide_data_that_is_mostly_one_cluster_is_answered():
     for X in blob, blob @ turn, helix:
         assert np.mean(fc.density_ratio(X, rng=0).labels == 0) > 0.95
     assert agreement(*make_blobs([570, 30], 50, random_state=0)) > 0.95
+
+
+def test_wide_real_groups_with_a_clear_gap_are_answered():
+    X, truth = load_digits(n_class=2, return_X_y=True)
+    assert agreement(X, truth) > 0.8
 
 
 def test_piles_are_clusters():
