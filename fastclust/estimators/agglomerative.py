@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from fastclust.distance.metrics import MetricName
-from fastclust.estimators.base import validated
+from fastclust.estimators.base import undone_on_error, validated
 from fastclust.hierarchy.linkage import linkage
 from fastclust.hierarchy.trees import cut
 from fastclust.runtime import checks
@@ -53,6 +53,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         self.distance_threshold = distance_threshold
         self.compute_full_tree, self.compute_distances = compute_full_tree, compute_distances
 
+    @undone_on_error
     def fit(self, X: Any, y: object = None) -> Self:
         """Build the tree of `X`, and cut it."""
         X, height = validated(self, X, reset=True, metric=self.metric), self.distance_threshold

@@ -1,7 +1,9 @@
 """What all the estimators do with their arguments."""
 
+import functools
 import numbers
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -10,6 +12,27 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.distance.metrics import MetricName, find_metric
 from fastclust.runtime import checks, items
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def undone_on_error(fit: Method) -> Method:
+    """Make a method that fits leave the estimator as it was, if it raises.
+
+    Otherwise the features of the new rows would be recorded beside the model of the old ones.
+    """
+
+    @functools.wraps(fit)
+    def guarded(estimator: BaseEstimator, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(estimator))
+        try:
+            return fit(estimator, *args, **kwargs)
+        except BaseException:
+            vars(estimator).clear()
+            vars(estimator).update(before)
+            raise
+
+    return cast(Method, guarded)
 
 
 def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricName = "euclidean") -> Any:

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.estimators.base import generator, validated
+from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
+from fastclust.kernels.target import OCTET
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.splitting.by_means import MeansSplitter, Router
@@ -79,6 +80,7 @@ class BisectingKMeans(CenterEstimator):
         self.max_iter, self.verbose, self.tol, self.copy_x = max_iter, verbose, tol, copy_x
         self.algorithm, self.bisecting_strategy, self.metric = algorithm, bisecting_strategy, metric
 
+    @undone_on_error
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`."""
         checks.as_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
@@ -101,4 +103,9 @@ class BisectingKMeans(CenterEstimator):
     def predict(self, X: ArrayLike) -> Array:
         """The leaf that each row reaches from the root. That is not always the nearest centre."""
         rows = validated(self, X, reset=False)
+        planes = self._router.planes
+        if rows.shape[1] != (n_features := self.cluster_centers_.shape[1]):
+            raise ValueError(f"X has {rows.shape[1]} features, but cluster_centers_ has {n_features}")
+        if len(planes) and planes.shape[-1] < n_features + OCTET:  # a plane ends with an octet for its offset
+            raise ValueError("cluster_centers_ has more features than the tree that was fitted: fit again")
         return self._router.labels(rows)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from fastclust.density.ratio import DensityRatio, fit_density
-from fastclust.estimators.base import generator, validated
+from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
@@ -40,6 +40,7 @@ class DensityRatioClustering(ClusterMixin, BaseEstimator):
     ) -> None:
         self.background, self.threshold, self.random_state = background, threshold, random_state
 
+    @undone_on_error
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of `X`."""
         rows, rng = validated(self, X, reset=True), generator(self.random_state)

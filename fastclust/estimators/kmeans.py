@@ -15,8 +15,9 @@ from fastclust.cluster.lloyd import Step
 from fastclust.cluster.online import absorb
 from fastclust.cluster.problem import HeldProblem
 from fastclust.distance.assignment import assign, search_cost
-from fastclust.estimators.base import generator, validated
+from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
+from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.sources.rows import NoDirections
 from fastclust.streams.base import Chunk, bad_value
@@ -82,6 +83,7 @@ class KMeans(CenterEstimator):
         self.callback, self.progress, self.backend = callback, progress, backend
         self.labels_out, self.checkpoint = labels_out, checkpoint
 
+    @undone_on_error
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`."""
         X = self._rows(X, reset=True)
@@ -94,7 +96,7 @@ class KMeans(CenterEstimator):
             init = lambda X, n_clusters, _: self.init(X, n_clusters, random_state=legacy)  # noqa: E731
         elif not isinstance(init, str) and n_init != 1:
             warnings.warn(
-                f"init gives the centres, so there is one trial, not {n_init}", RuntimeWarning, stacklevel=2
+                f"init gives the centres, so there is one trial, not {n_init}", RuntimeWarning, stacklevel=3
             )
         fit = kmeans(
             X,
@@ -136,7 +138,7 @@ class KMeans(CenterEstimator):
         except NoDirections:
             self.labels_, self.inertia_ = self.predict(X), -self.score(X, sample_weight=sample_weight)
             return self
-        update = absorb(problem, self.cluster_centers_, self._means, self.cluster_weights_)
+        update = absorb(problem, *self._running_state(problem.source.n_features))
         self.cluster_centers_, self._means, self.cluster_weights_, self.labels_, self.inertia_ = update
         return self
 
@@ -154,6 +156,22 @@ class KMeans(CenterEstimator):
         measure = functools.partial(_chunk_loss, self.cluster_centers_, metric, self.backend)
         return -math.fsum(stream.fold(measure, _merged, search_cost(*self.cluster_centers_.shape)).values())
 
+    def _running_state(self, n_features: int) -> tuple[Array, Array | None, Array]:
+        """The centres, means and weights that `partial_fit` goes on from. A user may have set them."""
+        centers = checks.as_rows(self.cluster_centers_, "cluster_centers_")
+        if centers.shape[1] != n_features:
+            raise ValueError(f"X has {n_features} features, but cluster_centers_ has {centers.shape[1]}")
+        checks.require_finite(cluster_centers_=centers)
+        weights = checks.as_numbers(getattr(self, "cluster_weights_", []), "cluster_weights_")
+        if weights.shape != (len(centers),) or not ((weights >= 0) & (weights < np.inf)).all():
+            raise ValueError(
+                f"cluster_weights_ must be {len(centers)} finite numbers, 0 or more: one for each centre"
+            )
+        means = getattr(self, "_means", None)
+        if means is not None and not _stand_for(means, centers, self.metric):
+            means = None  # the centres were replaced since the last batch
+        return centers, means, weights
+
     def _rows(self, X: Any, *, reset: bool) -> Any:
         """Of rows that will be streamed, only the features are looked at."""
         if not streams.should_stream(X := streams.opened(X)):
@@ -164,6 +182,14 @@ class KMeans(CenterEstimator):
             reset=reset,
         )
         return X
+
+
+def _stand_for(means: Array, centers: Array, metric: str) -> bool:
+    """Whether `centers` are these running means, apart from rounding and, under cosine, their length."""
+    if means.shape != centers.shape:
+        return False
+    scaled = centers * np.linalg.norm(means, axis=1, keepdims=True) if metric == "cosine" else centers
+    return bool((np.abs(scaled - means) <= 4 * np.finfo(centers.dtype).eps * np.abs(means)).all())
 
 
 def _weigh_labels(n_clusters: int, chunk: Chunk) -> dict[int, Array]:

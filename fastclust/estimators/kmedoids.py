@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from fastclust.distance.assignment import assign
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.estimators.base import generator, validated
+from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.medoids.kmedoids import MAX_MATRIX_BYTES, kmedoids, require_distances
 from fastclust.medoids.table import take
 from fastclust.runtime import checks, items
@@ -55,6 +55,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.n_clusters, self.metric, self.n_candidates = n_clusters, metric, n_candidates
         self.max_matrix_bytes, self.random_state, self.progress = max_matrix_bytes, random_state, progress
 
+    @undone_on_error
     def fit(self, X: Any, y: object = None) -> Self:
         """Choose medoids among the items of `X`."""
         X = self._items(X, reset=True)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fastclust.estimators.base import is_plain_array, plain
+from fastclust.estimators.base import is_plain_array, plain, undone_on_error
 from fastclust.estimators.columns import (
     by_columns,
     extremes,
@@ -106,6 +106,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    @undone_on_error
     def _fit(self, X: Any) -> tuple[Any, Any]:
         """Returns the kept columns twice: in the layout that is quickest to read, and as they came."""
         method = None if self.method is None else checks.as_choice(self.method, "method", _SCALERS)
