@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
+from fastclust.backends import load_backend
 from fastclust.validation.hostile import SHAPES, hostile
 
 
@@ -42,9 +43,19 @@ def test_a_sphere_which_defeats_pruning(fast_backend):
 
 
 @pytest.mark.parametrize("n_values", [1, 2])
-def test_a_million_duplicates(n_values, fast_backend):
+def test_a_million_duplicates(n_values, fast_backend, monkeypatch):
+    backend, n_pairs = load_backend(fast_backend), []
+    farthest_pairs = backend.farthest_pairs
+
+    def counted(X, rows, blocks, *found):
+        n_pairs.append(np.sum((blocks[:, 1] - blocks[:, 0]) * (blocks[:, 3] - blocks[:, 2])))
+        assert sum(n_pairs) <= len(X)
+        farthest_pairs(X, rows, blocks, *found)
+
+    monkeypatch.setattr(backend, "farthest_pairs", counted)
     X = np.arange(10**6)[:, None] % n_values * [3, 4]
     assert fc.diameter(X, backend=fast_backend) == (5 * (n_values - 1), 0, n_values - 1)
+    assert n_pairs
 
 
 def test_single_rows_and_noise(backend):

@@ -6,6 +6,7 @@ import scipy.sparse
 
 import fastclust as fc
 from bench import datasets
+from fastclust.lsh import buckets
 from tests.processes import run_python
 
 
@@ -99,7 +100,31 @@ def test_numba_groups_with_ties_equals_reference(link, name):
 
 
 @pytest.mark.parametrize("link", ["leader", "component"])
-def test_a_million_copies_are_not_quadratic(link):
+def test_the_work_on_copies_is_linear(link, monkeypatch):
+    """The kernels that link items run as plain Python here, on arrays that count how often they are read."""
+    n_reads = []
+
+    class Counted(np.ndarray):
+        def __getitem__(self, key):
+            n_reads[-1] += 1
+            return super().__getitem__(key)
+
+    def counting(kernel):
+        return lambda *given: kernel.py_func(
+            *(x.view(Counted) if type(x) is np.ndarray else x for x in given)
+        )
+
+    for name in ("follow_leaders", "join_components"):
+        monkeypatch.setattr(buckets, name, counting(getattr(buckets, name)))
+    monkeypatch.setattr(buckets, "similarity", lambda *_: 1.0)
+    for n_copies in (50, 200):
+        n_reads.append(0)
+        assert not fc.lsh.cluster([{1, 2, 3}] * n_copies, 0.8, link=link).any()
+    assert 0 < n_reads[1] < 5 * n_reads[0]
+
+
+@pytest.mark.parametrize("link", ["leader", "component"])
+def test_a_million_copies(link):
     assert fc.lsh.cluster([{1, 2, 3}] * 10**6 + [{4}], 0.8, link=link)[-2:].tolist() == [0, 1]
 
 

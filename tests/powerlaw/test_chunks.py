@@ -1,4 +1,5 @@
 import collections
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -54,8 +55,16 @@ def test_permutations_look_uniform():
 
 
 def test_a_trillion_edges_take_no_memory():
-    graph = implicit_graph(([1, 1000], [10**12, 10**9]), "edges", 0)
-    source = graph.edges(graph.n_edges - 10_000, graph.n_edges).source
+    def last_sources():
+        graph = implicit_graph(([1, 1000], [10**12, 10**9]), "edges", 0)
+        return graph, graph.edges(graph.n_edges - 10_000, graph.n_edges).source
+
+    last_sources()  # compiling takes memory of its own
+    tracemalloc.start()
+    graph, source = last_sources()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * source.nbytes
     assert source.dtype == np.int64
     assert source.max() < graph.n_vertices
     assert np.mean(source >= 10**12) == pytest.approx(0.5, abs=0.02)
