@@ -13,7 +13,7 @@ class Outcome(NamedTuple):
     def __str__(self):
         median = self.stats.median
         decimals = 2 if median < 0.01 else 1 if median < 0.1 else 0
-        spread = f" ± {self.stats.iqr / 2 / median:.0%}" if self.stats.rounds > 2 else ""
+        spread = f" ± {self.stats.iqr / 2 / median:.0%}"
         return f"{median * 1e3:,.{decimals}f}{spread}" if median > 1e-4 else f"{median * 1e3:.4f}{spread}"
 
 

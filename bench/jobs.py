@@ -21,7 +21,7 @@ class Case(NamedTuple):
     name: str
     arguments: Callable[[], tuple]
     goal: float  # the fastest peer's time over ours
-    is_long: bool = False  # peers take seconds, so they run once
+    is_long: bool = False  # peers take seconds, so every contender gets the fewest rounds
 
 
 def synthetic(make, n, d, dtype=np.float32):

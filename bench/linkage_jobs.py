@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy.cluster import hierarchy
+from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import pairwise_distances
 
@@ -66,11 +68,27 @@ def _(X, method, metric):
 
 
 def check(heights, X, method, metric, *, exact):
-    """Ward's heights add up to the data's scatter. The others must agree with ours, which tests verify."""
-    if method == "ward":
-        np.testing.assert_allclose(np.sum(heights**2) / 2, X.var(axis=0).sum() * len(X), rtol=1e-9)
+    """Against SciPy, which is not a contender. Rows too many for its matrix need other evidence."""
+    if X.ndim == 1 or len(X) <= MOST_ROWS_FOR_A_MATRIX:
+        np.testing.assert_allclose(heights, np.sort(hierarchy.linkage(X, method, metric)[:, 2]), rtol=1e-6)
+    elif method == "single":
+        np.testing.assert_allclose(heights, need("quitefastmst").mst_euclid(X)[0], rtol=1e-6)
     else:
-        np.testing.assert_allclose(heights, np.sort(fc.linkage(X, method, metric)[:, 2]), rtol=1e-6)
+        assert method == "ward", f"there is no check of {method} linkage on so many rows"
+        check_large_ward(heights, X)
+
+
+def check_large_ward(heights, X):
+    """No peer can build this tree, so check two things that are true of it.
+
+    Its heights add up to the data's scatter, as those of any tree would under Ward's formula.
+    Two rows that are each other's nearest merge with each other, at their distance.
+    """
+    np.testing.assert_allclose(np.sum(heights**2) / 2, X.var(axis=0).sum() * len(X), rtol=1e-9)
+    tree, sample = KDTree(X), np.arange(0, len(X), len(X) // 5000)
+    distances, nearest = (found[:, 0] for found in tree.query(X[sample], [2]))
+    mutual = distances[tree.query(X[nearest], [2])[1][:, 0] == sample]
+    np.testing.assert_allclose(heights[np.searchsorted(heights, mutual * (1 - 1e-9))], mutual, rtol=1e-9)
 
 
 CHECKS = {"linkage": check}

@@ -7,6 +7,7 @@ from sklearn.metrics import pairwise_distances
 
 import fastclust as fc
 from bench import datasets, metric_contenders  # noqa: F401, which registers them
+from bench.contenders import need
 from bench.datasets import mixture, noise
 from bench.jobs import Case, synthetic
 
@@ -86,8 +87,8 @@ def check_edits(found, X, Y, name, *, exact):
 
 
 def check_within(pairs, words, *, exact):
-    i, j = pairs
-    distances = fc.pairwise_distances(words[:200], words, metric="levenshtein")
+    (i, j), rapidfuzz = pairs, need("rapidfuzz")
+    distances = rapidfuzz.process.cdist(words[:200], words, scorer=rapidfuzz.distance.Levenshtein.distance)
     np.testing.assert_array_equal((i[i < 200], j[i < 200]), np.nonzero(np.triu(distances <= 1, 1)))
 
 

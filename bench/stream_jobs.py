@@ -114,7 +114,12 @@ def check_disk(centers, path, k, *, exact):
 
 def check_dask(centers, X, start, *, exact):
     assert centers.shape == start.shape
-    return fc.assign(X, centers, metric="sqeuclidean").distances.sum(dtype=float).compute()
+    final, first = (
+        fc.assign(X, points, metric="sqeuclidean").distances.sum(dtype=float).compute()
+        for points in (centers, start)
+    )
+    assert final < first
+    return final
 
 
 CHECKS = {"disk": check_disk, "dask": check_dask}

@@ -18,6 +18,7 @@ SUBJECTS = [
 CASES = [case for subject in SUBJECTS for case in subject.CASES]
 CHECKS = {job: check for subject in SUBJECTS for job, check in subject.CHECKS.items()}
 SECONDS_PER_CONTENDER = 1.5
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 15
 PAUSE = 0.2  # lets the last contender's idle threads stop spinning
 
 arguments_of = functools.lru_cache(maxsize=1)(lambda case: case.arguments())
@@ -38,11 +39,11 @@ def test_job(benchmark, results, case, name):
     time.sleep(PAUSE)
     np.ones(2**27)  # on a virtual machine, memory that has lain idle is slow to touch again
     rounds = 1
-    if name == "fastclust" or (rival and not case.is_long):
+    if rival:  # ours and the peers' alike; the other contenders only give a loss
         began = time.perf_counter()
         run(*arguments)  # compiles, and touches fresh memory
         affordable = int(SECONDS_PER_CONTENDER / (time.perf_counter() - began))
-        rounds = int(np.clip(affordable, 3 if name == "fastclust" else 1, 15))
+        rounds = FEWEST_ROUNDS if case.is_long else int(np.clip(affordable, FEWEST_ROUNDS, MOST_ROUNDS))
     benchmark.group = f"{case.job}: {case.name}"
     answer = benchmark.pedantic(
         run, arguments, rounds=rounds, iterations=1000 if case.job == "one row" else 1
