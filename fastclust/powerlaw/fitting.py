@@ -56,7 +56,8 @@ def fit(
     """Choose dmax and n_bins so that `distribution` has nearly these numbers of vertices and edges.
 
     The slope is held fixed, and a histogram's shape is not looked at. Not every pair of totals can be met:
-    "bisect" and "certified" warn if they miss either by more than a quarter.
+    "bisect" and "certified" warn if they miss either by more than a quarter. A fit whose `n_bins` and
+    `dmax` would both exceed 200,000 is refused.
 
     Parameters
     ----------

@@ -15,6 +15,9 @@ from fastclust.runtime.checks import Array
 
 _N_SCANNED = 8
 _WIDEST_SCAN = 2000
+_MANY_BINS = 1200  # beyond which the error is smooth enough in dmax for a narrow scan
+_DEGREES_PER_SCAN = 2**17  # on each side, with many bins
+_MOST_DEGREES = 200_000  # a search that gets this far has taken a few seconds
 
 
 def widening(search: Callable[[Array], Candidate], n_tried: int) -> Candidate:
@@ -24,6 +27,11 @@ def widening(search: Callable[[Array], Candidate], n_tried: int) -> Candidate:
     """
     limit, best = n_tried, search(np.arange(1, n_tried + 1))
     while best.n_bins > 0.9 * limit:
+        if min(best.n_bins, best.dmax) > _MOST_DEGREES:
+            raise ValueError(
+                f"the fit needs n_bins and dmax above the limit of {_MOST_DEGREES:,}: try another alpha, or "
+                "smaller totals. A lower alpha gives more edges for each vertex"
+            )
         wider = search(np.arange(2 * limit, limit, -min((limit // n_tried) ** 2, limit // 16))[::-1])
         limit, best = 2 * limit, wider if wider.error < best.error else best
     return best
@@ -36,11 +44,14 @@ def bisect(target: Target) -> Candidate:
         largest *= 2
 
     def search(bins: Array) -> Candidate:
+        nonlocal largest
         low, high = np.full(len(bins), 2.0), np.full(len(bins), float(largest))
         for _ in range(largest.bit_length()):
             middle = np.floor((low + high) / 2)
             passed = _is_past(target, middle, bins)
             low, high = np.where(passed, low, middle), np.where(passed, middle, high)
+        if bins[-1] >= _MANY_BINS:  # later searches have more bins, which need a smaller dmax
+            largest = min(largest, 2 * int(high.max()))
         errors = np.minimum(target.errors(low, bins), target.errors(high, bins))
         return min(_scan(target, low[at], bins[at]) for at in errors.argsort(kind="stable")[:_N_SCANNED])
 
@@ -56,6 +67,8 @@ def _is_past(target: Target, dmax: float | Array, n_bins: int | Array) -> Array:
 
 def _scan(target: Target, dmax: float, n_bins: int) -> Candidate:
     reach = min(math.ceil(0.02 * dmax) + 3, _WIDEST_SCAN)
+    if n_bins > _MANY_BINS:
+        reach = min(reach, 3 + int(_DEGREES_PER_SCAN // min(n_bins, dmax)))
     return target.best(np.arange(max(2, dmax - reach), dmax + reach + 1), n_bins)
 
 

@@ -13,6 +13,7 @@ from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_ranges
 
 _LARGEST_DMAX = 2**53
+_MOST_DEGREES = 10**7  # of one distribution, which is totalled in one step that Ctrl-C cannot end
 
 
 def totals(alpha: float, dmax: ArrayLike, n_bins: ArrayLike) -> tuple[Array, Array]:
@@ -38,6 +39,8 @@ def totals(alpha: float, dmax: ArrayLike, n_bins: ArrayLike) -> tuple[Array, Arr
     n_bins = as_whole_numbers(checks.as_numbers(n_bins, "n_bins"), "n_bins")
     if not (np.all((dmax >= 1) & (dmax <= _LARGEST_DMAX)) and np.all(n_bins >= 1)):
         raise ValueError("dmax must be from 1 to 2**53, and n_bins at least 1")
+    if np.any(np.minimum(dmax, n_bins) > _MOST_DEGREES):
+        raise ValueError(f"dmax and n_bins cannot both be above {_MOST_DEGREES:,}: use fewer bins")
     return _totals(as_slope(alpha), dmax, n_bins)
 
 
@@ -45,7 +48,7 @@ def _totals(alpha: float, dmax: Any, n_bins: Any) -> tuple[Array, Array]:
     bins = np.minimum(n_bins, saturating_bins(dmax))
     points = np.empty((*bins.shape, 2))
     points[..., 0], points[..., 1] = dmax, bins
-    rows, cost = points.reshape(-1, 2), 40 * bins.max(initial=1)
+    rows, cost = points.reshape(-1, 2), 40 * np.minimum(bins, dmax).max(initial=1)
     map_ranges(lambda start, stop: _replace_by_totals(alpha, rows[start:stop]), len(rows), cost)
     return points[..., 0][()], points[..., 1][()]
 
@@ -56,7 +59,15 @@ def _replace_by_totals(alpha: float, rows: Array) -> None:
     for row in range(len(rows)):
         dmax, n_bins = rows[row, 0], rows[row, 1]
         n_vertices = n_edges = last = 0.0
-        for step in range(int(n_bins) + 1):
+        # Points less than 1 apart miss no whole degree, so up to the last such point none need be computed.
+        log_ratio = math.log(dmax) / n_bins
+        first = (
+            int(min(max(math.log(0.99 / math.expm1(log_ratio)) / log_ratio, 0), n_bins)) if dmax > 1 else 0
+        )
+        for whole in range(1, int(math.pow(dmax, first / n_bins) + 0.5)):
+            count = np.floor(math.pow(dmax / whole, alpha) + 0.5)
+            n_vertices, n_edges, last = n_vertices + count, n_edges + count * whole, float(whole)
+        for step in range(first, int(n_bins) + 1):
             degree = np.floor(math.pow(dmax, step / n_bins) + 0.5)
             if degree > last:
                 count = np.floor(math.pow(dmax / degree, alpha) + 0.5)
