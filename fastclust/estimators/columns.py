@@ -61,6 +61,11 @@ def units_for(low: Array, high: Array, method: str) -> Array:
     return np.where(is_extreme, np.ldexp(1.0, np.frexp(largest)[1].clip(-1000, 1000)), 1.0)
 
 
+def is_rounding(spreads: Array, sizes: Array, in_float32: Array | bool) -> Array:
+    """Whether values of these sizes that differ by so little are equal, but for a few roundings."""
+    return spreads <= np.where(in_float32, 4 * 2.0**-23, 1e-14) * np.abs(sizes)
+
+
 def multiplied(X: Any, factors: Array) -> Any:
     """Multiply the columns of an array or CSR matrix in place."""
     if hasattr(X, "tocsr"):

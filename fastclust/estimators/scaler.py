@@ -18,6 +18,7 @@ from fastclust.estimators.columns import (
     by_columns,
     extremes,
     is_narrow,
+    is_rounding,
     multiplied,
     refuse_infinity,
     row_blocks,
@@ -39,7 +40,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     method : {"zscore", "max", "minmax", "robust", None}
         scikit-learn's StandardScaler, MaxAbsScaler, MinMaxScaler or RobustScaler, or no scaling. Only "max"
-        and None take sparse input.
+        and None take sparse input. A column that is constant but for rounding is not stretched.
     weights : mapping or sequence, optional
         Multiplies the scaled columns: by column name or position, or one weight for each column. A column
         of weight 0, or absent from the mapping, is dropped unread. The rest keep their order.
@@ -125,7 +126,22 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         with _trusting():
             is_extreme = (self.units_ != 1).any()
             self.scaler_ = scaler.fit(multiplied(values.copy(), 1 / self.units_) if is_extreme else values)
+        if method in ("zscore", "minmax", "robust"):
+            self._ignore_rounding(low / self.units_, high / self.units_, values.dtype == np.float32)
         return values, given
+
+    def _ignore_rounding(self, low: Array, high: Array, in_float32: bool) -> None:
+        """Divide a column that varies only by rounding by its size, or by 1, so that it stays flat."""
+        scaler = self.scaler_
+        is_flat = (high > low) & is_rounding(high - low, high, in_float32)
+        widths = np.maximum(np.abs(high[is_flat]), 1)
+        if self.method == "minmax":
+            scaler.scale_[is_flat] = 1 / widths
+            scaler.min_[is_flat] = -scaler.data_min_[is_flat] * scaler.scale_[is_flat]
+            return
+        if self.method == "robust":  # the middle half may be flat where the whole column is not
+            scaler.scale_[is_rounding(scaler.scale_, scaler.center_, in_float32)] = 1
+        scaler.scale_[is_flat] = widths
 
     def _scaled(self, values: Any, like: Any) -> Any:
         def scale(part: Any) -> Any:

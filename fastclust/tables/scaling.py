@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastclust.estimators.columns import is_rounding
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.runtime.threads import map_ranges
@@ -44,17 +45,18 @@ class Statistics(NamedTuple):
     variances: Array
     lows: Array
     highs: Array
+    in_float32: Array
 
     @classmethod
     def merged(cls, parts: list["Statistics"]) -> "Statistics":
-        sizes, means, variances, lows, highs = map(
+        sizes, means, variances, lows, highs, in_float32 = map(
             np.array, zip(*[part for part in parts if part.n_rows] or parts, strict=True)
         )
         shares = sizes / max(sizes.sum(), 1)
         with np.errstate(all="ignore"):
             mean = means[0] + shares @ (means - means[0])
             variance = shares @ (variances + (means - mean) ** 2)
-        return cls(int(sizes.sum()), mean, variance, lows.min(axis=0), highs.max(axis=0))
+        return cls(int(sizes.sum()), mean, variance, lows.min(axis=0), highs.max(axis=0), in_float32[0])
 
 
 def _measure(values: pl.DataFrame, *statistics: pl.Expr) -> list[Array]:
@@ -62,19 +64,23 @@ def _measure(values: pl.DataFrame, *statistics: pl.Expr) -> list[Array]:
 
 
 def statistics_of(values: pl.DataFrame) -> Statistics:
-    return Statistics(len(values), *_measure(values, _ALL.mean(), _ALL.var(ddof=0), _ALL.min(), _ALL.max()))
+    means, variances, lows, highs = _measure(values, _ALL.mean(), _ALL.var(ddof=0), _ALL.min(), _ALL.max())
+    in_float32 = np.array([dtype == pl.Float32 for dtype in values.dtypes])
+    return Statistics(len(values), means, variances, lows, highs, in_float32)
 
 
 def fit_scaling(values: pl.DataFrame, method: str, weights: Array) -> Scaling:
+    statistics = statistics_of(values)
     if method != "robust":
-        return scaling_from(statistics_of(values), method, weights)
+        return scaling_from(statistics, method, weights)
     low, median, high = _measure(values, *(_ALL.quantile(share, "linear") for share in (0.25, 0.5, 0.75)))
-    return _scaling(method, median, high - low, weights)
+    widths = np.where(is_rounding(high - low, median, statistics.in_float32), 0, high - low)
+    return _scaling(method, median, widths, weights, statistics)
 
 
 def scaling_from(statistics: Statistics, method: str, weights: Array) -> Scaling:
     """Any but the robust one, which needs quantiles."""
-    _, means, variances, lows, highs = statistics
+    _, means, variances, lows, highs, _ = statistics
     if method == "zscore" and ((highs > lows) & (variances < 1e-300)).any():
         raise ValueError("the numbers are too small for --scale zscore: try --scale max")
     offsets, widths = {
@@ -83,11 +89,15 @@ def scaling_from(statistics: Statistics, method: str, weights: Array) -> Scaling
         "minmax": (lows, (highs / 2 - lows / 2).clip(max=8e307) * 2),
         "none": (np.zeros_like(means), np.ones_like(means)),
     }[checks.as_choice(method, "--scale", _METHODS)]
-    return _scaling(method, offsets, widths, weights)
+    return _scaling(method, offsets, widths, weights, statistics)
 
 
-def _scaling(method: str, offsets: Array, widths: Array, weights: Array) -> Scaling:
-    """A column that does not vary is not divided."""
+def _scaling(method: str, offsets: Array, widths: Array, weights: Array, statistics: Statistics) -> Scaling:
+    """A column that does not vary is not divided, and one that varies only by rounding stays flat."""
     if not np.isfinite([offsets, widths]).all():
         raise ValueError(f"the numbers are too large for --scale {method}: try --scale max")
-    return Scaling(method, offsets, weights / np.where(widths > 1e-14 * np.abs(offsets), widths, 1))
+    if method not in ("max", "none"):
+        lows, highs = statistics.lows, statistics.highs
+        is_flat = is_rounding(highs / 2 - lows / 2, highs / 2, statistics.in_float32)
+        widths = np.where(is_flat, np.where(highs > lows, np.maximum(np.abs(highs), 1), 1), widths)
+    return Scaling(method, offsets, weights / np.where(widths > 0, widths, 1))
