@@ -11,7 +11,7 @@ from fastclust.estimators.centers import CenterEstimator
 from fastclust.kernels.target import OCTET
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
-from fastclust.splitting.by_means import MeansSplitter, Router
+from fastclust.splitting.by_means import MeansSplitter, Router, stacked
 from fastclust.splitting.divisive import grow
 
 _STRATEGIES = {"biggest_inertia": "inertia", "largest_cluster": "size", "largest_diameter": "diameter"}
@@ -93,10 +93,12 @@ class BisectingKMeans(CenterEstimator):
         splitter = MeansSplitter(X, self.n_clusters, self.metric, rng, sample_weight, **effort)
         tree = grow(splitter, split, self.metric, bool(self.verbose))
         self.labels_, self.linkage_matrix_ = tree.labels(splitter.n_rows), tree.linkage()
-        leaves = np.minimum(np.arange(self.n_clusters), len(tree.leaves) - 1)
-        self.cluster_centers_, self.n_iter_ = splitter.centers(tree)[leaves], len(tree.splits)
+        centers = splitter.centers(tree)
+        if len(centers) < self.n_clusters:
+            centers = centers[np.minimum(np.arange(self.n_clusters), len(centers) - 1)]
+        self.cluster_centers_, self.n_iter_ = centers, len(tree.splits)
         self.inertia_ = math.fsum(leaf.inertia for leaf in tree.leaves) + splitter.zero_weight
-        planes = np.array([cluster.plane for cluster in tree.splits])
+        planes = stacked([cluster.plane for cluster in tree.splits], splitter.job.X.dtype)
         self._router = Router(planes, tree.children(), self.metric == "cosine")
         return self
 

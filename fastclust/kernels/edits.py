@@ -31,11 +31,13 @@ def fill_edits(
     order: Array,
     n_letters: int,
     like: Array,
+    stopped: Array,
     out: Array,
 ) -> None:
     """Fill `out` for the rows from `top` on, and the columns ``left + order``, which are in order of length.
 
     Words have the dtype of `like`, which must also hold any length.
+    It gives up, and leaves `out` unfinished, once another thread sets ``stopped[0]``.
     """
     lanes, word_bits = PANEL_BYTES // like.itemsize, 8 * like.itemsize
     slots, found, offsets = scratch(np.int32, n_letters), scratch(like, lanes), columns.offsets
@@ -43,6 +45,8 @@ def fill_edits(
         slots[letter] = 0
     none = splat(like[0]) & 0
     for first in range(0, order.shape[0], lanes):
+        if stopped[0]:
+            return
         count, longest, n_slots, n_consecutive = min(lanes, order.shape[0] - first), 1, 1, 0
         for lane in range(count):
             j = left + order[first + lane]
@@ -67,7 +71,9 @@ def fill_edits(
 
         for row in range(out.shape[0]):
             start, stop = rows.offsets[top + row], rows.offsets[top + row + 1]
-            store(found, 0, _distances(rows.letters, start, stop, slots, matches, state, n_words, none))
+            store(
+                found, 0, _distances(rows.letters, start, stop, slots, matches, state, n_words, none, stopped)
+            )
             if n_consecutive == lanes:
                 store(out, (row, order[first]), load(found, 0))
             else:
@@ -88,6 +94,7 @@ def _distances(
     state: Array,
     n_words: int,
     none: Vector,
+    stopped: Array,
 ) -> Vector:
     """From one string to every lane's.
 
@@ -106,6 +113,8 @@ def _distances(
         store(state, place, ~none)
         store(state, place + lanes, none)
     for at in range(start, stop):
+        if stopped[0]:
+            break
         row, up, down = slots[letters[at]] * n_words, none + 1, none
         for word in range(n_words):
             place = 3 * word * lanes

@@ -1,10 +1,17 @@
 """Strings under edit distance."""
 
+import threading
+from concurrent.futures import Future, wait
+from typing import Any
+
 import numpy as np
 
 from fastclust.kernels.edits import Strings, fill_edits
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.spaces.base import Space
+
+_MOST_CELLS_INLINE = 2**33  # of the table of edits: about a tenth of a second
+_LANES = 32  # the most strings in a vector, which all take as long as the longest
 
 
 class Edits(Space):
@@ -30,7 +37,33 @@ class Edits(Space):
         self.pair_cost = 1 + self.sizes.sum() / max(len(X), 1) * self.n_words.sum() / max(len(Y), 1) / 8
         if self.pair_cost > 100:
             self.least_height = 18
+        self.longest, self.stopped = int(lengths[first_column:].max(initial=0)), np.zeros(1, bool)
 
     def fill(self, top: int, left: int, out: Array) -> None:
         order = self.n_words[left : left + out.shape[1]].argsort(kind="stable")
-        fill_edits(self.rows, top, self.columns, left, order, self.n_letters, self.like, out)
+        arguments = self.rows, top, self.columns, left, order, self.n_letters, self.like, self.stopped, out
+        height = int(self.rows.offsets[top + len(out)] - self.rows.offsets[top])
+        width = int(self.columns.offsets[left + len(order)] - self.columns.offsets[left])
+        if height * (width + _LANES * self.longest) <= _MOST_CELLS_INLINE:
+            fill_edits(*arguments)
+        else:
+            self._fill_in_background(arguments)
+
+    def _fill_in_background(self, arguments: tuple[Any, ...]) -> None:
+        """One long pair can take minutes, and only a thread that is outside the kernel can take Ctrl-C."""
+        done: Future[None] = Future()
+
+        def work() -> None:
+            try:
+                done.set_result(fill_edits(*arguments))
+            except BaseException as error:
+                done.set_exception(error)
+
+        try:
+            threading.Thread(target=work, name="fastclust", daemon=True).start()
+            while not wait([done], timeout=0.1).done:  # Windows cannot interrupt an endless wait
+                pass
+        except BaseException:
+            self.stopped[0] = True
+            raise
+        done.result()

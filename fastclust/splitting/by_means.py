@@ -146,10 +146,21 @@ class MeansSplitter(Splitter):
 
     def centers(self, tree: Tree) -> Array:
         """The leaves' means; under cosine, their directions."""
-        centers = np.array([leaf.center[: self.X.shape[1]] for leaf in tree.leaves])
+        means = [leaf.center[: self.X.shape[1]] for leaf in tree.leaves]
         if self.job.spherical:
-            centers = directions(read_only(centers), load_backend("numba")).rows
-        return centers.astype(self.X.dtype)
+            means = list(directions(read_only(stacked(means, FLOAT64)), load_backend("numba")).rows)
+        return stacked(means, self.X.dtype)
+
+
+def stacked(parts: list[Array], dtype: np.dtype) -> Array:
+    """One array, filled in steps that Ctrl-C can end, since centres of wide sparse rows take gigabytes."""
+    out = np.empty((len(parts), *(parts[0].shape if parts else ())), dtype)
+
+    def fill(start: int, stop: int) -> None:
+        out[start:stop] = parts[start:stop]
+
+    map_ranges(fill, len(parts), out[:1].size)
+    return out
 
 
 class Router(NamedTuple):
