@@ -94,8 +94,9 @@ FC_FUNCTION int FC_OWN(fc_nearest)(const FC_REAL *X, ptrdiff_t n_rows, const fc_
                                            &squared);
             if (!(squared > 1e-30 && squared < ordinary)) {
                 const double *center = centers->exact + label * n_features;
-                if (fc_too_close_to_call(squared, limit, n_features))
-                    squared = FC_TYPED(fc_row_to_center)(rows[lane], center, n_features);
+                if (fc_too_close_to_call(squared, limit, n_features)) /* either may have been reported */
+                    squared = fmin(FC_TYPED(fc_sum_by_octets)(rows[lane], center, n_features),
+                                   FC_TYPED(fc_row_to_center)(rows[lane], center, n_features));
                 int is_equal =
                     squared == 0 && FC_TYPED(fc_row_to_center_equal)(rows[lane], center, n_features);
                 valid &= fc_is_faithful(squared, form, distances.is_wide, is_equal);

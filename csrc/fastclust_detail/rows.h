@@ -19,6 +19,18 @@ FC_DEFINE_DECIDING(fc_row_to_row, FC_REAL)
 FC_DEFINE_DECIDING(fc_row_to_center, double)
 #undef FC_DEFINE_DECIDING
 
+/* The same terms in eight running sums, which start from the last features and are folded in halves. */
+static inline double FC_TYPED(fc_sum_by_octets)(const FC_REAL *x, const double *y, ptrdiff_t count) {
+    const ptrdiff_t tail = (count - 1) / 8 * 8;
+    double sums[8] = {0};
+    for (ptrdiff_t step = 0; step < count; step++) {
+        const ptrdiff_t f = (tail + step) % count;
+        volatile double term = ((double)x[f] - y[f]) * ((double)x[f] - y[f]);
+        sums[f % 8] += term;
+    }
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+}
+
 static inline double FC_TYPED(fc_squared_length)(const FC_REAL *x, ptrdiff_t n_features, double scale) {
     double squared = 0;
     for (ptrdiff_t f = 0; f < n_features; f++) {

@@ -23,6 +23,8 @@ def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: in
         valid = True
         for i, row in enumerate(X.tolist()):
             label, squared = distances.nearest(row, candidates)
+            if 0 < squared - limit < 1e-9 * limit:  # the other order of summation may have been reported
+                squared = distances.sum_by_octets(row, candidates[label])
             labels[i] = label if squared <= limit else -1
             valid &= _write(values, i, row, candidates[label], form)
         return valid

@@ -17,6 +17,7 @@ from fastclust.runtime.checks import FLOAT32, FLOAT64, INT32, Array, Csr
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.runtime.threads import map_ranges
+from fastclust.spaces.base import has_tiny_values
 
 _MOST_FEW_ROWS = 256
 _DIRECTIONS_AT_ONCE = 2**17  # values, so that they are still in cache when searched
@@ -50,6 +51,7 @@ def assign(
         Under some metrics `X` and `centers` are sets or strings.
     max_distance : float, optional
         Rows farther than this from every centre get the label -1. They keep their distance.
+        A row whose distance is reported as `max_distance` keeps its label.
     out : (labels, distances), optional
         Contiguous arrays to fill: int32, and float32 or float64. Or paths of .npy files to write.
     backend : {"numba", "c", "reference"}, optional
@@ -78,12 +80,14 @@ def assign(
     inputs = Inputs(metric, backend, X=X, centers=centers)
     inputs.require_items("centers")
     entry, rows, points, kernels = inputs.metric, inputs.X, inputs.Y, inputs.backend
-    limit = math.inf if max_distance is None else entry.limit(checks.as_real(max_distance, "max_distance"))
+    radius = math.inf if max_distance is None else checks.as_real(max_distance, "max_distance")
     labels, distances = _outputs(out, inputs)
+    limit = entry.limit(radius, FLOAT32 if distances.dtype == FLOAT32 else inputs.dtype)
     if not inputs.screened:
-        is_searched = isinstance(rows, Csr) and isinstance(points, np.ndarray) and entry.sparse == "SQUARED"
         labels[:], values = (
-            _assign_sparse(inputs, limit) if is_searched else nearest_columns(inputs.space(), limit)
+            _assign_sparse(inputs, limit)
+            if _suits_sparse_screen(inputs)
+            else nearest_columns(inputs.space(), limit)
         )
         return Assignment(labels, inputs.store(values, distances))
 
@@ -189,14 +193,23 @@ class _CenterDirections:
         distances[zero_rows] = not self.any_zero
 
 
+def _suits_sparse_screen(inputs: Inputs) -> bool:
+    """Whether these are sparse rows and dense centres, whose squares can neither overflow nor underflow."""
+    if not (
+        isinstance(inputs.X, Csr) and isinstance(inputs.Y, np.ndarray) and inputs.metric.sparse == "SQUARED"
+    ):
+        return False
+    return inputs.metric.on_directions or not any(
+        has_tiny_values(values) or float(np.abs(values).max(initial=0)) > 1e150 for values in inputs.arrays
+    )
+
+
 def _assign_sparse(inputs: Inputs, limit: float) -> tuple[Array, Array]:
     """Sparse rows against dense centres, which have a screen of their own."""
     from fastclust.distance import sparse  # imports numba
 
     X, centers = inputs.X, inputs.Y
     if not inputs.metric.on_directions:
-        if float(max(np.abs(X.data).max(initial=0), np.abs(centers).max())) > 1e150:
-            checks.explain_failure(**inputs.named)
         return sparse.nearest(X, centers.astype(FLOAT64), limit)
     targets, (X, zero_rows) = _CenterDirections(centers, limit, inputs.backend), sparse.directions(X)
     labels, squared = sparse.nearest(X, targets.searched, limit)

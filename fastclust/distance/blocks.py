@@ -9,7 +9,7 @@ from fastclust.distance.inputs import Inputs
 from fastclust.runtime.checks import Array
 from fastclust.runtime.plans import SQUARE
 from fastclust.runtime.threads import map_ranges
-from fastclust.spaces.base import Space
+from fastclust.spaces.base import SMALLEST_SQUARE, Space
 
 Result = TypeVar("Result")
 
@@ -118,5 +118,9 @@ def farthest_pair(space: Space) -> tuple[float, int, int]:
         i, j = divmod(int(block.argmax()), block.shape[1])
         return -float(block[i, j]), top + i, top + j
 
+    could_underflow, space.refuses_underflow = space.refuses_underflow, False
     value, i, j = min(map_strips(space, search))
+    if could_underflow and abs(value) < SMALLEST_SQUARE:  # only now do the smallest values matter
+        space.refuses_underflow = True
+        map_strips(space, search)
     return abs(value), i, j

@@ -6,12 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from fastclust.backends import Backend, load_backend
+from fastclust.distance.identifiers import are_rounded_as_floats, as_exact_matrix, as_ranks
 from fastclust.distance.metrics import ARC, Metric, MetricName, find_metric
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Csr, read_only
 from fastclust.runtime.plans import ROOT, SQUARE
 from fastclust.runtime.settings import backend_name
-from fastclust.spaces.base import Space
+from fastclust.spaces.base import SMALLEST_SQUARE, Space, has_tiny_values
+from fastclust.spaces.precomputed import as_distances
 
 
 class Inputs:
@@ -25,7 +27,8 @@ class Inputs:
         self.metric = entry = find_metric(metric)
         self.named = dict(zip(given, _checked(entry, given), strict=True))
         sides, names = list(self.named.values()), list(given)
-        self.dtype = FLOAT64 if any(getattr(side, "dtype", None) == FLOAT64 for side in sides) else FLOAT32
+        is_wide = entry.items != "strings" and any(side.dtype.itemsize == 8 for side in sides)
+        self.dtype = FLOAT64 if is_wide else FLOAT32
         if entry.items != "strings":
             checks.require_same_features(sides[0], sides[-1], names[-1])
         is_dense = all(isinstance(side, np.ndarray) for side in sides)
@@ -37,14 +40,8 @@ class Inputs:
             raise ValueError(
                 f"backend {backend!r} covers only dense euclidean, sqeuclidean, cosine and haversine"
             )
-        if entry.items != "strings" and (not self.screened or entry.form == ARC):
+        if entry.items not in ("strings", "matrix") and (not self.screened or entry.form == ARC):
             checks.require_finite(**self.named)
-        if (
-            entry.sparse == "SQUARED"
-            and not (is_dense or entry.on_directions)
-            and any(map(_has_tiny_values, self.arrays))
-        ):
-            checks.explain_failure(**self.named)
         if entry.form == ARC:
             sides = [_on_sphere(side, name) for name, side in self.named.items()]
         self.X, self.Y = sides[0], sides[-1]
@@ -75,10 +72,12 @@ class Inputs:
     def require_no_underflow(self, rows: Array, columns: Array, values: Array) -> None:
         """Refuse pairs of unequal dense rows whose squared distance was too small to compute."""
         if self.screened and self.metric.form in (ROOT, SQUARE):
-            rows, columns = (np.broadcast_to(side, values.shape)[values < 1e-290] for side in (rows, columns))
+            rows, columns = (
+                np.broadcast_to(side, values.shape)[values < SMALLEST_SQUARE] for side in (rows, columns)
+            )
             if (
                 len(rows)
-                and any(map(_has_tiny_values, self.arrays))
+                and any(map(has_tiny_values, self.arrays))
                 and (self.X[rows] != self.Y[columns]).any()
             ):
                 checks.explain_failure(**self.named)
@@ -90,7 +89,7 @@ class Inputs:
         if isinstance(self.X, list):
             part.X = [self.X[row] for row in rows.tolist()]
         elif isinstance(self.X, Csr):
-            part.X = checks.as_csr(self.X.to_scipy()[rows], "X")
+            part.X = as_exact_matrix(self.X.to_scipy()[rows], "X", allow_empty=True)
         else:
             part.X = read_only(self.X[np.ix_(rows, rows) if self.metric.items == "matrix" else rows])
         part.Y = part.X
@@ -104,6 +103,8 @@ class Inputs:
         if entry.items == "matrix" or entry.function:
             given = import_module("fastclust.spaces.given")
             return given.UserFunction(entry.function, X, Y) if entry.function else given.Precomputed(X)
+        if are_rounded_as_floats(X, Y):
+            X, Y = as_ranks(X, Y)
         if isinstance(X, Csr) or isinstance(Y, Csr):
             kind = getattr(import_module("fastclust.kernels.overlaps"), str(entry.sparse))
             sides = (side if isinstance(side, Csr) else checks.as_csr(side, "X") for side in (X, Y))
@@ -129,19 +130,22 @@ def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
         raise ValueError(
             f"with metric='precomputed', X holds the distances, so there can be no {list(given)[1]}"
         )
+    if metric.items == "matrix":
+        return [_as_square(*given.values())]
     as_items = checks.as_matrix if metric.sparse else checks.as_rows
-    sides = [
+    if metric.takes_identifiers:
+        as_items = as_exact_matrix
+    return [
         data if metric.takes_bits and _are_bits(data) else as_items(data, name, allow_empty=True)
         for name, data in given.items()
     ]
-    if metric.items == "matrix" and sides[0].shape[0] != sides[0].shape[1]:
-        raise ValueError(f"with metric='precomputed', X must be square, got shape {sides[0].shape}")
-    return sides
 
 
-def _has_tiny_values(values: Array) -> bool:
-    """Whether there are magnitudes so small that a difference, squared, could underflow."""
-    return values.dtype == FLOAT64 and bool(((values != 0) & (np.abs(values) < 1e-128)).any())
+def _as_square(data: Any) -> Array:
+    matrix = checks.as_numbers(data, "X")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"with metric='precomputed', X must be square, got shape {matrix.shape}")
+    return as_distances(matrix)
 
 
 def _are_bits(data: Any) -> bool:

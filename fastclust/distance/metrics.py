@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.backends import Backend
-from fastclust.runtime.checks import FLOAT64, Array, as_choice, read_only
+from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, as_choice, read_only
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.threads import map_ranges
 
@@ -26,6 +26,7 @@ class Metric(NamedTuple):
     sparse: str | None = None  # a kind in `kernels.overlaps`
     on_directions: bool = False
     takes_bits: bool = False  # boolean arrays need not become floats
+    takes_identifiers: bool = False  # values are only tested for equality, so integers must not be rounded
     function: Callable[..., float] | None = None
 
     def report(self, values: Array) -> Array:
@@ -40,8 +41,12 @@ class Metric(NamedTuple):
             np.multiply(np.minimum(values, 4, out=values), 0.5, out=values)
         return values
 
-    def limit(self, distance: float) -> float:
-        """The largest deciding value that is reported as `distance` or less."""
+    def limit(self, distance: float, dtype: np.dtype) -> float:
+        """The largest deciding value that is `distance` or less, or is reported so in `dtype`."""
+        if distance == math.inf:
+            return distance
+        if dtype == FLOAT32:
+            distance = _widened_for_float32(distance)
         if self.form == SQUARE or self.report(np.array(1e308)) <= distance:
             return distance if self.form == SQUARE else math.inf
         if self.form == HALF:
@@ -56,6 +61,17 @@ class Metric(NamedTuple):
         )
 
 
+def _widened_for_float32(distance: float) -> float:
+    """The largest float64 that is at most `distance`, before or after it is rounded to float32."""
+    if distance >= float(np.finfo(FLOAT32).max):
+        return distance
+    reported = np.float32(distance)
+    if float(reported) > distance and float(str(reported)) != distance:  # a float32 as printed means itself
+        reported = np.nextafter(reported, np.float32(0))
+    midpoint = (float(reported) + float(np.nextafter(reported, np.finfo(FLOAT32).max))) / 2
+    return max(distance, midpoint if np.float32(midpoint) == reported else math.nextafter(midpoint, 0))
+
+
 METRICS = {
     "euclidean": Metric(ROOT, sparse="SQUARED"),
     "sqeuclidean": Metric(SQUARE, sparse="SQUARED"),
@@ -63,7 +79,7 @@ METRICS = {
     "haversine": Metric(ARC, items="coordinates"),
     "manhattan": Metric(dense="manhattan", sparse="MANHATTAN"),
     "cityblock": Metric(dense="manhattan", sparse="MANHATTAN"),
-    "hamming": Metric(dense="hamming", sparse="HAMMING", takes_bits=True),
+    "hamming": Metric(dense="hamming", sparse="HAMMING", takes_bits=True, takes_identifiers=True),
     "jaccard": Metric(items="sets", dense="jaccard", sparse="JACCARD", takes_bits=True),
     "levenshtein": Metric(items="strings"),
     "precomputed": Metric(items="matrix"),

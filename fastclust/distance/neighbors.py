@@ -15,6 +15,7 @@ from fastclust.kernels.collect import (
     ALL_PAIRS,
     LATER_ROWS,
     OTHER_ROWS,
+    PAIRS_AT_ONCE,
     Found,
     collect_block,
     new_ranking,
@@ -31,13 +32,16 @@ from fastclust.kernels.search import screens_for
 from fastclust.kernels.tree import build_tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, read_only
-from fastclust.runtime.memory import require_memory
-from fastclust.runtime.threads import map_ranges
+from fastclust.runtime.memory import available_bytes, require_memory
+from fastclust.runtime.threads import map_items, map_ranges
 from fastclust.spaces.base import Space
 from fastclust.spaces.grids import DirectionsAndZeros
 
 _ROWS_AT_ONCE = 128  # whose panels stay in cache while the candidates stream by
 _DIRECT_WORK = 2**16  # pairs times features and neighbours, for which no search is worth preparing
+_BYTES_PER_PAIR = 56  # at the peak, while they are sorted
+_FIRST_SAMPLE = 512
+_FEWER_PAIRS = "lower the radius, or use nearest_neighbors, which keeps k for each item"
 
 
 class Neighbors(NamedTuple):
@@ -98,6 +102,7 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     ----------
     X : rows, sets or strings
     radius : float
+        A pair whose distance `nearest_neighbors`, `assign` or `diameter` reports as `radius` is within it.
     metric : str or compiled function
 
     Returns
@@ -112,36 +117,67 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     Pairs(i=array([0]), j=array([2]), distances=array([1.]))
     """
     inputs = Inputs(metric, None, X=X)
-    limit, lists = inputs.metric.limit(checks.as_real(radius, "radius")), [room_for(0)[:2]]
-    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, LATER_ROWS)
-    sizes = [0]
+    limit = inputs.metric.limit(checks.as_real(radius, "radius"), inputs.dtype)
+    _require_room_by_samples(inputs, limit)
+    i, j, values = _unsorted_pairs(inputs, limit)
+    if inputs.dtype == np.float64:
+        map_ranges(lambda a, b: inputs.require_no_underflow(i[a:b], j[a:b], values[a:b]), len(i), 1)
+    sort_pairs(i, j, values, inputs.shape[0])
+    return Pairs(i, j, _distances(inputs, values))
 
-    def gather(task: Callable[[Found], None]) -> None:
+
+def _require_room_by_samples(inputs: Inputs, limit: float) -> None:
+    """Refuse at once a radius for which a sample shows that the pairs are far too many to hold.
+
+    Samples grow until one decides, but stay small beside the search, which counts as it goes anyway.
+    """
+    n_items, size = inputs.shape[0], _FIRST_SAMPLE
+    while 32 * size <= n_items:
+        sample = inputs.subset(np.random.default_rng(0).choice(n_items, size, replace=False))
+        try:
+            count = len(_unsorted_pairs(sample, limit)[0])
+        except ValueError:  # the search of all the items says whether, and where, they are at fault
+            return
+        scale = (n_items / size) ** 2
+        if 4 * (count + 10) * scale * _BYTES_PER_PAIR < available_bytes():
+            return
+        n_bytes = count * scale * _BYTES_PER_PAIR
+        if count >= 1000 and n_bytes > 1.5 * available_bytes():  # beyond the error of such a sample
+            require_memory(n_bytes, f"about {count * scale:,.0f} pairs", _FEWER_PAIRS)
+        size *= 4
+
+
+def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
+    """The pairs ``i < j`` within the limit, and their deciding values."""
+    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, LATER_ROWS)
+    sizes, lists = [0], []
+
+    def gather(task: Callable[[Found], Any]) -> Any:
         """Run a task, and again with more room if it found too many."""
         needed = 2 * max(sizes[-4:]) + 2**16
         while True:
             found = Found(*template[:2], *room_for(needed), *template[-2:])
-            task(found)
-            if (count := int(found.n_pairs[0])) <= needed:
+            result = task(found)
+            total = sum(sizes) + (count := int(found.n_pairs[0]))
+            require_memory(_BYTES_PER_PAIR * total, f"over {total:,} pairs", _FEWER_PAIRS)
+            if count <= needed:
                 break
             needed = count
-            require_memory(
-                64 * (sum(sizes) + count), f"over {sum(sizes) + count:,} pairs", "lower the radius"
-            )
         sizes.append(count)
-        require_memory(56 * sum(sizes), f"over {sum(sizes):,} pairs", "lower the radius")
         lists.append((found.pairs[:count].copy(), found.values[:count].copy()))
+        return result
 
     names = _search(inputs, template, gather) if inputs.shape[0] else None
-    pairs, values = map(np.concatenate, zip(*lists, strict=True))
-    lists.clear()
-    first, second = (pairs if names is None else names[pairs]).T
-    i, j = np.minimum(first, second), np.maximum(first, second)
-    del pairs, first, second
-    if inputs.dtype == np.float64:
-        inputs.require_no_underflow(i, j, values)
-    sort_pairs(i, j, values, inputs.shape[0])
-    return Pairs(i, j, _distances(inputs, values))
+    stop = sum(sizes)
+    i, j, values = np.empty(stop, np.intp), np.empty(stop, np.intp), np.empty(stop)
+    while lists:
+        pairs, part = lists.pop()
+        first, second = (pairs if names is None else names[pairs]).T
+        place, stop = slice(stop - len(part), stop), stop - len(part)
+        np.minimum(first, second, out=i[place])
+        np.maximum(first, second, out=j[place])
+        values[place] = part
+    return i, j, values
 
 
 def _distances(inputs: Inputs, values: Array) -> Array:
@@ -151,7 +187,7 @@ def _distances(inputs: Inputs, values: Array) -> Array:
     return out
 
 
-Runner = Callable[[Callable[[Found], None]], None]
+Runner = Callable[[Callable[[Found], Any]], Any]
 
 
 def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
@@ -197,7 +233,14 @@ def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
     tree = build_tree(Y, leaf_size=min(64 + k, 128))
     queries = tree.order if X is Y else order_by_position(X).astype(np.intp)
     cost = 100 + 2 ** X.shape[1] * 40 + 25 * k
-    map_ranges(lambda a, b: run(lambda found: search_tree(X, queries[a:b], tree, found)), len(X), cost)
+
+    def search(rows: Array) -> Array:
+        """Returns the rows that are left, if the first of them had many pairs."""
+        return rows[run(lambda found: search_tree(X, rows, tree, found, PAIRS_AT_ONCE)) :]
+
+    left = map_ranges(lambda start, stop: search(queries[start:stop]), len(X), cost)
+    while left := [rows for rows in left if len(rows)]:
+        left = map_items(search, left)
 
 
 def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:

@@ -26,6 +26,7 @@ def nearest(X: Csr, centers: Array, limit: float) -> tuple[Array, Array]:
     map_ranges(search, n_rows, 30 + len(X.data) / max(n_rows, 1) * (6 + len(centers) / 8))
     if limit < np.inf:
         for i in np.flatnonzero(np.abs(squared - limit) <= 1e-9 * limit).tolist():
-            kernels.measure_rows(X, prepared, True, i, labels[i : i + 1], squared[i : i + 1])
+            kernels.measure_rows(X, prepared, True, i, labels[i : i + 1], deciding := np.empty(1))
+            squared[i] = min(squared[i], deciding[0])  # either may have been reported
         labels[squared > limit] = -1
     return labels, squared

@@ -12,6 +12,7 @@ from fastclust.backends import load_backend
 from fastclust.distance.metrics import Metric, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.integers import signed
 from fastclust.streams.base import Chunk, bad_value
 from fastclust.streams.dask import DaskStream, lazily
 
@@ -62,7 +63,7 @@ def spread_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) 
 
 def _members(chunk: Chunk, on_directions: bool) -> tuple[Array, Array, Array]:
     """The rows that are not noise: their places in the chunk, their labels, and their float64 points."""
-    labels = checks.as_labels(np.asarray(chunk.tags), len(chunk.rows)).astype(np.int64)
+    labels = signed(checks.as_labels(np.asarray(chunk.tags), len(chunk.rows)))
     rows = np.flatnonzero(labels >= 0)
     points = checks.read_only(chunk.rows[rows].astype(FLOAT64, order="C"))
     return rows, labels[rows], directions(points, load_backend("numba")).rows if on_directions else points

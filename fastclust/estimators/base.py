@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastclust.distance.identifiers import as_exact_matrix
 from fastclust.distance.metrics import MetricName, find_metric
 from fastclust.runtime import checks, items
 
@@ -46,11 +47,13 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
-            return checks.as_rows(X, "X")
+            return as_exact_matrix(X, "X") if metric == "hamming" else checks.as_rows(X, "X")
     # Kernels find bad values at no cost, and the error then names the row.
     options = {"accept_sparse": True, "dtype": "numeric", "ensure_all_finite": False}
-    X = validate_data(estimator, plain(X), reset=reset, **options)
-    return X if hasattr(X, "tocsr") else checks.as_rows(X, "X")
+    checked = validate_data(estimator, plain(X), reset=reset, **options)
+    if hasattr(checked, "tocsr"):
+        return checked
+    return as_exact_matrix(X, "X") if metric == "hamming" else checks.as_rows(checked, "X")
 
 
 def is_plain_array(X: Any) -> bool:

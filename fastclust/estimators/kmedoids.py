@@ -9,10 +9,11 @@ from fastclust.distance.assignment import assign
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.estimators.base import generator, undone_on_error, validated
-from fastclust.medoids.kmedoids import MAX_MATRIX_BYTES, kmedoids, require_distances
+from fastclust.medoids.kmedoids import MAX_MATRIX_BYTES, kmedoids
 from fastclust.medoids.table import take
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import INT32, Array
+from fastclust.spaces.precomputed import as_distances
 
 
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -89,9 +90,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         X = self._items(X, reset=False)
         if self.metric != "precomputed":
             return pairwise_distances(X, self.cluster_centers_, metric=self.metric, dtype=dtype)
-        checks.require_finite(X=(X := checks.as_rows(X, "X")))
-        require_distances(X)
-        return X[:, self.medoid_indices_]
+        return as_distances(X)[:, self.medoid_indices_]
 
     def _items(self, X: Any, *, reset: bool) -> Any:
         """`X` in a form that can be indexed by position."""

@@ -11,6 +11,7 @@ from fastclust.distance.diameters import group_by_label
 from fastclust.evaluate.report import Report
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Seed
+from fastclust.runtime.integers import signed
 from fastclust.runtime.memory import require_memory
 
 _BAND = (0.025, 0.975)
@@ -103,7 +104,7 @@ def profile(
     column = _as_column(values)
     labels = checks.as_labels(labels, len(column))
     n_partitions, generator = checks.as_count(n_partitions, "n_partitions"), checks.as_generator(rng)
-    rows, offsets = group_by_label(np.where(np.isnan(column), -1, labels.astype(np.int64, copy=False)))
+    rows, offsets = group_by_label(np.where(np.isnan(column), -1, signed(labels)))
     if not len(rows):
         raise ValueError("no row has both a number in values and a cluster in labels")
     sizes, n_noise = np.diff(offsets), int(np.count_nonzero(labels < 0))
@@ -127,7 +128,7 @@ def profile(
     name = getattr(values, "name", None) if name is None else name
     return Profile(
         name=None if name in (None, "") else str(name),
-        clusters=labels[rows[offsets[:-1]]].astype(np.int64),
+        clusters=signed(labels[rows[offsets[:-1]]]),
         sizes=sizes,
         means=means * unit,
         low=low,

@@ -15,6 +15,7 @@ from fastclust.evaluate.silhouette_tally import Strip, Tally, add_block
 from fastclust.evaluate.silhouette_tiles import add_tiles
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.spaces.precomputed import require_zero_diagonal
 
 _PANEL_CACHE_BYTES = 2**18
 
@@ -35,10 +36,7 @@ def checked_items(X: Any, metric: MetricName) -> Inputs:
     if inputs.screened:
         checks.require_finite(**inputs.named)
     if inputs.metric.items == "matrix":
-        if (negative := inputs.X.min(axis=1) < 0).any():
-            raise ValueError(f"X has a negative distance in row {negative.argmax()}")
-        if (apart := inputs.X.diagonal() > 100 * np.finfo(inputs.X.dtype).eps).any():
-            raise ValueError(f"X must hold distances, but row {apart.argmax()} is not at 0 from itself")
+        require_zero_diagonal(inputs.X)
     return inputs
 
 

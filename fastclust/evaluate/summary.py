@@ -14,6 +14,7 @@ from fastclust.evaluate.silhouette_blocks import checked_items
 from fastclust.evaluate.summary_centers import feature_deviations, locate
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array
+from fastclust.runtime.integers import signed
 
 _N_TOP_FEATURES = 3
 
@@ -105,10 +106,12 @@ def summarize(
     if not has_features:
         given = range(len(labels)) if kind == "matrix" else list(X)
         centers = [given[row] for row in exemplars]
+    if has_features and data.dtype.kind in "iuO":  # hamming keeps large integers
+        data = data.astype(np.float64)
     deviations = feature_deviations(data, groups) if has_features else np.empty((len(groups), 0))
     index = getattr(X, "index", None)
     return Summary(
-        clusters=labels[rows[offsets[:-1]]].astype(np.int64),
+        clusters=signed(labels[rows[offsets[:-1]]]),
         sizes=np.diff(offsets),
         centers=centers,
         radii=radii,

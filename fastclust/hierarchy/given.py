@@ -1,19 +1,16 @@
 """Distances that the user supplies, as a condensed vector or a square matrix."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 
 from fastclust.kernels.access import prefetch
 from fastclust.runtime import checks
-from fastclust.runtime.checks import Array, read_only
+from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
-from fastclust.runtime.threads import map_ranges
 from fastclust.spaces.base import Space
-
-_BAND = 128
+from fastclust.spaces.precomputed import as_distances, is_symmetric, warn_of_similarities
 
 
 class Triangle(Space):
@@ -72,34 +69,11 @@ def as_triangle(X: Any) -> Triangle:
         starts = np.arange(len(given)) * len(given)
     else:
         raise ValueError(f"with metric='precomputed', X must be square or condensed, got shape {given.shape}")
-    values = checks.as_rows(given.reshape(1, -1), "X")[0]
-    parts = map_ranges(lambda a, b: values[a:b].min() >= 0 and values[a:b].max() < np.inf, len(values), 5)
-    if not all(parts):
-        row = np.unravel_index(((values >= 0) & (values < np.inf)).argmin(), given.shape)[0]
-        raise ValueError(f"X has a distance that is negative, infinite or NaN, in row {row}")
-    if given.ndim == 2 and not is_symmetric(values.reshape(given.shape)):
+    if not given.size:
+        raise ValueError(f"X is empty: its shape is {given.shape}")
+    distances = as_distances(given)
+    if given.ndim == 2 and not is_symmetric(distances):
         raise ValueError("with metric='precomputed', X must be symmetric")
     if given.ndim == 2:
-        warn_of_similarities(given)
-    return Triangle(read_only(values), starts, np.arange(len(starts)))
-
-
-def warn_of_similarities(matrix: Array) -> None:
-    """In a square matrix of similarities, each item scores highest with itself."""
-    own = matrix.diagonal()
-    if own.min() > 0 and (own >= matrix.mean(axis=1)).all() and own.max() > matrix.min():
-        message = "X looks like a matrix of similarities, but metric='precomputed' takes distances"
-        warnings.warn(message, stacklevel=4)
-
-
-def is_symmetric(matrix: Array) -> bool:
-    """To within the rounding that other libraries' distances have."""
-
-    def check(start: int, stop: int) -> bool:
-        for top in range(start, stop, _BAND):
-            upper, lower = matrix[top : top + _BAND, top:], matrix[top:, top : top + _BAND].T
-            if (upper != lower).any() and not np.abs(upper - lower).max() <= 1e-3 * upper.max():
-                return False
-        return True
-
-    return all(map_ranges(check, len(matrix), len(matrix), multiple=_BAND))
+        warn_of_similarities(distances)
+    return Triangle(distances.reshape(-1), starts, np.arange(len(starts)))

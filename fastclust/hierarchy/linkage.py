@@ -9,7 +9,7 @@ from fastclust.distance.blocks import map_strips
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName, find_metric
 from fastclust.distance.pairwise import fill_distances
-from fastclust.hierarchy.given import Triangle, as_triangle, is_symmetric
+from fastclust.hierarchy.given import Triangle, as_triangle
 from fastclust.hierarchy.ledger import (
     AVERAGE,
     CENTROID,
@@ -28,9 +28,11 @@ from fastclust.hierarchy.small import link_few
 from fastclust.hierarchy.spanning import span_space
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array
+from fastclust.runtime.integers import unrounded
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_ranges
 from fastclust.spaces.base import Space
+from fastclust.spaces.precomputed import is_symmetric
 
 _GEOMETRIC = (WARD, CENTROID, MEDIAN)
 _ROWS_PER_FEATURE = 3
@@ -64,7 +66,8 @@ def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") ->
     """
     code, kind = METHODS.index(checks.as_choice(method, "method", METHODS)), find_metric(metric).items
     if kind != "strings" and not hasattr(X, "tocsr") and not (kind == "sets" and items.holds_sets(X)):
-        X = checks.as_numbers(X, "X")
+        array = checks.as_numbers(X, "X")
+        X = unrounded(X, array) if metric == "hamming" and array.ndim == 2 else array
     if kind == "matrix" or (kind != "strings" and isinstance(X, np.ndarray) and X.ndim == 1):
         return as_tree(*_merge_given(as_triangle(X), code))
     if code in _GEOMETRIC and metric != "euclidean":
@@ -86,7 +89,7 @@ def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") ->
 
 
 def _looks_like_distances(X: Any) -> bool:
-    is_square = isinstance(X, np.ndarray) and X.shape[0] == X.shape[1] > 1 and X.dtype != bool
+    is_square = isinstance(X, np.ndarray) and X.shape[0] == X.shape[1] > 1 and X.dtype.kind == "f"
     return bool(is_square and not X.diagonal().any() and X.min() == 0 < X.max() and is_symmetric(X))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastclust.kernels.access import load_octet, prefetch_row, scratch, store
 from fastclust.kernels.collect import Found, is_admitted, keep_sorted, offer
+from fastclust.kernels.exact import EPSILON, squared_distance
 from fastclust.kernels.shortlist import Shortlist, new_shortlist, sort_nearest
 from fastclust.kernels.target import OCTET
 from fastclust.kernels.tree import Tree, box_distance
@@ -31,13 +32,18 @@ class _Walk(NamedTuple):
 
 
 @kernel
-def search_tree(X: Array, queries: Array, tree: Tree, found: Found) -> None:
-    """Find the neighbours of each of ``X[queries]``, which is quickest if each is near the one before."""
+def search_tree(X: Array, queries: Array, tree: Tree, found: Found, enough: int) -> int:
+    """Find the neighbours of each of ``X[queries]``, which is quickest if each is near the one before.
+
+    It pauses once it has found `enough` pairs, and returns the number of queries that it has answered.
+    Pairs are sought only in the tree of `X` itself.
+    """
     k, power = found.indices.shape[1], 2 / X.shape[1]
     room, largest_leaf = 2 * k + 8 if k else 256, 2 * tree.order.shape[0] // tree.spans.shape[0] + 1
     shortlist, squared = new_shortlist(room + largest_leaf), scratch(np.float64, _RUN)
     walk = _Walk(scratch(np.intp, 64), scratch(np.float64, 64), squared, shortlist, room)
     margin, limit, home = (1 + _SPREAD / math.sqrt(max(k, 1))) ** power, found.limit, 1
+    limit *= 1 + (X.shape[1] + 2) * 2 * EPSILON  # the most that the order of summation can change
     for position in range(queries.shape[0]):
         i, soon = queries[position], queries[min(position + 2, queries.shape[0] - 1)]
         prefetch_row(X, soon)
@@ -51,6 +57,9 @@ def search_tree(X: Array, queries: Array, tree: Tree, found: Found) -> None:
         if k:
             keep_sorted(found, i, shortlist)
             limit = shortlist.distances[k - 1] * margin
+        elif found.n_pairs[0] >= enough:
+            return position + 1
+    return queries.shape[0]
 
 
 @helper
@@ -84,7 +93,10 @@ def _gather(
                 limit, last = shortlist.distances[k - 1], shortlist.indices[k - 1]
             else:
                 for entry in range(count):
-                    offer(found, None, i, shortlist.indices[entry], shortlist.distances[entry])
+                    j, squared = shortlist.indices[entry], shortlist.distances[entry]
+                    if squared > found.limit:  # the other order of summation may have been reported
+                        squared = squared_distance(X, i, X, j)
+                    offer(found, None, i, j, squared)
             count = k
     return count, home
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.access import load_octet, scratch
+from fastclust.kernels.access import load_octet
 from fastclust.kernels.exact import deciding_distance
 from fastclust.kernels.shortlist import (
     Rows,
@@ -20,6 +20,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
 
 ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)
+PAIRS_AT_ONCE = 2**22  # that one call of a kernel lists or sorts, so that Ctrl-C gets through
 _NOBODY = np.iinfo(np.intp).max
 _MOST_IN_A_LIST = 24  # a heap this small is kept as a sorted list, which mispredicts less
 
@@ -128,7 +129,6 @@ def sort_pairs(i: Array, j: Array, values: Array, n_items: int) -> None:
     _sort_by_first(spare[1], spare[0], spare[2], n_items, i, j, values)
 
 
-@kernel
 def _sort_by_first(
     first: Array,
     second: Array,
@@ -138,16 +138,38 @@ def _sort_by_first(
     to_second: Array,
     to_values: Array,
 ) -> None:
-    """A stable counting sort."""
-    starts = scratch(np.intp, n_items + 1)
-    for item in range(n_items + 1):
-        starts[item] = 0
-    for pair in range(first.shape[0]):
-        starts[first[pair] + 1] += 1
-    for item in range(n_items):
-        starts[item + 1] += starts[item]
-        for place in range(starts[item], starts[item + 1]):
-            to_first[place] = item
+    """A stable counting sort, in steps between which Ctrl-C gets through."""
+    steps = [slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(first), PAIRS_AT_ONCE)]
+    starts = np.zeros(n_items + 1, np.intp)
+    for step in steps:
+        _count(first[step], starts[1:])
+    starts.cumsum(out=starts)
+    for step in steps:
+        _name_runs(starts, step.start, to_first[step])
+        if len(steps) > 1:  # else the first scatter would fault in every page at once
+            to_second[step], to_values[step] = 0, 0
+    for step in steps:
+        _scatter(first[step], second[step], values[step], starts, to_second, to_values)
+
+
+@kernel
+def _count(items: Array, counts: Array) -> None:
+    for pair in range(items.shape[0]):
+        counts[items[pair]] += 1
+
+
+@kernel
+def _name_runs(starts: Array, offset: int, out: Array) -> None:
+    """For the places from `offset` on, write the item whose run holds each."""
+    for item in range(starts.shape[0] - 1):
+        for place in range(max(starts[item] - offset, 0), min(starts[item + 1] - offset, out.shape[0])):
+            out[place] = item
+
+
+@kernel
+def _scatter(
+    first: Array, second: Array, values: Array, starts: Array, to_second: Array, to_values: Array
+) -> None:
     for pair in range(first.shape[0]):
         place = starts[first[pair]]
         to_second[place], to_values[place], starts[first[pair]] = second[pair], values[pair], place + 1

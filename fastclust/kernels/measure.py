@@ -58,7 +58,7 @@ def report(
     label = labels[i]
     squared = squared_distance(X, i, centers, label)
     if too_close_to_call(squared, limit, X.shape[1]):
-        squared = deciding_distance(X, i, centers, label)
+        squared = min(squared, deciding_distance(X, i, centers, label))  # either may have been reported
     labels[i], distances[i] = label if squared <= limit else -1, in_form(squared, form)
     return 1e-30 < squared < 1e30 or is_faithful(X, i, centers, label, squared, form, distances.itemsize)
 

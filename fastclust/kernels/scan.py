@@ -84,7 +84,8 @@ def scan_rows(
                     i, j = top + lowest_bit(lanes), first + position
                     squared = squared_distance(X, i, centers.exact, j)
                     if too_close_to_call(squared, found.limit, n_features):
-                        squared = deciding_distance(X, i, centers.exact, j)
+                        # Either sum may have been reported as the radius.
+                        squared = min(squared, deciding_distance(X, i, centers.exact, j))
                     offer(found, rows, i, j, squared)
                     ceilings[i - start] = ceiling(found, i) * units
                     lanes, measured = lanes & lanes - 1, measured + 1

@@ -6,13 +6,13 @@ import numpy as np
 
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
-from fastclust.hierarchy.given import warn_of_similarities
 from fastclust.medoids.search import SMALL_TABLE, search
 from fastclust.medoids.table import Table
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Seed
 from fastclust.runtime.progress import ProgressBar
 from fastclust.runtime.shortfall import warn_of_shortfall
+from fastclust.spaces.precomputed import warn_of_similarities
 
 MAX_MATRIX_BYTES = 2**31
 _MOST_SCREENS = 20  # only for the progress bar
@@ -111,14 +111,7 @@ def _working_dtype(inputs: Inputs, n_candidates: int) -> np.dtype:
     """float32, which halves the matrix, unless that is small, or the distances are the user's own."""
     if inputs.metric.items != "matrix":
         return FLOAT64 if inputs.metric.function or inputs.shape[0] * n_candidates <= SMALL_TABLE else FLOAT32
-    require_distances(inputs.X)
     warn_of_similarities(inputs.X)
     if inputs.dtype == FLOAT64 and inputs.X.max() > np.finfo(FLOAT64).max / len(inputs.X):
         checks.explain_failure(X=inputs.X)
     return inputs.dtype
-
-
-def require_distances(X: Array) -> None:
-    """Refuse a precomputed matrix of finite values that has a negative one."""
-    if X.min() < 0:
-        raise ValueError(f"X has a negative distance in row {(X.min(axis=1) < 0).argmax()}")

@@ -38,7 +38,10 @@ def height_in_points(ax: Axes) -> float:
 
 def colors_of(labels: ArrayLike) -> Array:
     """An RGB row for each label. It depends on the label alone, so all pictures agree. Noise is grey."""
-    numbers = np.asarray(labels, np.int64)
+    numbers = np.asarray(labels)
+    if numbers.dtype == object:  # beyond int64
+        numbers = np.where(numbers < 0, -1, numbers % 2**32)
+    numbers = numbers.astype(np.int64)
     shades = numbers * _GOLDEN_RATIO % 1, 0.9 - 0.35 * (numbers % 2), 0.92 - 0.16 * (numbers % 3)
     colors = hsv_to_rgb(np.stack(shades, axis=-1))
     is_early = numbers < len(_FIRST_COLORS)

@@ -14,6 +14,7 @@ from fastclust.plot.canvas import INK, PLAIN, add_legend, add_note, as_axes, as_
 from fastclust.plot.plane import Plane, cells, plane_through
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr
+from fastclust.runtime.integers import signed
 
 MAX_POINTS = 20_000
 _FEW_POINTS = 20  # that even a rare cluster keeps
@@ -57,7 +58,7 @@ def clusters(
     'age'
     """
     rows, titles = _as_table(X, names)
-    numbers = checks.as_labels(labels, rows.shape[0]).astype(np.int64, copy=False)
+    numbers = signed(checks.as_labels(labels, rows.shape[0]))
     if centers is not None:
         centers = _as_centers(centers, rows, "centers")
         if numbers.max() >= len(centers):

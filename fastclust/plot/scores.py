@@ -24,6 +24,7 @@ from fastclust.plot.canvas import (
 )
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
+from fastclust.runtime.integers import signed
 
 _N_QUANTILES = 200
 _FONT, _MOST_NAMED = 8, 100  # points, and the clusters that a new figure grows to name
@@ -106,7 +107,7 @@ def silhouette(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) 
     values = checks.as_numbers(scores, "scores")
     if values.ndim != 1:
         raise ValueError(f"scores must have one value a row, as from silhouette; got shape {values.shape}")
-    numbers = checks.as_labels(labels, len(values)).astype(np.int64, copy=False)
+    numbers = signed(checks.as_labels(labels, len(values)))
     if (wrong := (numbers >= 0) & ~(abs(values) <= 1)).any():
         raise ValueError(f"scores must be from -1 to 1, but row {wrong.argmax()} has {values[wrong][0]}")
     rows, offsets = group_by_label(numbers)

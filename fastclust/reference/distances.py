@@ -1,6 +1,8 @@
 """Distances, nearest centres, farthest pairs and neighbours."""
 
+import itertools
 import math
+import struct
 from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Any, NamedTuple
 
@@ -21,15 +23,29 @@ class Diameter(NamedTuple):
 
 def as_lists(X: Rows) -> list[Any]:
     """Rows as lists of floats. Strings and sets stay as they are."""
-    return [item if isinstance(item, str | Set) else [float(value) for value in item] for item in X]
+    X = X.toarray() if hasattr(X, "toarray") else X
+    return [item if isinstance(item, str | Set) else list(map(as_number, item)) for item in X]
+
+
+def as_number(value: Any) -> float:
+    """A float, unless that would round a whole number, which hamming must tell from its neighbours."""
+    return int(value) if hasattr(value, "__index__") and abs(float(value)) >= 2**53 else float(value)
 
 
 def squared_distance(first: Row, second: Row) -> float:
     """The deciding distance. It is a loop because `sum` compensates for rounding."""
     squared = 0.0
     for a, b in zip(first, second, strict=True):
-        squared += (a - b) * (a - b)
+        squared += (float(a) - float(b)) * (float(a) - float(b))
     return squared
+
+
+def sum_by_octets(first: Row, second: Row) -> float:
+    """The same terms in eight running sums, which start from the last features and are folded in halves."""
+    sums, tail = [0.0] * 8, (len(first) - 1) // 8 * 8
+    for at in [*range(tail, len(first)), *range(tail)]:
+        sums[at % 8] += squared_distance([first[at]], [second[at]])
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 
 
 def unit(row: Row) -> Row:
@@ -40,16 +56,16 @@ def unit(row: Row) -> Row:
     return [value / (length or 1) for value in row]
 
 
-def cosine_distance(first: Row, second: Row) -> float:
+def cosine_distance(first: Row, second: Row, add_up: Callable[[Row, Row], float] = squared_distance) -> float:
     if any(first) != any(second):
         return 1.0
-    return squared_distance(unit(first), unit(second)) / 2
+    return add_up(unit(first), unit(second)) / 2
 
 
 def manhattan_distance(first: Row, second: Row) -> float:
     total = 0.0
     for a, b in zip(first, second, strict=True):
-        total += abs(a - b)
+        total += abs(float(a) - float(b))
     return total
 
 
@@ -66,13 +82,13 @@ def jaccard_distance(first: Any, second: Any) -> float:
     return len(a ^ b) / max(len(a | b), 1)
 
 
-def squared_chord(first: Row, second: Row) -> float:
+def squared_chord(first: Row, second: Row, add_up: Callable[[Row, Row], float] = squared_distance) -> float:
     """Between two latitudes and longitudes, in radians, on the unit sphere."""
     a, b = (
         [math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)]
         for lat, lon in (first, second)
     )
-    return squared_distance(a, b)
+    return add_up(a, b)
 
 
 def edit_distance(first: str, second: str) -> float:
@@ -104,6 +120,41 @@ def definition(metric: Any) -> tuple[Callable[[Any, Any], float], Callable[[floa
     return (getattr(metric, "py_func", metric), float) if callable(metric) else METRICS[metric]
 
 
+def least_reported(first: Any, second: Any, metric: Any, X: Rows) -> float:
+    """The distance, in whichever order of summation gives less. A sparse `X` has only the first."""
+    decide, report = definition(metric)
+    values = [decide(first, second)]
+    if hasattr(X, "toarray"):
+        return report(values[0])
+    if decide is squared_distance:
+        values.append(sum_by_octets(first, second))
+    elif decide is cosine_distance:
+        values.append(cosine_distance(first, second, sum_by_octets))
+    elif decide is squared_chord:
+        values.append(squared_chord(first, second, sum_by_octets))
+    return report(min(values))
+
+
+def is_float32(*collections: Any) -> bool:
+    """Whether the distances between these are reported in float32."""
+    dtypes = [getattr(collection, "dtype", None) for collection in collections]
+    return all(dtype is not None and dtype.itemsize <= (4 if dtype.kind == "f" else 2) for dtype in dtypes)
+
+
+def as_float32(value: float) -> float:
+    return struct.unpack("f", struct.pack("f", value))[0] if value < 3.4e38 else value
+
+
+def is_within(distance: float, radius: float, in_float32: bool) -> bool:
+    """Whether a distance is at most `radius`: as it is, as it is reported, or as that is printed."""
+    if distance <= radius or not in_float32:
+        return distance <= radius
+    reported = as_float32(distance)
+    roundings = (float(f"{reported:.{n_digits}g}") for n_digits in range(1, 10))
+    printed = next(rounded for rounded in roundings if as_float32(rounded) == reported or reported >= 3.4e38)
+    return reported <= radius or printed == radius
+
+
 def nearest(row: Row, centers: list[Row], metric: str = "sqeuclidean") -> tuple[int, float]:
     """The first of the nearest centres, and the quantity that decided."""
     deciding, label = min((definition(metric)[0](row, center), label) for label, center in enumerate(centers))
@@ -118,7 +169,10 @@ def assign(
     for row in as_lists(X):
         label, deciding = nearest(row, candidates, metric)
         distance = definition(metric)[1](deciding)
-        result.labels.append(label if max_distance is None or distance <= max_distance else -1)
+        is_near = max_distance is None or is_within(
+            least_reported(row, candidates[label], metric, X), max_distance, is_float32(X, centers)
+        )
+        result.labels.append(label if is_near else -1)
         result.distances.append(distance)
     return result
 
@@ -169,6 +223,10 @@ def nearest_neighbors(
 
 def pairs_within(X: Rows, radius: float, *, metric: str = "euclidean") -> tuple[list[int], list[int], Row]:
     """Every pair ``i < j`` that is no more than `radius` apart, and their distances."""
-    matrix = pairwise_distances(X, metric=metric)
-    pairs = [(i, j) for i, row in enumerate(matrix) for j in range(i + 1, len(row)) if row[j] <= radius]
-    return [i for i, _ in pairs], [j for _, j in pairs], [matrix[i][j] for i, j in pairs]
+    (decide, report), rows, in_float32 = definition(metric), as_lists(X), is_float32(X)
+    pairs = [
+        (i, j)
+        for i, j in itertools.combinations(range(len(rows)), 2)
+        if is_within(least_reported(rows[i], rows[j], metric, X), radius, in_float32)
+    ]
+    return [i for i, _ in pairs], [j for _, j in pairs], [report(decide(rows[i], rows[j])) for i, j in pairs]

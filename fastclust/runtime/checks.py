@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from fastclust.runtime.integers import signed, unrounded
+
 Array = NDArray[Any]
 Seed = int | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None
 
@@ -147,6 +149,8 @@ def as_labels(labels: ArrayLike, n_rows: int) -> Array:
         require_finite(labels=array)
         if (fractional := array != np.floor(array)).any():
             raise ValueError(f"labels must be integers, but row {fractional.argmax()} is not")
+        if (exact := unrounded(labels, array)) is not array:
+            array = signed(exact) if exact.min() >= -1 else exact
     if n_rows and array.min() < -1:
         raise ValueError(f"labels must be -1 (noise) or more, but row {np.argmax(array < -1)} is not")
     return array

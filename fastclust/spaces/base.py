@@ -6,6 +6,13 @@ import numpy as np
 
 from fastclust.runtime.checks import FLOAT64, Array
 
+SMALLEST_SQUARE = 1e-290  # below this, underflow may have cost a squared distance its accuracy
+
+
+def has_tiny_values(values: Array) -> bool:
+    """Whether there are magnitudes so small that a difference, squared, could underflow."""
+    return values.dtype == FLOAT64 and bool(((values != 0) & (np.abs(values) < 1e-128)).any())
+
 
 class Space(ABC):
     """The distances from `n_rows` items to `n_columns` others.
@@ -21,6 +28,7 @@ class Space(ABC):
     least_height = 6  # the rows that repay a block's preparation
     errors: Array | None = None  # per row: the most that its values are off by
     sizes: Array | None = None  # per row: no two are nearer than their sizes differ
+    refuses_underflow = False  # whether `fill` looks for values that underflowed, and raises
 
     @abstractmethod
     def fill(self, top: int, left: int, out: Array) -> None:

@@ -6,6 +6,7 @@ import numba
 
 from fastclust.runtime.checks import Array
 from fastclust.spaces.base import Space
+from fastclust.spaces.precomputed import clean_block
 
 
 @numba.njit(nogil=True)  # not a `kernel`: the user's function is part of it, so it cannot be cached
@@ -32,11 +33,11 @@ class UserFunction(Space):
             _fill(self.function, self.X[top:], self.Y[left:], out)
         except numba.TypingError as error:
             raise TypeError("metric must take two rows, and return a number") from error
-        _require_distances(out, top, "metric gave")
+        clean_block(out, top)
 
 
 class Precomputed(Space):
-    """A matrix of distances."""
+    """A matrix that `as_distances` has checked."""
 
     least_height, pair_cost = 1, 1.0
 
@@ -45,11 +46,3 @@ class Precomputed(Space):
 
     def fill(self, top: int, left: int, out: Array) -> None:
         out[:] = self.matrix[top : top + len(out), left : left + out.shape[1]]
-        _require_distances(out, top, "X has")
-
-
-def _require_distances(block: Array, top: int, culprit: str) -> None:
-    valid = (block >= 0) & (block < float("inf"))
-    if not valid.all():
-        row = top + valid.all(axis=1).argmin()
-        raise ValueError(f"{culprit} a distance that is negative, infinite or NaN, in row {row}")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastclust.kernels.overlaps import HAMMING, MANHATTAN, fill_from_overlaps, merged_sums, row_sizes
+from fastclust.kernels.overlaps import HAMMING, MANHATTAN, SQUARED, fill_from_overlaps, merged_sums, row_sizes
 from fastclust.kernels.sparse import unit_rows
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
-from fastclust.spaces.base import Space
+from fastclust.spaces.base import SMALLEST_SQUARE, Space, has_tiny_values
 
 
 class Overlaps(Space):
@@ -41,10 +41,15 @@ class Overlaps(Space):
         self.pair_cost = 2 + 1.5 * n_shared / max(self.n_rows * self.n_columns, 1)
         self.has_zero_directions = on_directions and not (self.row_sizes.all() and self.column_sizes.all())
         largest = max(self.row_sizes.max(initial=0), self.column_sizes.max(initial=0))
-        is_zero = not (X.data.any() or Y.data.any())
-        if not (1e-280 < largest < 1e300 or is_zero):
-            checks.explain_failure(X=X)
-        if kind <= MANHATTAN:
+        self.refuses_underflow = (
+            kind == SQUARED and not on_directions and any(map(has_tiny_values, (X.data, Y.data)))
+        )
+        self.sizes_overflow = largest >= 1e300  # the distances may not, if the rows share their large values
+        if self.sizes_overflow:
+            self.pair_cost = 20 + 5 * (
+                len(X.data) / max(self.n_rows, 1) + len(Y.data) / max(self.n_columns, 1)
+            )
+        elif kind <= MANHATTAN:
             longest = np.diff(X.indptr) + np.diff(Y.indptr).max(initial=0) + 4
             self.errors = longest * 2.0**-50 * (self.row_sizes + self.column_sizes.max(initial=0))
 
@@ -57,6 +62,21 @@ class Overlaps(Space):
         return X, sizes
 
     def fill(self, top: int, left: int, out: Array) -> None:
+        if self.sizes_overflow:
+            rows, columns = np.indices(out.shape).reshape(2, -1)
+            values = self.measure(top + rows, left + columns)
+            if not values.max(initial=0) <= np.finfo(out.dtype).max:
+                checks.explain_failure(X=self.X)
+            out[:] = values.reshape(out.shape)
+        else:
+            self._fill_from_overlaps(top, left, out)
+        if self.refuses_underflow:
+            rows, columns = np.nonzero(out < SMALLEST_SQUARE)
+            merged_sums(HAMMING, self.X, top + rows, self.Y, left + columns, n_unequal := np.empty(len(rows)))
+            if n_unequal.any():
+                checks.explain_failure(X=self.X)
+
+    def _fill_from_overlaps(self, top: int, left: int, out: Array) -> None:
         fill_from_overlaps(
             self.kind,
             self.X,

@@ -7,9 +7,9 @@ import numpy as np
 from fastclust.distance.inputs import Inputs
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.hierarchy.given import warn_of_similarities
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr
+from fastclust.spaces.precomputed import warn_of_similarities
 from fastclust.splitting.tree import Cluster, Splitter
 
 _MOST_DISTANCES = 2**22  # so every member is a candidate in clusters of up to 2,048
@@ -52,8 +52,6 @@ class MedoidSplitter(Splitter):
         else:
             sides = (take(self.X, side, self.metric) for side in (sources, rows))
             distances = pairwise_distances(*sides, metric=self.metric, dtype=FLOAT64)
-        if not distances.min() >= 0:
-            raise ValueError(f"X has a negative distance in row {sources[distances.min(axis=1).argmin()]}")
         if distances.max() > np.finfo(FLOAT64).max / len(rows):  # their sums could overflow
             checks.explain_failure(X=distances)
         distances[sources[:, None] == rows] = 0

@@ -14,6 +14,7 @@ import polars as pl
 
 from fastclust.runtime import checks
 from fastclust.runtime.files import open_npy
+from fastclust.runtime.integers import unrounded
 from fastclust.tables.records import table_of
 from fastclust.tables.table import Table, find_column, unique_names
 from fastclust.tables.text import lines_of, read_text
@@ -65,7 +66,10 @@ def name_of(path: Path) -> str:
 
 
 def array_table(name: str, array: checks.Array) -> Table:
-    rows = checks.as_rows(array[:, None] if array.ndim == 1 else array, name)
+    """Integers that a float would round stay integers, since they may name nodes."""
+    given = array[:, None] if array.ndim == 1 else array
+    rows = unrounded(given, checks.as_rows(given, name))
+    rows = np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))
     cells = pl.from_numpy(rows, unique_names([""] * rows.shape[1]), orient="row")
     return Table(name, cells, np.arange(len(rows)) + 1, unit="row", is_array=True)
 

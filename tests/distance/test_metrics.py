@@ -44,7 +44,7 @@ def check_everything(items, metric, form=lambda items: items, rtol=1e-10, atol=0
     radius = sorted(matrix[0])[3]
     same(
         fc.assign(X, form(some), max_distance=radius, **options),
-        fc.reference.assign(items, some, max_distance=radius, **options),
+        fc.reference.assign(X, form(some), max_distance=radius, **options),
         1,
     )
     same(fc.diameter(X, **options)[::-1], fc.reference.diameter(items, **options)[::-1], 2)
@@ -59,7 +59,7 @@ def check_everything(items, metric, form=lambda items: items, rtol=1e-10, atol=0
         fc.reference.nearest_neighbors(items, some, k=len(some), **options),
         1,
     )
-    same(fc.pairs_within(X, radius, **options), fc.reference.pairs_within(items, radius, **options), 2)
+    same(fc.pairs_within(X, radius, **options), fc.reference.pairs_within(X, radius, **options), 2)
 
 
 @pytest.mark.parametrize("name", ["euclidean", "cosine", "manhattan", "hamming", "jaccard"])

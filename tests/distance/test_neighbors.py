@@ -8,6 +8,7 @@ import fastclust as fc
 from bench import datasets
 from fastclust.distance import neighbors
 from fastclust.kernels import balls, search
+from fastclust.reference.distances import least_reported
 from fastclust.validation.hostile import hostile
 from tests.distance.walks import points_measured
 
@@ -26,9 +27,11 @@ def test_numba_search_equals_reference(d, leeway, kind, dtype, monkeypatch):
     np.fill_diagonal(squared, np.inf)
     np.testing.assert_array_equal(fc.nearest_neighbors(X, k=5).indices, squared.argsort(kind="stable")[:, :5])
     radius = np.sqrt(np.sort(squared[0])[20])
-    np.testing.assert_array_equal(
-        fc.pairs_within(X, radius)[:2], np.nonzero(np.triu(np.sqrt(squared) <= radius))
-    )
+    is_within, rows = np.triu(np.sqrt(squared) <= radius), X.tolist()
+    for i, j in np.argwhere(np.triu(np.sqrt(squared) <= radius * (1 + 1e-6)) & ~is_within).tolist():
+        reported = least_reported(rows[i], rows[j], "euclidean", X)
+        is_within[i, j] = min(reported, float(dtype(reported))) <= radius
+    np.testing.assert_array_equal(fc.pairs_within(X, radius)[:2], np.nonzero(is_within))
 
 
 @pytest.mark.parametrize(
@@ -65,9 +68,9 @@ def test_many_copies_of_one_point_are_not_quadratic(monkeypatch):
     """Every box is as near as the neighbours found, so only the row numbers can end a walk early."""
     X, counts = np.ones((20_000, 2)), []
 
-    def search_and_count(X, queries, tree, found):
+    def search_and_count(X, queries, tree, found, enough):
         counts.append(points_measured(X, queries[0], tree, found))
-        balls.search_tree(X, queries, tree, found)
+        return balls.search_tree(X, queries, tree, found, enough)
 
     monkeypatch.setattr(neighbors, "search_tree", search_and_count)
     with fc.config(n_threads=1):

@@ -187,7 +187,7 @@ def test_a_matrix_that_cannot_fit_is_refused():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (([2, np.nan, np.nan], "centroid"), "NaN, in row 1"),
+        (([2, np.nan, np.nan], "centroid"), "NaN.* in row 1"),
         (([1, -3, 1], "centroid"), "negative"),
         (([1, 2],), "number of pairs"),
         (([],), "number of pairs"),

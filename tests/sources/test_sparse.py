@@ -26,7 +26,7 @@ def test_numba_distances_equal_the_dense_ones(kind, dtype, metric, assert_close)
         limited = {"metric": metric, "max_distance": expected.distances[0]}
         assert (
             fc.assign(scipy.sparse.csr_array(X), centers, **limited).labels.tolist()
-            == fc.reference.assign(X, centers, **limited).labels
+            == fc.reference.assign(scipy.sparse.csr_array(X), centers, **limited).labels
         )
         assert_close(
             fc.pairwise_distances(scipy.sparse.csr_array(X), centers, metric=metric),
