@@ -35,12 +35,14 @@ def measure(job, names):
         for name, arguments in cases.items():
             try:
                 times[name][contender] = seconds(run, arguments, 1 if "one thread" in name else None)
-            except (Exception, pytest.skip.Exception):
+            except (Exception, pytest.skip.Exception) as error:
                 if contender == "fastclust":
-                    raise
+                    if not isinstance(error, ValueError):
+                        raise
+                    print(f"fastclust refuses {job.name}: {name}: {error}", file=sys.stderr)
     for name, found in times.items():
-        ours = found.pop("fastclust")
-        if peers := {peer: time for peer, time in found.items() if time}:
+        ours = found.pop("fastclust", None)
+        if ours and (peers := {peer: time for peer, time in found.items() if time}):
             peer = min(peers, key=peers.get)
             yield peers[peer] / ours, job.name, name, ours, peer
 
