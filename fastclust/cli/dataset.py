@@ -177,7 +177,10 @@ def model_columns(table: Table, wanted: list[str]) -> list[str]:
     if table.is_array and table.cells.width == len(wanted) and not set(wanted) <= set(table.cells.columns):
         return table.cells.columns
     owner = f"the model does not fit: {table.name}"
-    return [find_column(table.cells.columns, name, owner, by_position=False) for name in wanted]
+    found = [find_column(table.cells.columns, name, owner, by_position=False) for name in wanted]
+    if len(set(found)) < len(found):
+        raise ValueError(f"{owner} has one column for two of the model's: {max(found, key=found.count)!r}")
+    return found
 
 
 def _is_legible(dtype: pl.DataType) -> bool:

@@ -3,6 +3,7 @@
 import math
 import os
 import shutil
+import tokenize
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +37,7 @@ def open_npy(path: Path) -> Array:
     """A read-only memory map."""
     try:
         return np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, OverflowError, SyntaxError, tokenize.TokenError) as error:
         raise ValueError(f"{path} is not a .npy file of numbers, as numpy.save writes ({error})") from None
 
 

@@ -103,7 +103,10 @@ def _read_matrix_market(name: str, content: bytes) -> Table:
     """A sparse matrix is an edge list, whose nodes count from 1 as in the file. A dense one is rows."""
     from scipy.io import mmread
 
-    matrix = mmread(io.BytesIO(content))
+    try:
+        matrix = mmread(io.BytesIO(content))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{name} is not a readable Matrix Market file: {error}") from None
     if isinstance(matrix, np.ndarray):
         return array_table(name, matrix)
     columns = {

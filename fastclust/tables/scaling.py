@@ -30,7 +30,13 @@ class Scaling(NamedTuple):
             for feature, column in enumerate(values[start:stop]):
                 block[:, feature] = (column.to_numpy() - self.offsets[feature]) * self.factors[feature]
 
-        map_ranges(fill, len(rows), 250)  # overstated, for blocks that stay in cache
+        try:
+            with np.errstate(over="raise"):
+                map_ranges(fill, len(rows), 250)  # overstated, for blocks that stay in cache
+        except FloatingPointError:
+            raise ValueError(
+                "the scaled values overflow: check the weights, or the model's scaling"
+            ) from None
         return rows
 
     def undo(self, rows: Array) -> Array:

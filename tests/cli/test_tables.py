@@ -184,3 +184,15 @@ def test_a_column_of_lists_is_no_text(run):
 @pytest.mark.parametrize("words", ["kmeans -k 2", "powerlaw generate --dmax 9"])
 def test_what_is_required_is_asked_for(run, words):
     assert "Missing" in run(words, status=2).stderr
+
+
+@pytest.mark.parametrize("shape", [f"({10**30}, 2)", "(3, 2", "(-1, 2)", "(9, 9)", "'rows'"])
+def test_a_wrong_npy_header_is_refused(run, shape):
+    header = f"{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}}}".encode().ljust(118)
+    Path("rows.npy").write_bytes(b"\x93NUMPY\1\0\x76\0" + header + bytes(48))
+    assert "rows.npy is not a .npy file" in run("kmeans rows.npy -k 1", status=2).stderr
+
+
+def test_a_matrix_market_value_out_of_range_is_refused(run):
+    Path("a.mtx").write_text(f"%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 {10**30}\n")
+    assert "not a readable Matrix Market" in run("route a.mtx 1 2", status=2).stderr

@@ -23,6 +23,7 @@ GOOD = {
 NEVER_RIGHT = [None, True, False, [], {}, [[]], [None], {"a": 1}, math.nan, math.inf, -math.inf, 10**400]
 SOMETIMES_RIGHT = [0, -1, 2, 0.5, 5e-324, 1e-300, 1e39, 1e200, -1e300, 2**63, "1", "", "w", "\0", "\ud800"]
 SOMETIMES_RIGHT += ["cosine", "precomputed", "levenshtein", "max", [0, 0], [1, 2, 3], [[1, 2]], ["h", "w"]]
+SOMETIMES_RIGHT += ["W", -1.7e308]
 
 
 def places(value, path=()):
