@@ -10,8 +10,10 @@ from fastclust.cluster.seeding import trial_generators
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
+from fastclust.evaluate.choice_cleaning import find_outliers
 from fastclust.evaluate.choice_fits import Items
 from fastclust.evaluate.choice_gap import N_FOR_MEAN, SAMPLE_PER_CLUSTER, gaps
+from fastclust.evaluate.choice_significance import LEVEL, p_value_of_one_cluster
 from fastclust.evaluate.report import Report
 from fastclust.evaluate.silhouette import silhouette
 from fastclust.runtime import checks
@@ -20,8 +22,7 @@ from fastclust.runtime.progress import ProgressBar
 from fastclust.runtime.shortfall import allowing_shortfall
 
 CRITERIA = ("silhouette", "gap", "inertia", "held_out", "diameter")
-LEAST_ERRORS = 5  # standard errors, by which some gap must be above zero for there to be clusters
-_ERRORS_TO_COMPETE = 2  # and then, those for a k to be among the candidates
+ERRORS_TO_COMPETE = 2  # standard errors, by which its gap must be above zero for a k to be preferred
 _SAMPLE, _MEDOID_SAMPLE = 5000, 2000
 _MOST_ROWS_TO_SPLIT, _HELD_OUT_ONE_IN = 50_000, 5
 _WIDE = 200  # features
@@ -42,6 +43,8 @@ class Choice(Report):
     gap: Array
     gap_error: Array
     diameter: Array
+    p_value: float
+    outliers: Array
 
     def table(self) -> dict[str, Any]:
         """The scores of each k."""
@@ -50,10 +53,21 @@ class Choice(Report):
 
     def headline(self) -> str:
         """The answer, and what the other criteria say."""
+        picks = [f"{name} {k}" for name, k in self.picks.items() if self.best == 1 or name != self.criterion]
         if self.best == 1:
-            return "Best k: 1. No k that was tried clusters the data better than it does noise."
-        others = ", ".join(f"{name} {k}" for name, k in self.picks.items() if name != self.criterion)
-        return f"Best k: {self.best}, by {self.criterion}. Other picks: {others}."
+            verdict = f"Best k: 1. No k that was tried beats noise (p = {self.p_value:.3g}). Picks"
+        else:
+            verdict = (
+                f"Best k: {self.best}, by {self.criterion}. The data beats noise (p = {self.p_value:.3g})."
+            )
+            verdict += " Other picks"
+        lines = [f"{verdict}: {', '.join(picks)}."]
+        if len(self.outliers):
+            rows = ", ".join(map(str, self.outliers))
+            lines.append(
+                f"The test and the silhouette leave out these far rows of the data, counted from 0: {rows}."
+            )
+        return "\n".join(lines)
 
 
 def choose_k(
@@ -67,12 +81,12 @@ def choose_k(
 ) -> Choice:
     """Cluster the rows for each k, score the fits, and pick the best k, or 1 if none beats noise.
 
-    The answer is 1 unless some gap exceeds 5 standard errors; then every k whose gap exceeds 2 competes.
+    The answer is 1 unless a Monte Carlo test rejects "one cluster" at the 5% level. So uniform noise gets
+    another answer about one time in twenty, and one Gaussian or one skewed hump no more often.
+    If the test finds clusters, and some gaps exceed 2 standard errors, only those k compete.
 
     Time is linear in the rows: the silhouette, the diameter and the gap are those of samples of at most
-    5,000, or of 40 rows for each cluster if that is more.
-
-    The noise is uniform, so groups that merge into one hump give 1, and a long skewed tail can give more.
+    5,000, or of 40 rows for each cluster if that is more. The test takes 1,000, or 10 for each cluster.
 
     Parameters
     ----------
@@ -92,7 +106,7 @@ def choose_k(
     -------
     best : int
     picks : dict
-        Each criterion's k.
+        Each criterion's k above 1, whatever the test says. It is 1 only if no fit split the rows.
     ks : array
         In rising order, without repeats. Each array below has one value for each.
     inertia : array
@@ -101,13 +115,18 @@ def choose_k(
         The loss of a fifth of the rows, under centres fitted to the rest, scaled up to compare with
         `inertia`. At most 50,000 rows take part.
     silhouette : array
-        The mean over the rows. It is NaN where there is only one cluster.
+        The mean over the rows, but for `outliers`. It is NaN where they are all in one cluster.
     gap, gap_error : array
         The log of the share of its loss that noise keeps when clustered, less that for the data; and its
         standard error. The noise is uniform, with the data's covariance. For strings, sets, "hamming" and
         wide sparse rows it is the data with its letters or each of its features shuffled.
     diameter : array
         That of the widest cluster.
+    p_value : float
+        The chance that noise clusters as well: a multiple of 0.025, from 39 draws of each kind of noise.
+    outliers : array
+        The indices of up to five sampled rows that lie far from all others, such as those with a sentinel
+        value. The test and the silhouette leave them out. The fits do not, so `best` counts their clusters.
 
     Examples
     --------
@@ -122,19 +141,29 @@ def choose_k(
     checks.as_choice(criterion, "criterion", CRITERIA)
     items, generator = Items(X, metric), checks.as_generator(rng)
     counts = _as_counts(ks, len(items))
-    n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_FOR_MEAN)
+    n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_FOR_MEAN + 1)  # scores, gap and test
     with ProgressBar("choosing k", n_steps, progress) as bar, allowing_shortfall():
-        inertia, held_out, widths, diameter = _score(items, counts, generator, bar)
+        size = max(_SAMPLE if items.has_means else _MEDOID_SAMPLE, SAMPLE_PER_CLUSTER * counts[-1])
+        sampled = items.draw(size, generator)
+        sample = items.subset(sampled)
+        is_outlier = find_outliers(sample, generator)
+        inertia, held_out, widths, diameter = _score(items, sample, is_outlier, counts, generator, bar)
         gap, gap_error = gaps(items, counts, generator, bar)
+        inliers = sample.subset(np.flatnonzero(~is_outlier)) if is_outlier.any() else sample
+        p_value = p_value_of_one_cluster(inliers, counts, generator)
+        bar.advance(len(counts))
     merits = widths, gap, *(_bends(counts, falling) for falling in (inertia, held_out, diameter))
-    errors = np.where(np.isnan(widths), 0, gap / gap_error)
-    beats_noise = (errors > _ERRORS_TO_COMPETE) & (errors.max() > LEAST_ERRORS)
+    competes = ~np.isnan(widths)
+    has_gap = competes & (gap > ERRORS_TO_COMPETE * gap_error)
+    if p_value <= LEVEL and has_gap.any():
+        competes = has_gap
     picks = {
-        name: int(counts[beats_noise][merit[beats_noise].argmax()]) if beats_noise.any() else 1
+        name: int(counts[competes][merit[competes].argmax()]) if competes.any() else 1
         for name, merit in zip(CRITERIA, merits, strict=True)
     }
+    best = picks[criterion] if p_value <= LEVEL else 1
     scores = inertia, held_out, widths, gap, gap_error, diameter
-    return Choice(picks[criterion], criterion, picks, counts, *scores)
+    return Choice(best, criterion, picks, counts, *scores, p_value, sampled[is_outlier])
 
 
 def _as_counts(ks: Iterable[int], n_rows: int) -> Array:
@@ -150,25 +179,27 @@ def _as_counts(ks: Iterable[int], n_rows: int) -> Array:
     return np.array(sorted(counts))
 
 
-def _score(items: Items, ks: Array, rng: np.random.Generator, bar: ProgressBar) -> Array:
+def _score(
+    items: Items, sample: Items, is_outlier: Array, ks: Array, rng: np.random.Generator, bar: ProgressBar
+) -> Array:
     """The inertia, held-out inertia, silhouette and widest diameter of each k.
 
     Every k is judged on the same rows, so that the luck of the samples cancels when they are compared.
     """
     least = SAMPLE_PER_CLUSTER * ks[-1]
-    sampled = items.draw(max(_SAMPLE if items.has_means else _MEDOID_SAMPLE, least), rng)
     shuffled = rng.permutation(items.draw(max(_MOST_ROWS_TO_SPLIT, least), rng))
     n_held = np.clip(len(shuffled) // _HELD_OUT_ONE_IN, 1, len(shuffled) - ks[-1])
     held, training = items.subset(shuffled[:n_held]), items.subset(shuffled[n_held:])
-    sample, generators = _for_reuse(items.subset(sampled)), trial_generators(rng, len(ks))
+    sampled, sample, generators = sample.rows, _for_reuse(sample), trial_generators(rng, len(ks))
 
     def score(index: int) -> tuple[float, float, float, float]:
         k, rng = ks[index], generators[index]
         labels, inertia = items.cluster(k, rng)
         held_out = held.assign(training.centers(k, rng)).distances.mean() * len(items)
         labels, width = labels[sampled], np.nan
-        if labels.min() < labels.max():
-            width = silhouette(sample.data, labels, metric=sample.metric).mean(dtype=float)
+        if np.ptp(labels[~is_outlier]):
+            widths = silhouette(sample.data, np.where(is_outlier, -1, labels), metric=sample.metric)
+            width = widths[~is_outlier].mean(dtype=float)
         bar.advance(_STEPS_TO_SCORE)
         return inertia, held_out, width, cluster_diameters(sample.data, labels, metric=sample.metric).max()
 

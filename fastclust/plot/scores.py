@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from fastclust.distance.diameters import group_by_label
-from fastclust.evaluate.choice import LEAST_ERRORS, Choice
+from fastclust.evaluate.choice import ERRORS_TO_COMPETE, Choice
 from fastclust.evaluate.profile import Profile
 from fastclust.plot.canvas import (
     GREY,
@@ -33,8 +33,8 @@ _FONT, _MOST_NAMED = 8, 100  # points, and the clusters that a new figure grows 
 def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
     """Draw every score of `choose_k` against k, and ring each one's pick.
 
-    The losses and the diameter are drawn as shares of their largest value. A k beats noise where the gap's
-    band is above zero.
+    The losses and the diameter are drawn as shares of their largest value. The title gives the verdict and
+    its p-value.
 
     Parameters
     ----------
@@ -50,18 +50,18 @@ def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
     >>> import fastclust as fc
     >>> X = [[x + 100 * group] for x in range(20) for group in range(3)]
     >>> fc.plot.choose_k(fc.choose_k(X, range(1, 6), rng=0)).get_title("right")
-    'best k by silhouette: 3'
+    'best k by silhouette: 3 (p = 0.025)'
     """
     if not isinstance(result, Choice):
         raise TypeError(f"result must come from fastclust.choose_k, got {type(result).__name__}")
     ax = as_axes(ax)
     gap_unit = math.ceil(result.gap[np.isfinite(result.gap)].max(initial=1))
     loss_unit = max(result.inertia.max(), result.held_out.max()) or 1
-    gap, margin = result.gap / gap_unit, LEAST_ERRORS * result.gap_error / gap_unit
+    gap, margin = result.gap / gap_unit, ERRORS_TO_COMPETE * result.gap_error / gap_unit
     gap_name = "gap" if gap_unit == 1 else f"gap / {gap_unit}"
     curves = {
         "silhouette": (result.silhouette, "silhouette", "C0-"),
-        "gap": (gap, f"{gap_name} ± {LEAST_ERRORS} errors", "C1-"),
+        "gap": (gap, f"{gap_name} ± {ERRORS_TO_COMPETE} errors", "C1-"),
         "inertia": (result.inertia / loss_unit, "inertia", "C2-"),
         "held_out": (result.held_out / loss_unit, "held-out inertia", "C2--"),
         "diameter": (result.diameter / (result.diameter.max() or 1), "widest diameter", "C4-"),
@@ -78,7 +78,9 @@ def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.set(xlabel="clusters, k", ylabel="score, or share of the largest")
     verdict = f"best k by {result.criterion}: {result.best}"
-    add_note(ax, verdict if result.best > 1 else "best k: 1, since no other beats noise")
+    if result.best == 1:
+        verdict = "best k: 1, since no other beats noise"
+    add_note(ax, f"{verdict} (p = {result.p_value:.3g})")
     add_legend_below(ax, ncols=3)
     return ax
 

@@ -139,7 +139,9 @@ def test_tree_of_strings_and_of_many_rows(run):
 
 def test_choose_k(run):
     np.save("rows.npy", datasets.noise(300, 2) + 20 * np.eye(3, 2).repeat(100, axis=0))
-    assert run("choose-k rows.npy --ks 2-4,6 --seed 0 --json --plot k.png").facts["best"] == 3
+    facts = run("choose-k rows.npy --ks 2-4,6 --seed 0 --json --plot k.png").facts
+    assert (facts["best"], facts["p_value"], facts["outliers"]) == (3, 0.025, [])
+    assert "(p = 0.025)" in run("choose-k rows.npy --ks 2-4 --seed 0").stdout
 
 
 def test_distances(run):

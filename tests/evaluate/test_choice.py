@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -20,9 +22,17 @@ def blobs(n=300, d=2, k=3, width=0.03):
     return X, truth
 
 
-def symbols(n_kinds, n=150):
+def is_noise(make, metric="euclidean"):
+    """Whether two sets of three get 1. Any one set may be a false alarm."""
+    sets = (make(np.random.default_rng(seed)) for seed in range(3))
+    verdicts = (fc.choose_k(X, [2, 3, 4, 9], metric=metric, rng=0).best for X in sets)
+    ones = (best for best in verdicts if best == 1)
+    return len(list(itertools.islice(ones, 2))) == 2
+
+
+def symbols(n_kinds, n=150, rng=1):
     """Rows of 12 symbols out of 8: noisy copies of a few originals, or all original."""
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(rng)
     rows = rng.integers(8, size=(n_kinds, 12))[np.arange(n) % n_kinds]
     return np.where(rng.random(rows.shape) < 0.1, rng.integers(8, size=rows.shape), rows)
 
@@ -69,9 +79,9 @@ def test_published_k(name, k):
 
 @pytest.mark.parametrize("shape", [(20, 2), (200, 1), (6000, 2), (500, 10), (60, 100)])
 def test_noise_is_one_cluster(shape):
-    rng = np.random.default_rng(0)
-    for X in rng.random(shape), rng.standard_normal(shape) @ rng.standard_normal((shape[1], shape[1])):
-        assert fc.choose_k(X, range(2, 7), rng=0).picks == dict.fromkeys(CRITERIA, 1)
+    mixing = np.random.default_rng(0).standard_normal((shape[1], shape[1]))
+    assert is_noise(lambda rng: rng.random(shape))
+    assert is_noise(lambda rng: rng.standard_normal(shape) @ mixing)
 
 
 @pytest.mark.parametrize(
@@ -83,14 +93,14 @@ def test_noise_is_one_cluster(shape):
         ("haversine", 2, np.asarray),
         ("manhattan", 2, np.asarray),
         ("euclidean", 2, scipy.sparse.csr_array),
+        ("cosine", 50, scipy.sparse.csr_array),
         ("precomputed", 2, lambda X: cdist(X, X)),
         ("precomputed", 2, lambda X: cdist(X, X, "cityblock")),
     ],
 )
 def test_metrics_on_rows(metric, d, form):
-    noise = np.random.default_rng(0).random((300, d))
     assert fc.choose_k(form(blobs(d=d)[0]), [2, 3, 4, 9], metric=metric, rng=0).best == 3
-    assert fc.choose_k(form(noise), [2, 3, 4, 9], metric=metric, rng=0).best == 1
+    assert is_noise(lambda rng: form(rng.random((300, d))), metric)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +113,7 @@ def test_metrics_on_rows(metric, d, form):
 )
 def test_metrics_on_symbols(metric, form):
     assert fc.choose_k(form(symbols(4)), range(1, 7), metric=metric, rng=0).best == 4
-    assert fc.choose_k(form(symbols(150)), range(1, 7), metric=metric, rng=0).best == 1
+    assert is_noise(lambda rng: form(symbols(150, rng=rng)), metric)
 
 
 def test_large_input_is_sampled_but_its_inertia_is_exact():

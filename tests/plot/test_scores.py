@@ -21,8 +21,9 @@ def test_choose_k_draws_each_score_and_its_pick(ax):
 
 @pytest.mark.parametrize("X", [np.random.default_rng(0).random((100, 2)), np.ones((20, 2))])
 def test_choose_k_says_when_nothing_beats_noise(ax, X):
-    fc.plot.choose_k(fc.choose_k(X, [2, 3], rng=0), ax=ax)
-    assert ax.get_title("right").startswith("best k: 1")
+    result = fc.choose_k(X, [2, 3], rng=0)
+    fc.plot.choose_k(result, ax=ax)
+    assert ax.get_title("right") == f"best k: 1, since no other beats noise (p = {result.p_value:g})"
 
 
 def test_a_blade_has_the_area_of_its_scores(ax):
