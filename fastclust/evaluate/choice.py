@@ -86,7 +86,7 @@ def choose_k(
     If the test finds clusters, and some gaps exceed 2 standard errors, only those k compete.
 
     Time is linear in the rows: the silhouette, the diameter and the gap are those of samples of at most
-    5,000, or of 40 rows for each cluster if that is more. The test takes 1,000, or 10 for each cluster.
+    5,000, or of 40 rows for each cluster if that is more. The test takes 1,000, or 5 for each cluster.
 
     Parameters
     ----------

@@ -30,7 +30,7 @@ from fastclust.runtime.threads import map_items
 LEVEL = 0.05
 _N_DRAWS = 39
 # These bound the cost. Shuffled items get less, since they are fitted under their own metric.
-_SAMPLE, _SHUFFLED_SAMPLE, _SAMPLE_PER_CLUSTER = 1000, 300, 10
+_SAMPLE, _SHUFFLED_SAMPLE, _SAMPLE_PER_CLUSTER = 1000, 300, 5
 _K_RATIO, _SHUFFLED_K_RATIO = 1.2, 2.5
 _AXES = 5  # further axes add more noise than signal: 8 missed the wine cultivars on 6 seeds of 30, 5 on none
 
