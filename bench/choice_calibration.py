@@ -70,7 +70,7 @@ def rejection_rate(make, n_rows, n_trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[30, 100, 300, 5000])
-    parser.add_argument("--trials", type=int, default=90, help="for noise; clusters get a third as many")
+    parser.add_argument("--trials", type=int, default=60, help="for noise; clusters get a third as many")
     arguments = parser.parse_args()
     tables = ("False alarms", NOISE, arguments.trials), ("Power", CLUSTERS, arguments.trials // 3)
     for title, cases, n_trials in tables:

@@ -23,6 +23,8 @@ from fastclust.runtime.shortfall import allowing_shortfall
 
 CRITERIA = ("silhouette", "gap", "inertia", "held_out", "diameter")
 ERRORS_TO_COMPETE = 2  # standard errors, by which its gap must be above zero for a k to be preferred
+# Or this share of the largest gap. In 200 rows, the errors alone ruled out the true k on 8 seeds of 60.
+_SHARE_TO_COMPETE = 1 / 3
 _SAMPLE, _MEDOID_SAMPLE = 5000, 2000
 _MOST_ROWS_TO_SPLIT, _HELD_OUT_ONE_IN = 50_000, 5
 _WIDE = 200  # features
@@ -83,7 +85,7 @@ def choose_k(
 
     The answer is 1 unless a Monte Carlo test rejects "one cluster" at the 5% level. So uniform noise gets
     another answer about one time in twenty, and one Gaussian or one skewed hump no more often.
-    If the test finds clusters, and some gaps exceed 2 standard errors, only those k compete.
+    If it finds clusters, the k whose gap exceeds 2 standard errors, or a third of the largest gap, compete.
 
     Time is linear in the rows: the silhouette, the diameter and the gap are those of samples of at most
     5,000, or of 40 rows for each cluster if that is more. The test takes 1,000, or 5 for each cluster.
@@ -154,7 +156,7 @@ def choose_k(
         bar.advance(len(counts))
     merits = widths, gap, *(_bends(counts, falling) for falling in (inertia, held_out, diameter))
     competes = ~np.isnan(widths)
-    has_gap = competes & (gap > ERRORS_TO_COMPETE * gap_error)
+    has_gap = competes & (gap > np.minimum(ERRORS_TO_COMPETE * gap_error, _SHARE_TO_COMPETE * gap.max()))
     if p_value <= LEVEL and has_gap.any():
         competes = has_gap
     picks = {

@@ -17,16 +17,16 @@ _N_CANDIDATES, _N_ITERATIONS = 3, 3
 _N_STARTS = 2  # with one, a poor fit hid the topics of text embeddings on one seed in ten
 
 
-def least_overlap(points: Array, ks: Array, rng: np.random.Generator) -> float:
-    """The points' mean overlap at the best of the rising `ks`, which are all above 1."""
+def mean_overlaps(points: Array, ks: Array, rng: np.random.Generator) -> Array:
+    """The points' mean overlap for each of the rising `ks`, which are all above 1."""
     centered = points - points.mean(axis=0)
     columns = np.ascontiguousarray(centered.T / (np.abs(centered).max() or 1), np.float32)
     starts = rng.random((_N_STARTS, ks[-1], _N_CANDIDATES))
-    return float(min(_mean_overlaps(columns, ks.astype(np.int64), draws).min() for draws in starts))
+    return np.min([_fit_each_k(columns, ks.astype(np.int64), draws) for draws in starts], axis=0)
 
 
 @kernel
-def _mean_overlaps(columns: Array, ks: Array, draws: Array) -> Array:
+def _fit_each_k(columns: Array, ks: Array, draws: Array) -> Array:
     n_features, n_rows = columns.shape
     centers = np.zeros((len(draws), n_features), np.float32)  # the first is the mean
     sums, labels = np.empty((len(draws), n_features + 1)), np.empty(n_rows, np.int32)

@@ -9,7 +9,6 @@ cleanly than a box. So points must beat both uniform and unimodal noise, and get
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastclust.cluster.seeding import trial_generators
 from fastclust.evaluate.choice_cleaning import dither, thin_copies
@@ -22,13 +21,14 @@ from fastclust.evaluate.choice_forms import (
     shuffled,
 )
 from fastclust.evaluate.choice_gap import log_shares
-from fastclust.evaluate.choice_overlap import least_overlap
+from fastclust.evaluate.choice_overlap import mean_overlaps
 from fastclust.evaluate.choice_unimodal import UnimodalNoise
 from fastclust.runtime.checks import Array
 from fastclust.runtime.threads import map_items
 
 LEVEL = 0.05
 _N_DRAWS = 39
+_LEAST_OVERLAP = 1e-30  # copies have none
 # These bound the cost. Shuffled items get less, since they are fitted under their own metric.
 _SAMPLE, _SHUFFLED_SAMPLE, _SAMPLE_PER_CLUSTER = 1000, 300, 5
 _K_RATIO, _SHUFFLED_K_RATIO = 1.2, 2.5
@@ -59,16 +59,28 @@ def _test_by_shuffling(items: Items, ks: Array, rng: np.random.Generator) -> flo
     shares = log_shares([items, *(shuffled(items, rng) for _ in range(_N_DRAWS))], ks, rng, lambda: None)
     spread = shares.std(axis=0)
     lowest = ((shares - shares.mean(axis=0)) / np.where(spread > 0, spread, 1)).min(axis=1)
-    return _p_value(lowest[0], lowest[1:])
+    return float(_ranks(lowest)[0] / len(lowest))
 
 
-def _p_value(observed: float, of_noise: ArrayLike) -> float:
-    """The share of all the scores, the observed one too, that are as low as it."""
-    return (1 + int(np.less_equal(of_noise, observed).sum())) / (1 + _N_DRAWS)
+def _ranks(scores: Array) -> Array:
+    """For each score, how many are as low as it, itself included."""
+    return (scores <= scores[:, None]).sum(axis=1)
+
+
+def _p_value_of_overlaps(overlaps: Array) -> float:
+    """The rank of the first set (row) by its overlap at its best k (column), as a share of all the sets.
+
+    Sets are ranked by their least overlap, and by their least relative to each k's median. The better rank
+    counts, and the other breaks ties. Alone, the first missed the wine cultivars on 10 seeds of 20, and the
+    second missed a far group of 2% of the rows on all 20.
+    """
+    relative = overlaps / np.maximum(np.median(overlaps, axis=0), _LEAST_OVERLAP)
+    better, worse = np.sort([_ranks(overlaps.min(axis=1)), _ranks(relative.min(axis=1))], axis=0)
+    return float(_ranks(better * len(overlaps) + worse)[0] / len(overlaps))
 
 
 def _test_as_points(items: Items, ks: Array, rng: np.random.Generator) -> float:
-    """The statistic is the overlap of the clusters, at the k where it is least."""
+    """The statistic is the overlap of the clusters of a quick k-means."""
     sample = items.sample(max(_SAMPLE, _SAMPLE_PER_CLUSTER * ks[-1]), rng)
     points, on_sphere, distortion = as_points(sample, rng)
     points, ks = thin_copies(points, ks[-1]), _spaced(ks, _K_RATIO)
@@ -77,18 +89,18 @@ def _test_as_points(items: Items, ks: Array, rng: np.random.Generator) -> float:
     if points.shape[1] > _AXES:
         points, on_sphere = PrincipalAxes(points).scores[:, -_AXES:], False
     # Embedding Manhattan distances lowered the overlap of noise by up to about this factor.
-    observed = least_overlap(points, ks, rng) * (1 + distortion)
+    observed = mean_overlaps(points, ks, rng) * (1 + distortion)
     box = PrincipalAxes(points)
 
     def against(noise: Callable[[np.random.Generator], Array]) -> float:
-        def score(rng: np.random.Generator) -> float:
+        def score(rng: np.random.Generator) -> Array:
             drawn = noise(rng)
             if on_sphere:
                 lengths = np.linalg.norm(drawn, axis=1, keepdims=True)
                 drawn /= np.where(lengths > 0, lengths, 1)
-            return least_overlap(drawn, ks, rng)
+            return mean_overlaps(drawn, ks, rng)
 
-        return _p_value(observed, map_items(score, trial_generators(rng, _N_DRAWS)))
+        return _p_value_of_overlaps(np.array([observed, *map_items(score, trial_generators(rng, _N_DRAWS))]))
 
     return max(against(lambda rng: box.restore(box.uniform_scores(rng))), against(UnimodalNoise(points)))
 

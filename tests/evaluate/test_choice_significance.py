@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
 from sklearn.isotonic import isotonic_regression
 
 import fastclust as fc
 from bench import datasets
 from bench.choice_calibration import NOISE, groups, rejection_rate, with_sentinel
 from fastclust.evaluate import choice_significance
-from fastclust.evaluate.choice_overlap import least_overlap
+from fastclust.evaluate.choice_overlap import mean_overlaps
 from fastclust.evaluate.choice_unimodal import unimodal_quantiles
 
 
@@ -66,6 +67,11 @@ def test_a_sentinel_hides_no_groups(metric, form):
     assert "counted from 0: 99." in choice.headline()
 
 
+def test_wine_cultivars_are_found_though_noise_halves_as_well():
+    X = load_wine().data[:, 1:]
+    assert rejection_rate(lambda rng, n: X / X.std(axis=0), len(X), 20) >= 0.75
+
+
 def test_a_small_far_group_is_a_cluster():
     X = np.random.default_rng(0).normal(np.outer(np.arange(1000) < 20, [40, 0]))
     choice = fc.choose_k(X, range(1, 5), rng=0)
@@ -91,9 +97,9 @@ def test_the_work_of_the_test_is_bounded(monkeypatch):
 
     def record(points, ks, rng):
         shapes.append(points.shape)
-        return least_overlap(points, ks, rng)
+        return mean_overlaps(points, ks, rng)
 
-    monkeypatch.setattr(choice_significance, "least_overlap", record)
+    monkeypatch.setattr(choice_significance, "mean_overlaps", record)
     fc.choose_k(np.random.default_rng(0).random((20_000, 12)), [2], rng=0)
     assert shapes == [(1000, 5)] * (1 + 2 * 39)
 
@@ -105,8 +111,8 @@ def test_overlap_leaves_each_row_out_of_its_centre():
         others, labels = np.delete(X, row, axis=0), np.delete(truth, row)
         squares = cdist(X[[row]], [others[labels == c].mean(axis=0) for c in range(3)], "sqeuclidean")[0]
         overlaps.append(squares[label] / np.delete(squares, label).min())
-    found = least_overlap(X, np.array([2, 3]), np.random.default_rng(0))
-    assert found == pytest.approx(np.mean(overlaps), rel=1e-4)
+    found = mean_overlaps(X, np.array([2, 3]), np.random.default_rng(0))
+    assert found[1] == pytest.approx(np.mean(overlaps), rel=1e-4)
 
 
 def test_unimodal_quantiles_fill_the_valley():
