@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastclust.runtime import checks, items
-from fastclust.runtime.checks import Csr
+from fastclust.runtime.checks import Array, Csr
 
 _FULL_SHARE = 2 / 3  # of the cells; unrelated rows this full have a Jaccard similarity of 0.5
 _MANY_ROWS = 20  # among so many, a column of zeros is padding rather than a token that they happen to lack
@@ -35,9 +35,10 @@ def as_sets(data: Any, name: str) -> list[Any] | Csr:
 def _as_matrix(data: Any, name: str) -> Csr:
     matrix = checks.as_csr(data, name)
     checks.require_finite(**{name: matrix})
-    # A sparse matrix with no negative value is taken for counts or weights, however full it is.
-    may_be_vectors = not hasattr(data, "tocsr") or matrix.data.min(initial=0) < 0
-    if may_be_vectors and _holds_measurements(matrix):
+    # A few documents can fill their own vocabulary, so a small sparse matrix of counts may be full.
+    is_small = matrix.shape[0] < _MANY_ROWS
+    may_be_counts = hasattr(data, "tocsr") and is_small and matrix.data.min(initial=0) >= 0
+    if not may_be_counts and _holds_measurements(matrix):
         raise ValueError(
             f"{name} has few zeros, so its rows would be nearly one set: a row's tokens are its non-zero "
             "columns. For embeddings and other measurements, use metric='cosine' or lsh.simhash. For minhash "
@@ -52,14 +53,22 @@ def _holds_measurements(matrix: Csr) -> bool:
     values, (n_rows, n_columns) = matrix.data, matrix.shape
     if not len(values) or values.min() == values.max():
         return False
-    if n_rows >= _MANY_ROWS:
-        n_rows = int(np.count_nonzero(np.diff(matrix.indptr)))
-        if len(values) > n_columns:
-            n_columns = int(np.count_nonzero(np.bincount(matrix.indices)))
-    if len(values) < _FULL_SHARE * (n_cells := n_rows * n_columns):
-        return False
+    n_used_rows = int(np.count_nonzero(np.diff(matrix.indptr)))
+    if n_rows >= _MANY_ROWS and len(values) > n_columns:
+        shares = np.bincount(matrix.indices) / n_used_rows
+        n_columns = int(np.count_nonzero(shares))
+        # Copies of one row also share their columns, but leave the rest of the matrix nearly empty.
+        is_full = _chance_similarity(shares) >= 0.5 and shares.sum() >= n_columns / 3
+    else:
+        is_full = len(values) >= _FULL_SHARE * n_used_rows * n_columns
     are_counts = values.min() > 0 and 2 * np.count_nonzero(values == 1) >= len(values)
-    return len(values) == n_cells or not are_counts
+    return is_full and (len(values) == n_used_rows * n_columns or not are_counts)
+
+
+def _chance_similarity(shares: Array) -> float:
+    """The Jaccard similarity of unrelated rows, given the share of rows that use each column."""
+    in_both = np.square(shares).sum()
+    return in_both / (2 * shares.sum() - in_both)
 
 
 def _may_be_matrix(collections: list[Any], sets: list[Any]) -> bool:

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+from sklearn.datasets import load_digits
 
 import fastclust as fc
 from bench import datasets
@@ -144,6 +145,10 @@ FULL = {
     "packed bits": lambda: np.packbits(fc.lsh.simhash(VECTORS), axis=1),
     "token ids": lambda: np.array([[1, 2, 3], [4, 5, 6]]),
     "token ids from 0": lambda: np.array([[0, 1, 2], [3, 4, 5]]),
+    "sparse and positive": lambda: scipy.sparse.csr_array(np.abs(VECTORS)),
+    "a few, with rows of zeros": lambda: np.vstack([VECTORS[:10], 0 * VECTORS[:6]]),
+    "beside dummies": lambda: np.hstack([np.abs(VECTORS[:, :5]), np.eye(7)[np.arange(50) % 7]]),
+    "digits": lambda: load_digits().data,
     "sift": lambda: datasets.sift()[:100],
 }
 
