@@ -122,6 +122,8 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if np.isinf([low, high]).any():
             refuse_infinity(values)
         self.units_ = np.ones(len(low)) if method is None else units_for(low, high, method)
+        if method == "robust":
+            _fit_units_to_quartiles(self.units_, values)
         scaler = (_SCALERS[method] if method else _UNSCALED)(copy=False).set_output(transform="default")
         with _trusting():
             is_extreme = (self.units_ != 1).any()
@@ -236,6 +238,14 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             except TypeError as error:
                 raise TypeError(f"X has {cell!r} in row {row} of column {name!r}: {error}") from None
         return converted
+
+
+def _fit_units_to_quartiles(units: Array, values: Array) -> None:
+    """In the units of one huge value, the rest of its column would pass for a constant."""
+    for column in np.flatnonzero(units != 1):
+        low, high = np.nanquantile(values[:, [column]].astype(float) / 2, [0.25, 0.75], axis=0) * 2
+        if high > low:
+            units[column] = units_for(low, high, "robust")[0]
 
 
 def _trusting() -> Any:

@@ -138,3 +138,9 @@ def test_every_call_refuses_infinity(container, call):
     rows[3, 2], rows[7, 0], rows[1, 2] = -np.inf, np.inf, np.nan
     with pytest.raises(ValueError, match="infinity in row 3"):
         getattr(fc.FeatureScaler("max").fit(container(X)), call)(container(rows))
+
+
+@pytest.mark.parametrize("sentinel", [1e16, 2.0**63, -9.97e36])
+def test_a_huge_sentinel_does_not_flatten_a_robust_column(sentinel, dtype):
+    X = np.array([[sentinel], [10], [11], [12], [13], [14], [15], [16], [17]], dtype)
+    assert np.diff(fc.FeatureScaler("robust").fit_transform(X)[1:, 0]).tolist() == [0.25] * 7
