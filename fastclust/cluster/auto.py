@@ -49,8 +49,9 @@ def explore(
     is_crowded = n_usable < 6 * n_clusters
     batched &= n_clusters > 1 and not is_crowded and run.remaining > 2 * MOST_PASSES
     size = max((3 if batched else 8) * n_clusters, _FEWEST_SEEDING_ROWS)
-    # `_regroup_all` finds what the sample misses.
-    sample = source if 2 * size > n_usable else source.subset(draw(size))
+    # Regrouping finds what the sample misses, if there are iterations left for it.
+    can_regroup = run.remaining > _STEPS_BETWEEN_REGROUPINGS
+    sample = source if 2 * size > n_usable or not can_regroup else source.subset(draw(size))
     centers, rough_labels = sample.take(choose_rows(sample, n_clusters, rng)), None
     if n_clusters == 1:
         return Partition(source, centers, backend, n_steps=2)

@@ -87,3 +87,23 @@ def test_going_on_from_given_centres_matches_the_reference():
     fit, expected = fc.kmeans(X, 3, init=start), fc.reference.kmeans(X, 3, init=start)
     assert (fit.centers.tolist(), fit.n_iter) == (expected.centers, expected.n_iter)
     assert fit.n_iter > fc.kmeans(X, 3, init=start, algorithm="lloyd").n_iter == 1
+
+
+@pytest.mark.parametrize("max_iter", [1, 2, 3, 4, 5])
+def test_a_far_row_gets_a_centre_however_few_the_iterations(max_iter):
+    X = groups(np.random.default_rng(0), 5000, 2, 10)
+    X[5, 0] = 1e9
+    for seed in range(4):
+        assert X[5].tolist() in fc.kmeans(X, 11, max_iter=max_iter, rng=seed).centers.tolist()
+
+
+def test_a_fit_with_a_far_row_resumes_to_the_same_result(tmp_path):
+    def interrupt(step):
+        raise KeyboardInterrupt
+
+    X, _, k = AWKWARD[1](np.random.default_rng(0), 5000, 2)
+    whole = fc.kmeans(X, k, rng=0, checkpoint=tmp_path / "whole.npz")
+    for _ in range(whole.n_iter):
+        with pytest.raises(KeyboardInterrupt):
+            fc.kmeans(X, k, rng=0, checkpoint=tmp_path / "fit.npz", callback=interrupt)
+    np.testing.assert_equal(fc.kmeans(X, k, checkpoint=tmp_path / "fit.npz", callback=interrupt), whole)
