@@ -30,6 +30,13 @@ def test_five_groups_in_forty_rows(most):
         assert fc.choose_k(X, range(2, most + 1), rng=seed).best == 5
 
 
+def test_four_corners_and_a_middle_in_forty_rows():
+    centers = np.repeat([[0, 0], [4, 4], [4, -4], [-4, 4], [-4, -4]], 8, axis=0)
+    for seed in range(10):
+        X = centers + np.random.default_rng(seed).standard_normal((40, 2))
+        assert fc.choose_k(X, range(2, 11), rng=seed).best == 5
+
+
 @pytest.mark.parametrize("name", NOISE)
 def test_false_alarms_are_rare(name):
     """At a true rate of 5%, more than 4 in 20 has a chance of 0.3%."""
