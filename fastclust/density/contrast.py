@@ -17,6 +17,7 @@ _DOMINANT_SHARE = 2 / 3  # of the rows; on embeddings, MNIST and SIFT one cluste
 _LARGE_SHARE = 1 / 4  # in samples of news embeddings, one topic may split off and leave the rest as a cluster
 _CLEAR_GAP = 1.5  # times the distance between neighbouring members
 _MOST_DIMENSIONS = 4  # the local dimension is 6 on small images of digits, 13 on MNIST and 21 on embeddings
+_SMALLEST_BALL = 20  # points
 _COPY_DISTANCE = 0.01  # of the usual distance to the nearest point
 _ROWS_TO_SHUFFLE = 1000
 _ROWS_TO_MEASURE = 100
@@ -67,14 +68,15 @@ def require_contrast(
                 f"X has too many dimensions for a density ratio: in its {rows.shape[1]:,} varying columns "
                 f"the background is empty where the rows are, so {shares[label]:.0%} of the distinct rows "
                 "would be one cluster, whatever groups they hold. Use fastclust.kmeans or fastclust.linkage "
-                "(for embeddings, kmeans with metric='cosine'), or first reduce X to two or three columns, "
-                "as with PCA"
+                "(for embeddings, kmeans with metric='cosine'), which need no gaps between groups"
             )
 
 
 def _local_dimension(near: Neighborhoods, members: Array) -> float:
     """The power of its radius by which a ball's number of points grows, around the median member."""
-    half = min(near.distances.shape[1], len(members) - 1) // 2
+    # A larger ball meets the cluster's edge: wine measures 4 with 42 of its 178 rows, and 5 with 22.
+    size = max(len(members) // 8, _SMALLEST_BALL)
+    half = min(size, near.distances.shape[1], len(members) - 1) // 2
     inner, outer = near.distances[members, half - 1], near.distances[members, 2 * half - 1]
     shrinkage = float(np.median(inner / outer.clip(np.finfo(np.float32).tiny)))
     return math.log(0.5) / math.log(shrinkage) if 0 < shrinkage < 1 else 0

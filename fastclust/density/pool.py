@@ -10,7 +10,8 @@ from fastclust.runtime.checks import Array
 _FEWEST_MEASUREMENTS = 30
 _MOSTLY_DISTINCT = 0.95
 _TIE_BREAK = 1e-9
-_STRAY_GAP = 0.25  # of the middle 98% of a column
+_STRAY_GAP = 1  # times the middle 98% of a column; at 0.25, FCPS target lost its ring on 10 seeds of 40
+_LONE_GAP = 0.25  # for a single value; one that is 0.4 out would make a cluster of 1,000 uniform rows
 _SENTINEL_GAP = 10  # times the middle 80% of a column
 _FARTHEST = 1e30  # keeps distances within float32
 
@@ -77,9 +78,13 @@ def _box(rows: Array) -> tuple[Array, Array]:
     One such value would thin the background until all other rows stood out from it.
     """
     low, high = rows.min(axis=0), rows.max(axis=0)
-    for column in np.flatnonzero((low < -_STRAY_GAP) | (high > 1 + _STRAY_GAP)):
-        values = np.sort(rows[:, column])
-        low[column], high[column] = _without_strays(values, 0, 1, _STRAY_GAP)[[0, -1]]
+    for column in np.flatnonzero((low < -_LONE_GAP) | (high > 1 + _LONE_GAP)):
+        values = _without_strays(np.sort(rows[:, column]), 0, 1, _STRAY_GAP)
+        if len(values) > 2:
+            is_lone_low = values[0] < min(values[1], 0) - _LONE_GAP
+            is_lone_high = values[-1] > max(values[-2], 1) + _LONE_GAP
+            values = values[int(is_lone_low) : len(values) - is_lone_high]
+        low[column], high[column] = values[[0, -1]]
     return low, high
 
 

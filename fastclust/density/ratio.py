@@ -16,6 +16,7 @@ from fastclust.density.neighborhoods import (
     link,
     vote,
 )
+from fastclust.density.piles import Piles, find_piles, row_keys
 from fastclust.density.pool import Pool, Scale, draw_pool
 from fastclust.density.regions import GROWING_REACH, calibrate, find_regions, grow
 from fastclust.runtime import checks
@@ -125,6 +126,7 @@ class DensityModel(NamedTuple):
     scale: Scale
     threshold: float
     fitted: tuple[Survey, Clusters] | None
+    piles: Piles | None = None
 
     def apply(self, X: Array, near: Neighborhoods | None = None) -> DensityRatio:
         """Score finite rows, and give those that score enough the label of the nearest row in the pool."""
@@ -140,7 +142,10 @@ class DensityModel(NamedTuple):
             is_member &= is_pooled | (links.lengths[:, 0] <= clusters.reach * clusters.longest[nearest])
             scores[~is_member] = 0
         is_member &= (scores >= clusters.floor) & (close_scores >= clusters.close_floor)
-        return DensityRatio(np.where(is_member, clusters.labels[nearest], -1), scores)
+        labels = np.where(is_member, clusters.labels[nearest], -1)
+        if self.piles is not None:
+            self.piles.overwrite(X, labels, scores)
+        return DensityRatio(labels, scores)
 
 
 def fit_density(
@@ -152,6 +157,16 @@ def fit_density(
     if threshold is not None and (threshold := checks.as_real(threshold, "threshold")) > 1:
         raise ValueError(f"threshold must be at most 1, got {threshold}; a ratio r has the score r / (1 + r)")
     checks.require_finite(X=X)
+    # Shuffled columns make piles of their own, as of zeros, and those in the data must stay to match them.
+    piles = find_piles(X) if background == "uniform" else []
+    if piles:
+        return _in_row_order(*_fit_with_piles(X, piles, threshold, rng))
+    return _in_row_order(*_fit(X, background, threshold, rng))
+
+
+def _fit(
+    X: Array, background: str, threshold: float | None, rng: np.random.Generator
+) -> tuple[DensityModel, DensityRatio]:
     scale = Scale.of(X)
     if not len(scale.columns):
         model = DensityModel(scale, 0.5 if threshold is None else threshold, None)
@@ -162,12 +177,40 @@ def fit_density(
     pool = draw_pool(rows := scale.apply(X), background, rng)
     near = find_neighborhoods(pool.points, pool)
     survey, clusters, threshold = _cluster(pool, near, threshold, rng)
-    labels, scores = DensityModel(scale, threshold, (survey, clusters)).apply(X, find_again(rows, pool, near))
+    model = DensityModel(scale, threshold, (survey, clusters))
+    return model, model.apply(X, find_again(rows, pool, near))
+
+
+def _fit_with_piles(
+    X: Array, piles: list[tuple[Array, int]], threshold: float | None, rng: np.random.Generator
+) -> tuple[DensityModel, DensityRatio]:
+    """Fit without the piles' excess copies. A pile joins the cluster that it lies in, or else is its own."""
+    is_kept = np.ones(len(X), bool)
+    for copies, n_usual in piles:
+        is_kept[copies[n_usual:]] = False
+    labels, scores = np.empty(len(X), np.int32), np.empty(len(X))
+    model, (labels[is_kept], scores[is_kept]) = _fit(X[is_kept], "uniform", threshold, rng)
+    firsts, counts = np.array([(copies[0], len(copies)) for copies, _ in piles]).T
+    pile_scores = np.maximum(scores[firsts], counts / (counts + 1))
+    is_own = (labels[firsts] < 0) & (pile_scores >= (threshold or 0))
+    unused = is_kept.sum() + np.arange(len(piles))  # no region has so high a number
+    found = Piles(row_keys(X[firsts]), np.where(is_own, unused, labels[firsts]), pile_scores)
+    found.overwrite(X, labels, scores)
+    return model._replace(piles=found), DensityRatio(labels, scores)
+
+
+def _in_row_order(model: DensityModel, result: DensityRatio) -> tuple[DensityModel, DensityRatio]:
+    """Number the clusters in order of first row."""
+    if model.fitted is None:
+        return model, result
+    (survey, clusters), (labels, scores) = model.fitted, result
     found, first_rows = np.unique(labels[labels >= 0], return_index=True)
-    names = np.full(clusters.labels.max() + 2, -1, np.int32)  # the last keeps -1 as it is
+    names = np.full(max(clusters.labels.max(), labels.max()) + 2, -1, np.int32)  # the last keeps -1 as it is
     names[found[first_rows.argsort()]] = np.arange(len(found))
-    clusters = clusters._replace(labels=names[clusters.labels])
-    return DensityModel(scale, threshold, (survey, clusters)), DensityRatio(names[labels], scores)
+    model = model._replace(fitted=(survey, clusters._replace(labels=names[clusters.labels])))
+    if model.piles is not None:
+        model = model._replace(piles=model.piles._replace(labels=names[model.piles.labels]))
+    return model, DensityRatio(names[labels], scores)
 
 
 def _cluster(

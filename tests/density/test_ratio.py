@@ -1,18 +1,23 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from sklearn.datasets import load_digits, make_blobs, make_moons
+from sklearn.datasets import load_digits, load_wine, make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
 from bench import datasets
 from fastclust.density import neighborhoods
+from fastclust.density.piles import find_piles
 from fastclust.density.ratio import fit_density
 from fastclust.density.regions import find_regions
 from fastclust.reference.density import density_ratio as reference
 
 MOONS, HALVES = make_moons(500, noise=0.06, random_state=0)
 SEEDS = range(100, 104)
+
+
+def benchmark(name):
+    return (np.loadtxt(datasets.path(f"benchmarks/{name}.{end}.gz")) for end in ("data", "labels0"))
 
 
 def agreement(X, truth, rng=0, **options):
@@ -44,9 +49,7 @@ def test_equals_the_reference(d, threshold):
 
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_chainlink(share):
-    X, truth = (
-        np.loadtxt(datasets.path(f"benchmarks/fcps/chainlink.{end}.gz")) for end in ("data", "labels0")
-    )
+    X, truth = benchmark("fcps/chainlink")
     assert min(agreement(with_noise(X, share, seed), truth, seed) for seed in SEEDS) >= 0.9
 
 
@@ -127,6 +130,17 @@ def test_a_stray_value_does_not_squash_its_column():
     assert labels[-1] == -1
 
 
+@pytest.mark.parametrize("stray", [-0.9, -0.4, 1.4, 1.9])
+def test_one_nearby_stray_makes_no_cluster_of_uniform_rows(stray):
+    X = np.vstack([np.random.default_rng(0).random((1000, 2)), [stray, 0.5]])
+    assert fc.density_ratio(X, rng=0).labels.max() == -1
+
+
+def test_nearby_outliers_stay_in_the_background_range():
+    X, truth = benchmark("fcps/target")
+    assert sum(agreement(X, truth, seed) > 0.9 for seed in range(20)) >= 18
+
+
 def test_copies_and_rounding_neither_make_nor_break_clusters():
     assert agreement(MOONS.repeat(6, axis=0), HALVES.repeat(6)) > 0.9
     assert agreement(MOONS.round(1), HALVES) > 0.9
@@ -197,6 +211,7 @@ WIDE = {
     "copied embeddings": lambda: embeddings()[:100].repeat(8, axis=0),
     "mnist": lambda: datasets.mnist()[:400],
     "sift": lambda: datasets.sift()[:800],
+    "digits and a pile": lambda: load_digits().data[np.arange(5400).clip(3603) - 3603],
     "digits": lambda: load_digits().data,
 }
 
@@ -208,6 +223,12 @@ WIDE = {
 def test_wide_data_that_would_be_one_cluster_is_refused(name, options):
     with pytest.raises(ValueError, match=r"background is empty.*kmeans"):
         fc.density_ratio(WIDE[name](), rng=0, **options)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_wide_table_is_refused_whatever_the_seed(seed):
+    with pytest.raises(ValueError, match="background is empty"):
+        fc.density_ratio(load_wine().data, rng=seed)
 
 
 def test_wide_data_that_is_mostly_one_cluster_is_answered():
@@ -223,6 +244,34 @@ def test_wide_data_that_is_mostly_one_cluster_is_answered():
 def test_wide_real_groups_with_a_clear_gap_are_answered():
     X, truth = load_digits(n_class=2, return_X_y=True)
     assert agreement(X, truth) > 0.8
+
+
+@pytest.mark.parametrize("share", [0.1, 1, 20])
+@pytest.mark.parametrize("name", ["fcps/lsun", "sipu/r15"])
+def test_piles_change_no_other_row(name, share):
+    X, _ = benchmark(name)
+    expected = fc.density_ratio(X, rng=0)
+    piled = np.flatnonzero(expected.labels >= 0)[[0, -1]]
+    copies = piled.repeat(int(share * len(X)))
+    labels, scores = fc.density_ratio(np.vstack([X, X[copies]]), rng=0)
+    np.testing.assert_array_equal(labels, np.concatenate([expected.labels, expected.labels[copies]]))
+    np.testing.assert_array_equal(np.delete(scores[: len(X)], piled), np.delete(expected.scores, piled))
+
+
+@pytest.mark.parametrize("moons", [MOONS, MOONS.round(1), MOONS.repeat(3, axis=0)])
+def test_piles_outside_the_clusters_are_their_own(moons):
+    X = np.vstack([np.repeat([[-99, -99], [-99, -90]], 1000, axis=0), moons])
+    model, result = fit_density(X, "uniform", None, 0)
+    assert result.labels[:2000].tolist() == [0] * 1000 + [1] * 1000
+    assert adjusted_rand_score(HALVES.repeat(len(moons) // 500), result.labels[2000:]) > 0.9
+    np.testing.assert_array_equal(model.apply(X), result)
+    assert fc.density_ratio(X, threshold=1, rng=0).labels.max() == -1
+
+
+def test_the_peak_of_a_rounded_cluster_is_no_pile():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal([10.5, 10], 0.2, (400, 2)), rng.uniform(0, 30, (600, 2))]).round()
+    assert not find_piles(X)
 
 
 def test_piles_are_clusters():
