@@ -86,14 +86,21 @@ def _least(rows: list[float]) -> float:
 
 
 def assign_lazily(X: Any, assign: Assign) -> tuple[Any, Any]:
-    """Dask arrays. A bad value is found when they are computed."""
+    """Dask arrays. A bad value is found when they are computed.
+
+    If the rows have no fixed order, computing them is refused. `kmeans` can then still give its centres.
+    """
+    from fastclust.streams import order
     from fastclust.streams.dask import as_dask_rows
 
-    X = as_dask_rows(X)
+    is_unordered, X = bool(order.unordered_shuffles(X)), as_dask_rows(X)
     labels, distances = assign(np.zeros((0, X.shape[1]), X.dtype))
     fields = np.dtype([("label", labels.dtype), ("distance", distances.dtype)])
-    task = functools.partial(_assign_block, assign, fields, np.cumsum([0, *X.chunks[0]]))
-    both = X.map_blocks(task, drop_axis=1, meta=np.empty(0, fields))
+    if is_unordered:
+        both = order.refusal(X.chunks[0], fields)
+    else:
+        task = functools.partial(_assign_block, assign, fields, np.cumsum([0, *X.chunks[0]]))
+        both = order.checked_for_change(X).map_blocks(task, drop_axis=1, meta=np.empty(0, fields))
     return both["label"], both["distance"]
 
 

@@ -119,8 +119,12 @@ class KMeans(CenterEstimator):
         )
         self.cluster_centers_, self.labels_, self.inertia_ = fit.centers, fit.labels, fit.inertia
         self.n_iter_, self.converged_, self.trial_scores_ = fit.n_iter, fit.converged, fit.trial_scores
-        count = functools.partial(_weigh_labels, len(fit.centers))
-        by_chunk = streams.as_stream(fit.labels[:, None], sample_weight).fold(count, _merged)
+        if streams.is_dask(X):  # rows and weights are read together, because their order may not be fixed
+            count = functools.partial(_weigh_rows, fit.centers, self.metric, self.backend)
+            by_chunk = streams.as_stream(X, sample_weight).fold(count, _merged)
+        else:
+            count = functools.partial(_weigh_labels, len(fit.centers))
+            by_chunk = streams.as_stream(fit.labels[:, None], sample_weight).fold(count, _merged)
         self.cluster_weights_ = np.sum([by_chunk[first] for first in sorted(by_chunk)], axis=0, dtype=float)
         self._means: Array | None = None
         return self
@@ -194,6 +198,11 @@ def _stand_for(means: Array, centers: Array, metric: str) -> bool:
 
 def _weigh_labels(n_clusters: int, chunk: Chunk) -> dict[int, Array]:
     return {chunk.first: np.bincount(chunk.rows[:, 0], chunk.tags, n_clusters)}
+
+
+def _weigh_rows(centers: Array, metric: str, backend: str | None, chunk: Chunk) -> dict[int, Array]:
+    labels = assign(chunk.rows, centers, metric=metric, backend=backend).labels
+    return _weigh_labels(len(centers), chunk._replace(rows=labels[:, None]))
 
 
 def _chunk_loss(centers: Array, metric: str, backend: str | None, chunk: Chunk) -> dict[int, float]:
