@@ -48,6 +48,10 @@ class Choice(Report):
     p_value: float
     outliers: Array
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Version 0.1.0 stored no test against noise."""
+        vars(self).update({"p_value": np.nan, "outliers": np.empty(0, np.intp)} | state)
+
     def table(self) -> dict[str, Any]:
         """The scores of each k."""
         names = "inertia", "held_out", "silhouette", "gap", "gap_error", "diameter"
