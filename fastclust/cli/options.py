@@ -53,6 +53,10 @@ class Reading:
 
     delimiter: Annotated[str | None, _reading(help="Between fields: one character, tab or space.")] = None
     decimal: Annotated[str | None, _reading(help="The decimal mark: . or ,")] = None
+    quoting: Annotated[
+        str | None, _reading(help="A quote within quotes: double or backslash. Or none, if quotes are text.")
+    ] = None
+    comment: Annotated[str | None, _reading(help="What starts a line that is a comment; or none.")] = None
     encoding: Annotated[str, _reading(help="Such as cp1252 or utf-16. The default is UTF-8.")] = "utf-8"
     skip: Annotated[int | None, _reading(min=0, help="The lines above the header.")] = None
     header: Annotated[bool | None, _reading("--header/--no-header", help="Whether columns are named.")] = None

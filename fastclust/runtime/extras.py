@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 EXTRAS = {
-    "cli": ("typer", "rich", "polars", "duckdb", "openpyxl", "PIL"),
+    "cli": ("typer", "rich", "polars", "openpyxl", "PIL"),
     "plot": ("matplotlib",),
     "dask": ("dask", "distributed"),
 }

@@ -31,21 +31,38 @@ class EdgeList(NamedTuple):
 
 
 def read_edges(table: Table, source: str | None, target: str | None) -> EdgeList:
-    """By default the ends are the columns with such names as "from" and "to", or else the first two."""
+    """By default the ends have such names as "from" and "to", or are the first two columns after an index."""
     if table.cells.width < 2:
         raise ValueError(f"an edge list needs two columns, but {table.name} has one; try --delimiter")
-    defaults = _named(table, _END_NAMES) or table.cells.columns[:2]
+    others = [name for name in table.cells.columns if name not in table.not_features]
+    others *= len(others) > 1
+    defaults = _named(table, _END_NAMES) or [*others, *table.cells.columns][:2]
     given = zip((source, target), ("--source", "--target"), defaults, strict=True)
     columns = [default if name is None else table.column(name, option) for name, option, default in given]
-    ends = pl.concat([_node_names(table, column) for column in columns])
+    ends = _node_names(table, *columns)
     names = ends.drop_nulls().unique(maintain_order=True)
     numbers = ends.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     return EdgeList(columns, names, numbers[: len(table)], numbers[len(table) :])
 
 
-def _node_names(table: Table, column: str) -> pl.Series:
-    names = table.text(column).replace("", None).alias("node")
-    return names.str.strip_suffix(".0") if table.cells[column].dtype.is_float() else names
+def _node_names(table: Table, *columns: str) -> pl.Series:
+    """These columns' cells, end to end. Where all are whole numbers, 7, 7.0 and 7e0 are one node."""
+    names = pl.concat([table.text(column).alias("node") for column in columns]).replace("", None)
+    is_float = names.str.contains(r"^-?\d+(\.\d*|(\.\d*)?[eE][-+]?\d+)$")
+    if not is_float.any():
+        return names
+    values = names.cast(pl.Float64, strict=False)
+    are_whole = (values == values.floor()).all() and values.null_count() == names.null_count()
+    if not are_whole and not any(table.cells[column].dtype.is_float() for column in columns):
+        return names  # such as versions, where 1.10 is not 1.1
+    is_float &= values == values.floor()
+    n_bits = 24 if any(table.cells[column].dtype == pl.Float32 for column in columns) else 53
+    if (is_rounded := is_float & (values.abs() >= 2.0**n_bits)).any():
+        raise ValueError(
+            f"{table.name}, {table.place(is_rounded.arg_true()[0] % len(table))}: a node's number was saved "
+            "as a float, which cannot tell it from its neighbours. Save it as an integer, or as text"
+        )
+    return values.cast(pl.Int64, strict=False).cast(pl.String).zip_with(is_float, names)
 
 
 def latitude_first(columns: list[str]) -> list[str]:

@@ -11,7 +11,11 @@ from fastclust.runtime.threads import map_items
 from fastclust.tables.numbers import NumberReader, kind_of
 from fastclust.tables.table import Table, listing
 
-_IDENTIFIER = re.compile(r"(?i)(.*[ _])?id|index|idx|row|rownum|no\.?|nr\.?|#|unnamed: 0|__index_level_0__")
+_COUNTER = re.compile(r"(?i)index|idx|row|rownum|no\.?|nr\.?|#")
+_IDENTIFIER = re.compile(
+    r".*[a-z](I[Dd]|Zip(?i:code)?)|(?i:(.*[ _.-])?(id|uid|zip([ _]?code)?|post(al)?[ _]?code|fips|phone)"
+    r"|(user|customer|client|item|product|order|store|patient|movie)id|unnamed: 0(\.\d+)?)"
+)
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _SUMMARY = re.compile(_TOTAL.pattern + "|(average|avg|mean):?")
 _MOST_LINES_NAMED, _MOST_TOTALS = 5, 4
@@ -74,6 +78,8 @@ def choose_columns(
     for cells in table.cells:
         if cells.name in excluded or (chosen is not None and cells.name not in chosen):
             left_out[cells.name] = excluded.get(cells.name, "not chosen")
+        elif chosen is None and cells.name in table.not_features:
+            left_out[cells.name] = table.not_features[cells.name]
         elif chosen is None and re.fullmatch(r"cluster(_\d+)?", cells.name):
             left_out[cells.name] = "earlier labels"
         elif chosen is None and not (keeps_empty and cells.dtype.is_numeric()):
@@ -89,13 +95,14 @@ def choose_columns(
 
 
 def left_out_counters(table: Table, values: pl.DataFrame) -> dict[str, str]:
-    """The columns that only number the rows, unless there are no others."""
-    if table.is_array:
-        return {}
-    names = [
-        column.name for column in values if _numbers_the_rows(column, column.name == table.cells.columns[0])
-    ]
-    return dict.fromkeys(names, "numbers the rows") if len(names) < values.width else {}
+    """The columns that only number the rows or identify something, unless there are no others."""
+    reasons = {}
+    for column in [] if table.is_array else values:
+        if _numbers_the_rows(column, column.name == table.cells.columns[0]):
+            reasons[column.name] = "numbers the rows"
+        elif _IDENTIFIER.fullmatch(column.name) and (column == column.floor()).all():
+            reasons[column.name] = "an identifier"
+    return reasons if len(reasons) < values.width else {}
 
 
 def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
@@ -114,7 +121,7 @@ def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str
 
 def _numbers_the_rows(values: pl.Series, is_first: bool) -> bool:
     values = values.drop_nulls()
-    if _IDENTIFIER.fullmatch(values.name):
+    if _COUNTER.fullmatch(values.name):
         return bool((values == values.floor()).all() and values.n_unique() == len(values))
     return len(values) >= (5 if is_first else 10) and all(
         (part.diff() == 1).all() and values[0] == int(values[0]) for part in (values.head(100), values)

@@ -1,103 +1,210 @@
-"""Where a table starts, among the titles and comments at the top of a file, and whether it has a header."""
+"""Which records of a text file or a sheet are titles, comments, the header and rows."""
 
 import statistics
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fastclust.runtime.checks import Array
+from fastclust.tables.headers import is_header, recurs
 from fastclust.tables.numbers import is_missing, is_number
+from fastclust.tables.records import Records, columns_of
+from fastclust.tables.table import Ambiguous, Options, Table, listing, unique_names
 
-_MOST_TITLES = 12
-_NUMBER_OF = "# of "
+HEAD = 200  # records, by which the layout is judged
 
-Record = tuple[int, list[str]]  # its first line, and its fields
+
+def is_marked(texts: pl.Series, options: Options) -> pl.Series:
+    """Whether each starts with a mark of comments."""
+    marks = "[#%]" if options.comment is None else pl.escape_regex(options.comment)
+    return texts.str.contains(f"^ *{marks}").fill_null(False) & (options.comment != "none")
+
+
+def usual_width(rows: Records) -> int:
+    """The first third may be titles."""
+    return statistics.median_high(rows["fields"].list.len()[len(rows) // 3 :] if len(rows) else [0])
+
+
+def _kinds(records: Records, width: int) -> tuple[Array, Array, Array]:
+    """Which cells are numbers, which are words, and which are filled. Missing marks are only filled."""
+    cells = pl.concat(columns_of(records, width).get_columns())
+    kinds = is_number(cells), ~is_number(cells) & ~is_missing(cells), cells.fill_null("").str.contains(r"\S")
+    numbers, words, filled = (kind.to_numpy().reshape(width, -1).T for kind in kinds)
+    return numbers, words, filled
 
 
 class Layout(NamedTuple):
+    """What the first records show."""
+
     header: list[str] | None
-    start: int  # the records before the first row, the header among them
-    width: int
+    first_line: int  # of the rows
+    is_numeric: Array  # of each column
+    notes: list[str]
+
+    @property
+    def width(self) -> int:
+        return max(len(self.is_numeric), len(self.header or []))
 
 
-def is_comment(fields: list[str], width: int) -> bool:
-    """A whole row may start with "#" too, as "#1 Bank" and "# of beds" do."""
-    if not fields or fields[0][:1] != "#":
-        return False
-    return len(fields) != width or (fields[0][1:2] in ("", " ") and not fields[0].startswith(_NUMBER_OF))
+def find_layout(head: Records, options: Options) -> Layout:
+    """Find the first row, and the header among the lines above it."""
+    marked = is_marked(head["text"], options)
+    plain = (head if marked.all() and options.comment is None else head.filter(~marked)).head(HEAD)
+    if plain.is_empty():
+        raise ValueError("it is empty" + f" after line {options.skip}" * bool(options.skip))
+    width = usual_width(plain)
+    numbers, words, _ = _kinds(plain[len(plain) // 3 + (len(plain) == 2) :], width)
+    is_numeric = numbers.sum(axis=0) > words.sum(axis=0)
+    comments = _are_comments(head, is_numeric, options, first_line=plain["line"][0])
+    rows = head.filter(~comments).head(HEAD)
+    if rows.is_empty():
+        raise ValueError("it has only comments")
+    fields, lines = rows["fields"].to_list(), rows["line"].to_list()
+
+    start, is_named = _find_start(rows, is_numeric, options)
+    in_comment = _header_in_comment(head.filter(comments & (head["line"] < lines[start])), is_numeric)
+    has_short_title = (
+        start > 0 and lines[start - 1] == lines[start] - 1 and _may_name(fields[start - 1], width)
+    )
+    if options.header is not None:
+        is_named = options.header and (is_named or not (in_comment or has_short_title))
+    elif not is_named:
+        is_bare = bool(in_comment) or has_short_title or head["text"][0].startswith("% ")
+        is_named = is_header(fields[start:], lines[start], is_numeric, is_bare)
+    if has_short_title and not is_named and options.header is not False:
+        start, is_named = start - 1, True
+
+    notes = []
+    if start:
+        notes.append(f"Left out {start} title line(s), up to line {lines[start - 1]}; --skip overrides that.")
+    if not is_named:
+        header = None if options.header is False else in_comment
+        if header is None:
+            notes.append("There is no header, so columns go by position; --header overrides that.")
+        return Layout(header, lines[start], is_numeric, notes)
+    if start + 1 == len(rows):
+        raise ValueError("it has a header, but no rows")
+    header = _with_row_names(rows[start:], options)
+    if len(header) > len(fields[start]):
+        notes.append("The header lacks a name, so the first column is taken to name the rows.")
+    elif options.header is None and is_number(pl.Series(header)).any():
+        notes.append(
+            f"Line {lines[start]} has a number, but is taken as the header; --no-header overrides that."
+        )
+    return Layout(header, lines[start + 1], is_numeric, notes)
 
 
-def find_layout(head: list[Record], has_header: bool | None, skips: bool) -> Layout:
-    """Judge by a file's first records, of which none is blank. If the user `skips`, none is a title."""
-    rows = [fields for _, fields in head]
-    plain = [fields for fields in rows if not fields[0].startswith("#")] or rows
-    width = statistics.median_high(map(len, plain[len(plain) // 3 :]))
-    is_remark = np.array([is_comment(fields, width) for fields in rows])
-    rows = [_without_hash(fields, width) if fields[0].startswith("#") else fields for fields in rows]
-    cells = pl.Series(list(chain.from_iterable((fields + [""] * width)[:width] for fields in rows)))
-    numbers, filled = is_number(cells).to_numpy(), (cells.str.strip_chars() != "").to_numpy()
-    numbers, filled = numbers.reshape(-1, width), filled.reshape(-1, width)
-    words = ~is_missing(cells).to_numpy().reshape(-1, width) & ~numbers
+def _find_start(rows: Records, is_numeric: Array, options: Options) -> tuple[int, bool]:
+    """The first record that is no title, and whether its words show that it is the header."""
+    numbers, words, filled = _kinds(rows, len(is_numeric))
+    n_numbers, n_words, n_filled = numbers[:, is_numeric].sum(1), words[:, is_numeric].sum(1), filled.sum(1)
+    is_full = 2 * n_filled > n_filled[len(rows) // 3 :].max()
+    names_columns = (n_words > n_numbers) & (is_full | (~filled[:, 0] & filled[:, 1:].all(axis=1)))
+    fields = rows["fields"].to_list()
+    for at in np.flatnonzero(names_columns[: len(rows) // 2 + 1]):
+        names_columns[at] = not recurs(fields[at], fields[at + 1 :])
+    if options.skip is not None:
+        return 0, bool(names_columns[0])
+    is_wide = rows["fields"].list.len().to_numpy() >= len(is_numeric)
+    is_typical = is_full & is_wide & (n_numbers >= statistics.median_high(n_numbers[len(rows) // 3 :]))
+    start, lines = int(is_typical.argmax()), rows["line"].to_numpy()
+    if options.header is not False and len(above := np.flatnonzero(names_columns[:start])):
+        # The fullest is the header. Of two that are as full, a blank line below marks the title.
+        return int(max(above, key=lambda at: (n_filled[at], lines[start] - lines[at] == start - at))), True
+    while start and is_wide[start - 1] and (n_numbers[start - 1] or is_full[start - 1]):
+        start -= 1
+    return start, False
 
-    body = np.flatnonzero(~is_remark)
-    body = body[(len(body) + 1) // 3 :]
-    is_numeric = numbers[body].sum(axis=0) > words[body].sum(axis=0)
-    n_numbers, n_words = numbers[:, is_numeric].sum(axis=1), words[:, is_numeric].sum(axis=1)
-    n_filled = filled.sum(axis=1)
-    is_full = 2 * n_filled > n_filled[body].max(initial=0)
-    is_data = ~is_remark & (n_numbers > n_words if is_numeric.any() else is_full)
-    is_fullest_yet = n_filled > np.append(0, np.maximum.accumulate(n_filled * ~is_remark)[:-1])
-    for row in np.flatnonzero(is_fullest_yet & (n_words == is_numeric.sum()) & (n_words > 1)):
-        if row <= _MOST_TITLES and not (is_data & (n_numbers == is_numeric.sum()))[:row].any():
-            is_data[:row] = False  # such as "Rows,14", above a header
-    first = 0 if skips else int((is_data & is_full).argmax())
 
-    # Above the first full row of data, the header is the fullest that has words in the numeric columns.
-    ranks = {
-        row: (not is_remark[row], n_filled[row], head[first][0] - head[row][0] == first - row)
-        for row in range(first)
-        if (n_words[row] or not is_numeric.any())
-        and (is_full[row] or (not filled[row, 0] and filled[row, 1:].all()))
-        and (not is_remark[row] or (row == first - 1 and len(rows[row]) == width))
+def _may_name(title: list[str], width: int) -> bool:
+    """Whether a line just above the rows could be a header that is too short."""
+    return len(title) == width - 1 or (1 < len(title) < width and not is_number(pl.Series(title)).any())
+
+
+def _with_row_names(rows: Records, options: Options) -> list[str]:
+    """The header, which is the first of `rows`. R writes no name above its row names, which are distinct."""
+    header, body = rows["fields"][0].to_list(), rows[1:]
+    cells = columns_of(body, max(usual_width(body), len(header)))
+    if cells[:, len(header) :].select(pl.all().is_null().all()).to_numpy().all():
+        return header
+    names = cells[:, 0]
+    are_quoted = body["tokens"].list.first().str.starts_with('"').all()
+    are_plain = len(header) > 1 and (not is_number(names).any() or names.to_list()[:3] == ["1", "2", "3"])
+    if cells.width == len(header) + 1 and (
+        options.header or (names.is_unique().all() and (are_quoted or are_plain))
+    ):
+        return ["", *header]
+    line = rows["line"][0]
+    readings = {
+        f"--skip {line}": "a title",
+        "--delimiter semicolon": "a header, if the rows have decimal commas",
     }
-    if has_header is not False and ranks and is_numeric.any():
-        at = max(ranks, key=ranks.__getitem__)
-        return Layout(rows[at], at + 1, width)
-    if has_header is None:
-        has_header = _is_header(rows[first:], is_numeric) or (skips and n_words[0] > n_numbers[0])
-    if has_header:
-        return Layout(rows[first], first + 1, width)
-    while first and is_data[first - 1] and len(rows[first - 1]) == width:
-        first -= 1
-    return Layout(rows[first - 1] if first - 1 in ranks and is_remark[first - 1] else None, first, width)
+    if cells.width == len(header) + 1:
+        readings["--header"] = "a header, if the first column names the rows"
+    raise Ambiguous(f"line {line}, which has fewer fields than the rows below it,", readings)
 
 
-def _without_hash(fields: list[str], width: int) -> list[str]:
-    if fields[0].startswith(_NUMBER_OF):
-        return fields
-    if first := fields[0].lstrip("# "):
-        return [first, *fields[1:]]
-    return fields[1:] if len(fields) > width else fields
+def _header_in_comment(comments: Records, is_numeric: Array) -> list[str] | None:
+    """The last comment above the rows may name their columns, as those of SNAP and NumPy do."""
+    if comments.is_empty():
+        return None
+    first, *others = comments["fields"][-1]
+    if first in ("#", "%") and len(others) == len(is_numeric):
+        names = others if first == "#" else []  # KONECT's comments start with "%", and name no column
+    else:
+        names = [first if first.startswith(("# of ", "%")) else first.lstrip("# ") or first, *others]
+    is_name = len(names) == len(is_numeric) and not is_number(pl.Series(names, dtype=pl.String)).all()
+    return names if is_name and first != "%" else None
 
 
-def _is_header(rows: list[list[str]], is_numeric: Array) -> bool:
-    """Whether a first row that could be data names the columns."""
-    if len(rows) < 2:
-        return len(rows[0]) > 1 and not is_numeric.any()
-    if not is_numeric.any():  # names, unlike the nodes of an edge list, do not recur
-        return set(rows[0]).isdisjoint(set(chain.from_iterable(rows[1:])) - {""})
-    top, below = (
-        [cell.strip() for cell, keep in zip(row, is_numeric, strict=False) if keep] for row in rows[:2]
-    )
-    is_numbered = (
-        len(top) > 1 and top == list(map(str, range(len(top)))) and all("." in cell for cell in below)
-    )
-    return is_numbered or (_are_years(top) and not _are_years(below))
+def _are_comments(records: Records, is_numeric: Array, options: Options, first_line: int) -> pl.Series:
+    """A row may start with a mark too, as "#1 Bank" does. It then agrees with the other rows."""
+    marked = is_marked(records["text"], options)
+    if options.comment is not None or not marked.any():
+        return marked
+    suspects = records.filter(marked)
+    numbers, words, _ = (kind[:, is_numeric] for kind in _kinds(suspects, len(is_numeric)))
+    is_prose = suspects["text"].str.contains("^ *. ").to_numpy()
+    is_split_prose = is_prose & suspects["fields"].list.first().is_in(["#", "%"]).to_numpy()
+    has_row_width = (suspects["fields"].list.len().to_numpy() == len(is_numeric)) & ~is_split_prose
+    is_row = has_row_width & ~words.any(axis=1) & (numbers.any(axis=1) | ~is_prose)
+    is_remark = ~has_row_width | (is_prose & words.any(axis=1) & ~numbers.any(axis=1))
+    is_doubtful = ~is_row & ~is_remark & (suspects["line"].to_numpy() > first_line)
+    if is_doubtful.any():
+        line, text = suspects.select("line", "text").row(int(is_doubtful.argmax()))
+        readings = {f"--comment '{text.lstrip()[0]}'": "a comment", "--comment none": "a row"}
+        raise Ambiguous(f"line {line}, {text.strip()[:60]!r},", readings)
+    return marked.scatter(marked.arg_true(), ~is_row)
 
 
-def _are_years(cells: list[str]) -> bool:
-    years = [int(cell) for cell in cells if cell.isdecimal() and 1800 <= int(cell) <= 2100]
-    steps = {later - year for year, later in pairwise(years)}
-    return len(years) > max(1, len(cells) - 2) and all(0 < abs(step) <= 25 for step in steps)
+def table_of(name: str, records: Records, layout: Layout, options: Options) -> Table:
+    """Leave out the comments among the rows, and refuse any row that does not fit the layout."""
+    body = records.filter(pl.col("line") >= layout.first_line)
+    comments = _are_comments(body, layout.is_numeric, options, layout.first_line)
+    rows = body.filter(~comments)
+    if len(bad := rows.filter(~pl.col("well_formed"))):
+        raise ValueError(
+            f"a quote in line {bad['line'][0]} is never closed, or has text after it. If quotes are plain "
+            "text in this file, give --quoting none"
+        )
+    if len(bad := rows.filter(pl.col("fields").list.slice(layout.width).list.join("").str.contains(r"\S"))):
+        raise ValueError(
+            f"line {bad['line'][0]} has {len(bad['fields'][0])} fields, but the table has {layout.width} "
+            "columns. Quote the field that holds a separator, or give another --delimiter or --quoting"
+        )
+    table = named_table(name, columns_of(rows, layout.width), rows["line"].to_numpy(), layout)
+    if len(lines := body["line"].filter(comments)):
+        table.notes.append(f"Left out as comments: line {listing(lines, 5)}; --comment overrides that.")
+    return table
+
+
+def named_table(name: str, cells: pl.DataFrame, lines: Array, layout: Layout) -> Table:
+    """Name the columns. Those at the start that have no name are an index, as pandas and R write one."""
+    given = [text.strip() for text in layout.header or []] + [""] * cells.width
+    cells.columns = unique_names(given[: cells.width])
+    while not given[cells.width - 1] and cells[:, -1].null_count() == len(cells) and cells.width > 1:
+        cells = cells[:, :-1]  # a separator ended each line
+    n_index = next((at for at, text in enumerate(given) if text), 0)
+    index = dict.fromkeys(cells.columns[:n_index], "names the rows")
+    return Table(name, cells, lines, not_features=index, notes=list(layout.notes))

@@ -82,6 +82,8 @@ class NumberReader:
             return _finite(values, values.is_infinite())
         values = cells.cast(pl.Float64, strict=False)
         may_be_grouped = self.table.decimal == "," or self.table.delimiter == ";"
+        if not (may_be_grouped or self.table.decimal) and self.table.unit == "line":
+            may_be_grouped = _could_be_thousands(cells) and self._marks_shown == [","]
         is_odd = cells.is_not_null() if may_be_grouped else values.is_null() & cells.is_not_null()
         if not is_odd.any():
             return _finite(values, values.is_infinite())
@@ -124,6 +126,13 @@ class NumberReader:
             elif cells.dtype.is_float() and self.table.unit == "line":
                 counts.append(((cells != cells.floor()).any(), 0))
         return [mark for mark, shown in zip(".,", zip(*counts, strict=True), strict=True) if any(shown)]
+
+
+def _could_be_thousands(cells: pl.Series) -> bool:
+    """Whether there are points, and each could group thousands, as in 1.234."""
+    sample = cells.gather_every(1 + len(cells) // _SAMPLE)
+    pointed = sample.filter(sample.str.contains(".", literal=True))
+    return len(pointed) > 0 and pointed.str.contains(_PATTERNS[","]).all()
 
 
 def _evidence(bare: pl.Series) -> tuple[int, int]:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,27 +16,18 @@ import polars as pl
 from fastclust.runtime import checks
 from fastclust.runtime.files import open_npy
 from fastclust.runtime.integers import unrounded
-from fastclust.tables.records import table_of
-from fastclust.tables.table import Table, find_column, unique_names
-from fastclust.tables.text import lines_of, read_text
+from fastclust.tables.dialects import DELIMITERS
+from fastclust.tables.layout import find_layout, table_of
+from fastclust.tables.records import records_of
+from fastclust.tables.table import Options, Table, find_column, unique_names
+from fastclust.tables.text import decoded, read_text
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-def read_table(
-    path: Path,
-    *,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str = "utf-8",
-    skip: int | None = None,
-    header: bool | None = None,
-    sheet: str | None = None,
-    verbatim: bool = True,
-) -> Table:
+def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
     """Read a file, or standard input for "-". Unless `verbatim`, numbers may lose their spelling."""
-    if decimal is not None:
-        checks.as_choice(decimal, "--decimal", (".", ","))
+    options = _checked(Options(**given))
     name, suffix = name_of(path), Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".npy":
         return array_table(name, open_npy(path))
@@ -47,17 +39,38 @@ def read_table(
     elif suffix == ".mtx":
         table = _read_matrix_market(name, content)
     elif suffix in (".xlsx", ".xlsm"):
-        table = _read_workbook(name, content, sheet, skip, header, decimal or ".")
+        with _naming(name):
+            table = _read_workbook(name, content, options)
     else:
-        how = {"delimiter": delimiter, "encoding": encoding, "skip": skip, "header": header}
-        table = read_text(name, content, verbatim=verbatim or decimal == ",", **how)  # type: ignore[arg-type]
-    table.decimal = decimal
+        with _naming(name):
+            table = read_text(name, suffix, content, options, verbatim)
+    table.decimal = options.decimal
     return table
+
+
+def _checked(options: Options) -> Options:
+    checks.as_choice(options.decimal or ".", "--decimal", (".", ","))
+    checks.as_choice(options.quoting or "none", "--quoting", ("double", "backslash", "none"))
+    if options.delimiter is None:
+        return options
+    delimiter = {**DELIMITERS, "\\t": "\t"}.get(options.delimiter, options.delimiter)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"--delimiter must be one character, 'tab' or 'space'; got {delimiter!r}")
+    return options._replace(delimiter=delimiter)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
 
 
 def read_lines(path: Path, encoding: str) -> Table:
     """One column, "text", with a row for each line."""
-    lines = [line.rstrip("\r\n") for line in lines_of(name_of(path), _content(path), encoding)]
+    with _naming(name_of(path)):
+        lines = [line.rstrip("\n") for line in io.StringIO(decoded(_content(path), encoding), newline=None)]
     return Table(name_of(path), pl.DataFrame({"text": lines}, {"text": pl.String}), np.arange(len(lines)) + 1)
 
 
@@ -117,9 +130,7 @@ def _read_matrix_market(name: str, content: bytes) -> Table:
     return Table(name, pl.DataFrame(columns), np.arange(matrix.nnz) + 1, unit="entry")
 
 
-def _read_workbook(
-    name: str, content: bytes, sheet: str | None, skip: int | None, header: bool | None, mark: str
-) -> Table:
+def _read_workbook(name: str, content: bytes, options: Options) -> Table:
     """The sheet that was asked for, or else the one with the most cells."""
     from openpyxl import load_workbook
 
@@ -127,6 +138,7 @@ def _read_workbook(
         workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError):
         raise ValueError(f"{name} is not an .xlsx workbook") from None
+    sheet, mark = options.sheet, options.decimal or "."
     titles = [page.title for page in workbook.worksheets]
     sheets = {}
     for title in titles if sheet is None else [find_column(titles, sheet, f"--sheet: {name}", kind="sheet")]:
@@ -134,8 +146,9 @@ def _read_workbook(
         sheets[title] = [[_spelled(cell, mark) for cell in row] for row in workbook[title].values]
     title = max(sheets, key=lambda title: sum(map(len, sheets[title])))
     width = max(map(len, sheets[title]), default=0)
-    records = ((line, row + [""] * (width - len(row))) for line, row in enumerate(sheets[title], 1))
-    table = table_of(name, records, skip, header)
+    records = records_of([row + [""] * (width - len(row)) for row in sheets[title]])
+    records = records.filter(pl.col("line") > (options.skip or 0))
+    table = table_of(name, records, find_layout(records, options), options)
     table.unit, table.is_workbook = "row", True
     if len(sheets) > 1:
         table.notes.append(f"Read the largest sheet, {title!r}; --sheet overrides that.")

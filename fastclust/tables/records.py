@@ -1,108 +1,79 @@
-"""A table from numbered records of text, which may come from a text file or a spreadsheet."""
+"""How delimited text of one dialect divides into records and fields."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from fastclust.runtime.checks import Array
-from fastclust.tables.layout import Record, find_layout, is_comment
-from fastclust.tables.numbers import is_number, kind_of
-from fastclust.tables.table import Table, listing, unique_names
+ALIGNED = " \t"  # as a delimiter, any run of these
+_LINE_END = r"(?:\r\n?|\n)"
+_DICT = r"\{(?:'[^\r\n]*)?\}"  # NetworkX writes an edge's attributes so, without quotes
 
-HEAD = 200
-_BATCH = 20_000
-
-#: ``shortcut(names, first_rows)`` gives the cells and their lines, or None if the records must be read.
-Shortcut = Callable[[list[str], list[Record]], tuple[pl.DataFrame, Array] | None]
+#: Each record's first `line`, its `text`, its `fields`, and whether its quotes are `well_formed`.
+#: Its `tokens` are the fields as written, with their quotes.
+Records = pl.DataFrame
 
 
-def table_of(
-    name: str,
-    records: Iterator[Record],
-    skip: int | None,
-    header: bool | None,
-    shortcut: Shortcut | None = None,
-) -> Table:
-    """Leave out titles, comments and blank rows, and pad short rows."""
-    records = (record for record in records if record[0] > (skip or 0) and "".join(record[1]).strip())
-    if not (head := list(islice(records, HEAD))):
-        raise ValueError(f"{name} is empty" + f" after line {skip}" * bool(skip))
-    layout = find_layout(head, header, skip is not None)
-    titles, rows = head[: layout.start - (layout.header is not None)], head[layout.start :]
-    if layout.header is None and header is None and titles and _may_be_short_header(titles[-1], rows):
-        raise ValueError(
-            f"{name}: line {titles[-1][0]} has fewer fields than the rows below it. If it is a title, give "
-            f"--skip {titles[-1][0]}; if the rows have decimal commas, give --delimiter ';'"
+class Dialect(NamedTuple):
+    """What separates fields, and how a quote inside one is written: "double", "backslash" or "none"."""
+
+    delimiter: str
+    quoting: str
+
+    @property
+    def marks(self) -> str:
+        """The delimiter's characters, for a regular expression."""
+        return "".join(rf"\u{{{ord(mark):x}}}" for mark in self.delimiter)
+
+    def split(self, text: str, n_skipped: int) -> Records:
+        """The records that are not blank. The text comes after `n_skipped` lines."""
+        is_aligned = self.delimiter == ALIGNED
+        separator, end = ("[ \t]+", f"[ \t]*{_LINE_END}") if is_aligned else (self.marks, _LINE_END)
+        field = self._field_pattern()
+        record = f"(?:{field}{separator})*(?:{field}|{_DICT}){end}"
+        texts = pl.Series([text + "\n"]).str.extract_all(rf"{record}|[^\r\n]*{_LINE_END}")[0]
+
+        n_lines = pl.col("text").str.count_matches(_LINE_END)
+        tokens = pl.col("text").str.extract_all(f"{_DICT}{end}|{field}(?:{end}|{separator})")
+        token = pl.element().str.replace(f"(?:{end}|{separator})$", "").str.strip_chars_start(" \t")
+        records = pl.DataFrame({"text": texts}).with_columns(
+            line=(n_lines.cum_sum() - n_lines).cast(pl.Int64) + n_skipped + 1,
+            tokens=tokens.list.eval(token),
+            well_formed=pl.col("text").str.contains(f"^{record}$"),
         )
-    given = layout.header or [""] * layout.width
-    if has_row_names := _lacks_first_name(given, rows):
-        given = ["", *given]
-    names, comments = unique_names(given + [""] * (layout.width - len(given))), list[int]()
-    body = _without_comments(chain(rows, records), len(names), comments)
-    cells, lines = (shortcut and rows and shortcut(names, rows)) or _gather(name, names, body)
-    if not len(lines):
-        raise ValueError(f"{name} has a header, but no rows")
-    n_named = max((position for position, text in enumerate(given, 1) if text.strip()), default=0)
-    while cells.width > n_named and cells[:, -1].null_count() == len(lines):  # a separator ended each line
-        cells = cells[:, :-1]
-    table = Table(name, cells, lines)
-    if n_titles := sum(not fields[0].startswith("#") for _, fields in titles):
-        table.notes.append(
-            f"Left out {n_titles} title line(s), up to line {titles[-1][0]}; --skip overrides that."
-        )
-    if layout.header is None:
-        table.notes.append("There is no header, so columns go by position; --header overrides that.")
-    elif has_row_names:
-        table.notes.append("The header lacks one name, so the first column is taken to name the rows.")
-    elif header is None and is_number(pl.Series(layout.header)).any():
-        line = head[layout.start - 1][0]
-        table.notes.append(
-            f"Line {line} has a number, but is taken as the header; --no-header overrides that."
-        )
-    if comments:
-        table.notes.append(f"Left out as comments, for starting with #: line {listing(comments, 5)}.")
-    return table
+        records = records.filter(pl.col("text").str.contains(rf"[^\s{self.marks}]"))
+        return records.with_columns(fields=pl.col("tokens").list.eval(self._unquoted(pl.element())))
+
+    def _field_pattern(self) -> str:
+        """A quote has meaning only at the start of a field, so that ``5" nail`` needs none."""
+
+        def any_but(excluded: str) -> str:
+            return rf"(?:\\(?s:.)|[^\\{excluded}])" if self.quoting == "backslash" else f"[^{excluded}]"
+
+        padding = {" ": "", ALIGNED: "[ \t]*"}.get(self.delimiter, " *")
+        ends, quote = rf"{self.marks}\r\n", '"'
+        if self.quoting == "none":
+            return f"{padding}{any_but(ends)}*"
+        quoted = f'"(?:{any_but(quote)}|"")*"' + ("" if " " in self.delimiter else " *")
+        return f"{padding}(?:{quoted}|{any_but(ends + quote + ' ')}{any_but(ends)}*|)"
+
+    def _unquoted(self, token: pl.Expr) -> pl.Expr:
+        if self.quoting == "none":
+            return token
+        inside = token.str.strip_chars_end().str.slice(1).str.head(-1)
+        cell = pl.when(token.str.starts_with('"')).then(inside).otherwise(token)
+        if self.quoting == "backslash":
+            return cell.str.replace_all(rf'\\([\\"{self.marks}\r\n])|"(")', "$1$2")
+        return pl.when(token.str.starts_with('"')).then(inside.str.replace_all('""', '"')).otherwise(token)
 
 
-def _lacks_first_name(header: list[str], rows: list[Record]) -> bool:
-    """R writes no name above its row names, which are distinct."""
-    if not rows or any(len(fields) != len(header) + 1 for _, fields in rows):
-        return False
-    firsts, lasts = (pl.Series([fields[end] for _, fields in rows]) for end in (0, -1))
-    if is_number(firsts).all():
-        return firsts.to_list() == [str(row + 1) for row in range(len(rows))] and (lasts != "").all()
-    return firsts.is_unique().all() and kind_of(lasts) == "numbers"
+def columns_of(records: Records, width: int) -> pl.DataFrame:
+    """The first `width` fields. Those that are empty or absent are null."""
+    fields = (pl.col("fields").list.get(at, null_on_oob=True).alias(str(at)) for at in range(width))
+    return records.select(fields).select(pl.all().replace("", None))
 
 
-def _without_comments(records: Iterator[Record], width: int, comments: list[int]) -> Iterator[Record]:
-    """The lines of `comments` are noted as they pass."""
-    for record in records:
-        if is_comment(record[1], width):
-            comments.append(record[0])
-        else:
-            yield record
-
-
-def _may_be_short_header(title: Record, rows: list[Record]) -> bool:
-    line, fields = title
-    return (
-        bool(rows) and rows[0][0] == line + 1 and len(fields) == len(rows[0][1]) - 1 and fields[0][:1] != "#"
-    )
-
-
-def _gather(name: str, names: list[str], records: Iterator[Record]) -> tuple[pl.DataFrame, Array]:
-    width, schema = len(names), dict.fromkeys(names, pl.String)
-    frames, lines = [pl.DataFrame(schema=schema)], [np.empty(0, int)]
-    while batch := list(islice(records, _BATCH)):
-        for line, fields in batch:
-            if len(fields) > width and "".join(fields[width:]).strip():
-                raise ValueError(
-                    f"{name}: line {line} has {len(fields)} fields, but the table has {width} columns. Quote "
-                    "the field that holds a separator, or give another --delimiter"
-                )
-        columns = [*zip_longest(*(fields for _, fields in batch)), *[[None] * len(batch)] * width]
-        frames.append(pl.DataFrame(dict(zip(names, columns, strict=False)), schema))
-        lines.append(np.array([line for line, _ in batch]))
-    return pl.concat(frames).select(pl.all().replace("", None)), np.concatenate(lines)
+def records_of(rows: list[list[str]]) -> Records:
+    """The rows of a sheet that are not blank."""
+    fields = pl.DataFrame({"fields": rows}, {"fields": pl.List(pl.String)}).with_row_index("line", 1)
+    records = fields.with_columns(tokens="fields", text=pl.col("fields").list.join(","), well_formed=True)
+    return records.cast({"line": pl.Int64}).filter(pl.col("text").str.contains(r"[^\s,]"))

@@ -5,10 +5,32 @@ import difflib
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
 from fastclust.runtime.checks import Array
+
+
+class Options(NamedTuple):
+    """What the user says of a file. None leaves the matter to the file."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    quoting: str | None = None
+    comment: str | None = None
+    encoding: str = "utf-8"
+    skip: int | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+
+class Ambiguous(ValueError):
+    """Part of a file has several `readings`, each under the option that would choose it."""
+
+    def __init__(self, part: str, readings: dict[str, str]) -> None:
+        choices = "; or ".join(f"{reading[:100]}, with {option}" for option, reading in readings.items())
+        super().__init__(f"{part} could be {choices}")
 
 
 @dataclass
@@ -23,6 +45,7 @@ class Table:
     decimal: str | None = None  # the mark that the user gave
     is_array: bool = False
     is_workbook: bool = False  # whose cells that read plainly as numbers were stored as numbers
+    not_features: dict[str, str] = field(default_factory=dict)  # columns, and what the file says they are
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user to see
 
     def __len__(self) -> int:

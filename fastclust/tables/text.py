@@ -1,138 +1,122 @@
-"""Delimited text. DuckDB names the separator. The `csv` module reads rows, and Polars large files."""
+"""Delimited text as a `Table`. Polars parses it at every size."""
 
 import codecs
-import contextlib
-import csv
-import functools
-import io
 import re
-import tempfile
-from collections.abc import Iterator
-from itertools import chain, islice
-from pathlib import Path
+from contextlib import suppress
 
-import duckdb
 import numpy as np
 import polars as pl
 
-from fastclust.runtime.checks import Array
-from fastclust.tables.layout import Record
-from fastclust.tables.records import HEAD, table_of
-from fastclust.tables.table import Table, listing
+from fastclust.tables.dialects import Reading, best_reading, find_delimiter, has_escapes, require_one_quoting
+from fastclust.tables.layout import Layout, find_layout, is_marked, named_table, table_of
+from fastclust.tables.numbers import is_number
+from fastclust.tables.records import ALIGNED, Dialect, columns_of
+from fastclust.tables.table import Options, Table
 
-_LARGE = 2**20  # bytes
-_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_END = "\0\1"  # a last line, which an unclosed quote would swallow
-_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
-_DECIMAL_COMMA = re.compile(r"(?<=[;\t]) ?-?[\d. ]*,\d+ ?%?(?=[;\t]|$)|^-?[\d. ]*,\d+ ?%?(?=[;\t])")
+_LINE = rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z))"
+# The comments at the top, and then 30 lines, or as many of 250 as are short.
+_HEAD = re.compile(
+    rb"(?:(?=[#%])" + _LINE + rb"){,5000}" + _LINE + rb"{,30}(?:[^\r\n]{,2000}+(?:\r\n?|\n)){,220}"
+)
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d+)?$"
 
 
-def lines_of(name: str, content: bytes, encoding: str) -> Iterator[str]:
-    """The lines, with their ends."""
+def decoded(content: bytes, encoding: str) -> str:
+    """The text, without a byte order mark."""
     try:
-        encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        yield from io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+        return content.decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not a known text encoding") from None
     except UnicodeError:
         raise ValueError(
-            f"{name} is not {encoding.removesuffix('-sig').upper()} text. Give its encoding, such as "
-            "--encoding cp1252 (Windows, Latin-1) or --encoding utf-16"
+            f"it is not {encoding.upper()} text. Give its encoding, such as --encoding cp1252 "
+            "(Windows, Latin-1) or --encoding utf-16"
         ) from None
 
 
-def read_text(
-    name: str,
-    content: bytes,
-    *,
-    delimiter: str | None,
-    encoding: str,
-    skip: int | None,
-    header: bool | None,
-    verbatim: bool,
-) -> Table:
-    """Unless cells must stay `verbatim`, a large file's plain numbers are parsed as they are read."""
-    if delimiter is None:
-        delimiter = _sniff(list(islice(lines_of(name, content, encoding), skip or 0, (skip or 0) + HEAD)))
-    if len(delimiter := _NAMED_DELIMITERS.get(delimiter, delimiter)) != 1 or delimiter in '"\r\n':
-        raise ValueError(f"--delimiter must be one character, 'tab' or 'space'; got {delimiter!r}")
-    is_large = len(content) > _LARGE and codecs.lookup(encoding).name == "utf-8" and delimiter.isascii()
-    shortcut = functools.partial(_read_regular, content, delimiter, verbatim) if is_large else None
-    table = table_of(
-        name, _records(name, lines_of(name, content, encoding), delimiter), skip, header, shortcut
-    )
-    table.delimiter = delimiter
-    if b'"' in content and (lines := _runaway_quotes(table, delimiter)):
-        table.notes.append(
-            f"A quote runs over several lines that look like rows, and makes them one: from line "
-            f"{listing(lines, 5)}."
-        )
+def read_text(name: str, suffix: str, content: bytes, options: Options, verbatim: bool) -> Table:
+    """The first lines suggest a reading, and every line must agree with it."""
+    if options.encoding.lower() not in ("utf-8", "utf8"):
+        content = decoded(content, options.encoding).encode()
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if stated := re.match(rb'"?sep=(.)"?[\r\n]', content):  # as Excel writes and reads it
+        options = options._replace(delimiter=options.delimiter or stated[1].decode(), skip=options.skip or 1)
+    start = _line_start(content, (options.skip or 0) + 1)
+    head = decoded(content[start : (stop := _end_of(_HEAD, content, start))], "utf-8")
+    is_whole = stop == len(content)
+    if not is_whole and head.count('"') % 2:  # the last field may go on
+        head = head.rstrip() + '"'
+    reading = find_delimiter(head, suffix, options)
+    layout = find_layout(reading.records, options)
+    is_standard = _is_standard(content, _line_start(content, layout.first_line), reading.dialect)
+    if is_standard and (cells := _read_standard(content, reading, layout, options, verbatim)) is not None:
+        is_row = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        lines = np.flatnonzero(is_row.to_numpy()) + layout.first_line
+        table = named_table(name, cells if is_row.all() else cells.filter(is_row), lines, layout)
+    else:
+        text = head if is_whole else decoded(content[start:], "utf-8")
+        reading = reading if is_whole else best_reading(text, reading.dialect.delimiter, options)
+        require_one_quoting(text, reading, options)
+        table = table_of(name, reading.records, layout, options)
+        _refuse_gaps_in_aligned_rows(reading, layout)
+    table.delimiter = reading.dialect.delimiter
     return table
 
 
-def _runaway_quotes(table: Table, delimiter: str) -> list[int]:
-    """The lines of rows that have a whole row's separators in one cell, for each line break in it."""
-    rows = np.append(np.flatnonzero(np.diff(table.lines) > 1), len(table) - 1)
-    is_runaway, n_between = np.zeros(len(rows), bool), max(table.cells.width - 1, 1)
-    for cells in table.cells[rows].select(pl.col(pl.String).fill_null("")):
-        n_breaks, n_delimiters = (cells.str.count_matches(mark, literal=True) for mark in ("\n", delimiter))
-        is_runaway |= ((n_breaks > 0) & (n_delimiters >= n_breaks * n_between)).to_numpy()
-    return table.lines[rows[is_runaway]].tolist()
+def _line_start(content: bytes, line: int) -> int:
+    return _end_of(re.compile(_LINE + b"{,%d}" % min(line - 1, len(content))), content, 0)
 
 
-def _sniff(lines: list[str]) -> str:
-    lines = [line.strip("\r\n") for line in lines if line.strip()]
-    lines = [line for line in lines if not line.startswith("#")] or lines
-    lines = [_DECIMAL_COMMA.sub("0", line) for line in lines]  # DuckDB would split these
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        (sample := Path(folder, "sample.csv")).write_text("\n".join(lines) + "\n", "utf-8")
-        query = "SELECT Delimiter, len(Columns) FROM sniff_csv(?, null_padding = true, strict_mode = false)"
-        try:
-            ((delimiter, n_columns),) = database.execute(query, [str(sample)]).fetchall()
-        except duckdb.Error:
-            raise ValueError("the separator of the fields is not clear: give --delimiter") from None
-    # DuckDB does not try spaces, which separate the fields of many edge lists and arrays.
-    counts = {len(line.split()) for line in lines[len(lines) // 2 :]}
-    return " " if n_columns == 1 and len(counts) == 1 and counts != {1} else delimiter
+def _end_of(pattern: re.Pattern[bytes], content: bytes, start: int) -> int:
+    return match.end() if (match := pattern.match(content, start)) else start
 
 
-def _records(name: str, lines: Iterator[str], delimiter: str) -> Iterator[Record]:
-    csv.field_size_limit(2**31 - 1)
-    if delimiter == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    reader, start = csv.reader(chain(lines, [_END]), delimiter=delimiter, skipinitialspace=True), 1
-    for fields in reader:
-        if fields and fields[-1].endswith(_END):
-            if fields != [_END]:
-                raise ValueError(f"{name}: a quote that opens in line {start} is never closed")
-            return
-        yield start, fields
-        start = reader.line_num + 1
+def _refuse_gaps_in_aligned_rows(reading: Reading, layout: Layout) -> None:
+    """Where runs of spaces separate fields, a short row does not show which of its cells are empty."""
+    if reading.dialect.delimiter == ALIGNED:
+        fields = pl.col("fields").list
+        short = reading.rows.filter(pl.col("line") >= layout.first_line, fields.len() < layout.width)
+        for line, cells in short.select("line", "fields").head(1000).rows():
+            if layout.is_numeric.any() and 2 * is_number(pl.Series(cells)).sum() >= len(cells):
+                raise ValueError(
+                    f"line {line} has {len(cells)} fields, but the table has {layout.width} columns, and "
+                    "spaces do not show which is empty. Write NA there, or give another --delimiter"
+                )
 
 
-def _read_regular(
-    content: bytes, delimiter: str, verbatim: bool, names: list[str], first_rows: list[Record]
-) -> tuple[pl.DataFrame, Array] | None:
-    """The rows of a file that has one to each line, and nothing else that needs care."""
-    first_line, cells = first_rows[0][0], pl.DataFrame()
-    plain = {
-        name: pl.Float64
-        for name, *sample in zip(names, *(fields for _, fields in first_rows), strict=False)
-        if not verbatim and delimiter != ";" and all(map(_PLAIN_NUMBER.fullmatch, sample))
-    }
-    for types in [plain, {}] if plain else [{}]:
-        schema = dict.fromkeys(names, pl.String) | types
-        with contextlib.suppress(pl.exceptions.PolarsError):
-            cells = pl.read_csv(
-                content, has_header=False, separator=delimiter, skip_lines=first_line - 1, schema=schema
-            )
-            break
-    needs_care = (b'"' in content or b"#" in content) and any(
-        found.item() for found in cells.select(pl.col(pl.String).str.contains(r'[\r\n]|^#|^ +"').any())
-    )
-    is_aligned = delimiter == " " and any(column.has_nulls() for column in cells)
-    if cells.is_empty() or needs_care or is_aligned or re.search(rb"\r[^\n]", content[:_LARGE]):
-        return None
-    blanks = pl.col(pl.String).fill_null("").str.strip_chars() == "", pl.col(pl.Float64).is_null()
-    kept, lines = ~cells.select(pl.all_horizontal(blanks)).to_series(), np.arange(len(cells)) + first_line
-    return (cells, lines) if kept.all() else (cells.filter(kept), lines[kept.to_numpy()])
+def _is_standard(content: bytes, start: int, dialect: Dialect) -> bool:
+    """Whether the text from `start` on has only the quotes and line ends of RFC 4180."""
+    if (
+        dialect.quoting != "double"
+        or not dialect.delimiter.isascii()
+        or has_escapes(content, dialect.delimiter)
+    ):
+        return False
+    ordinary = rb'[^%b"\r\n]' % re.escape(dialect.delimiter.encode())
+    oddities = {b"\r": rb"\r[^\n]", b'"': rb'"(?<=%b")%b' % (ordinary, ordinary)}
+    oddities |= {b"\t": b"\t"} if dialect.delimiter == ALIGNED else {}
+    # `find` is ten times as fast as `search`, and most files have none of these marks.
+    present = (pattern for mark, pattern in oddities.items() if content.find(mark, start) >= 0)
+    return not any(re.compile(pattern).search(content, start) for pattern in present)
+
+
+def _read_standard(
+    content: bytes, head: Reading, layout: Layout, options: Options, verbatim: bool
+) -> pl.DataFrame | None:
+    """One row for each line, or None if some need `Dialect.split`, which takes eight times as long."""
+    delimiter = head.dialect.delimiter
+    sample = columns_of(head.rows.filter(pl.col("line") >= layout.first_line), layout.width)
+    numeric = [sample.columns[at] for at in np.flatnonzero(layout.is_numeric)]
+    parses = not verbatim and options.decimal != "," and delimiter != ";"
+    parses = parses and all(sample[column].str.contains(_PLAIN_NUMBER).all() for column in numeric)
+    for parsed in [numeric, []] if parses and numeric else [[]]:
+        schema = dict.fromkeys(sample.columns, pl.String) | dict.fromkeys(parsed, pl.Float64)
+        how = {"separator": delimiter[0], "skip_lines": layout.first_line - 1, "null_values": ""}
+        with suppress(pl.exceptions.PolarsError, OSError):
+            cells = pl.read_csv(content, has_header=False, schema=schema, **how)  # type: ignore[arg-type]
+            texts = cells.select(pl.col(pl.String))
+            is_padded_or_joined = any(column.str.contains(r"^[ \t]|[\r\n]").any() for column in texts)
+            has_comments = cells.dtypes[0] == pl.String and is_marked(cells[:, 0], options).any()
+            has_gaps = delimiter == ALIGNED and any(column.has_nulls() for column in cells)
+            return None if is_padded_or_joined or has_comments or has_gaps else cells
+    return None

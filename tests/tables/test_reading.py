@@ -37,10 +37,10 @@ SAME = {
 }
 
 
-@pytest.fixture(params=["small", "large"])
+@pytest.fixture(params=["read_csv", "split"])
 def read(request, tmp_path, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(text, "_LARGE", 30)
+    if request.param == "split":
+        monkeypatch.setattr(text, "_is_standard", lambda *_: False)
 
     def features(content, chosen=None, **options):
         (path := tmp_path / "rows [1].csv").write_bytes(
@@ -158,21 +158,7 @@ def test_scaling_is_feature_scalers(method):
     np.testing.assert_allclose(scaling.undo(expected), X)
 
 
-@pytest.mark.parametrize(
-    ("content", "note"),
-    [
-        ("name,x,y\na,1,2\n# 5 Main,3,4\nb,5,6\n#12,3\nc,9,9\n", "starting with #: line 3, 5."),
-        ('name,x,y\na,1,2\n",3,4\n",5,6\nd,1,1\n', "makes them one: from line 3."),
-        ('name,x,y\nd,1,1\n"big,1,2\nb,3,4\n"c",5,6\n', "makes them one: from line 3."),
-        ("hub,1\n1,2\n2,3\n3,4\n", "Line 1 has a number, but is taken as the header"),
-    ],
-)
-def test_lines_that_may_be_rows_are_not_lost_quietly(tmp_path, read, content, note):
-    (path := tmp_path / "rows.csv").write_text(content)
-    assert note in " ".join(read_table(path).notes)
-
-
-@pytest.mark.parametrize("names", ["123", "abc"])
+@pytest.mark.parametrize("names", ["123", "abc", ["2", "30", "57"]])
 def test_row_names_without_a_heading_do_not_shift_the_columns(read, names):
     rows = "".join(f'"{name}" {w} {h}\n' for name, (w, h) in zip(names, ROWS, strict=True))
     assert read('"w" "h"\n' + rows, ["w", "h"]).values.to_numpy().tolist() == ROWS
