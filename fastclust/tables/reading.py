@@ -3,7 +3,6 @@
 import gzip
 import io
 import sys
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,10 +16,10 @@ from fastclust.runtime import checks
 from fastclust.runtime.files import open_npy
 from fastclust.runtime.integers import unrounded
 from fastclust.tables.dialects import DELIMITERS
-from fastclust.tables.layout import find_layout, table_of
-from fastclust.tables.records import records_of
-from fastclust.tables.table import Options, Table, find_column, unique_names
+from fastclust.tables.matrix_market import read_matrix, sparse_table
+from fastclust.tables.table import Options, Table, unique_names
 from fastclust.tables.text import decoded, read_text
+from fastclust.tables.workbooks import read_workbook
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
@@ -37,10 +36,11 @@ def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
     if suffix in PARQUET_SUFFIXES:
         table = _read_parquet(name, content)
     elif suffix == ".mtx":
-        table = _read_matrix_market(name, content)
+        matrix = read_matrix(name, content)
+        table = array_table(name, matrix) if isinstance(matrix, np.ndarray) else sparse_table(name, matrix)
     elif suffix in (".xlsx", ".xlsm"):
         with _naming(name):
-            table = _read_workbook(name, content, options)
+            table = read_workbook(name, content, options)
     else:
         with _naming(name):
             table = read_text(name, suffix, content, options, verbatim)
@@ -110,50 +110,3 @@ def _read_parquet(name: str, content: bytes) -> Table:
         raise ValueError(f"{name} has no rows")
     cells.columns = unique_names(cells.columns)
     return Table(name, cells, np.arange(len(cells)) + 1, unit="row")
-
-
-def _read_matrix_market(name: str, content: bytes) -> Table:
-    """A sparse matrix is an edge list, whose nodes count from 1 as in the file. A dense one is rows."""
-    from scipy.io import mmread
-
-    try:
-        matrix = mmread(io.BytesIO(content))
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{name} is not a readable Matrix Market file: {error}") from None
-    if isinstance(matrix, np.ndarray):
-        return array_table(name, matrix)
-    columns = {
-        "source": matrix.row + 1,
-        "target": matrix.col + 1,
-        "weight": checks.as_numbers(matrix.data, name),
-    }
-    return Table(name, pl.DataFrame(columns), np.arange(matrix.nnz) + 1, unit="entry")
-
-
-def _read_workbook(name: str, content: bytes, options: Options) -> Table:
-    """The sheet that was asked for, or else the one with the most cells."""
-    from openpyxl import load_workbook
-
-    try:
-        workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError):
-        raise ValueError(f"{name} is not an .xlsx workbook") from None
-    sheet, mark = options.sheet, options.decimal or "."
-    titles = [page.title for page in workbook.worksheets]
-    sheets = {}
-    for title in titles if sheet is None else [find_column(titles, sheet, f"--sheet: {name}", kind="sheet")]:
-        workbook[title].reset_dimensions()  # which some programs write wrongly
-        sheets[title] = [[_spelled(cell, mark) for cell in row] for row in workbook[title].values]
-    title = max(sheets, key=lambda title: sum(map(len, sheets[title])))
-    width = max(map(len, sheets[title]), default=0)
-    records = records_of([row + [""] * (width - len(row)) for row in sheets[title]])
-    records = records.filter(pl.col("line") > (options.skip or 0))
-    table = table_of(name, records, find_layout(records, options), options)
-    table.unit, table.is_workbook = "row", True
-    if len(sheets) > 1:
-        table.notes.append(f"Read the largest sheet, {title!r}; --sheet overrides that.")
-    return table
-
-
-def _spelled(cell: object, mark: str) -> str:
-    return "" if cell is None else str(cell).replace(".", mark) if isinstance(cell, float) else str(cell)
