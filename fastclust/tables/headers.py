@@ -49,7 +49,7 @@ def _judge_text(top: list[str], below: list[list[str]]) -> bool | None:
         return False
     for name, *column in zip(top, *below, strict=False):
         for trait in _TRAITS:
-            if name and len(column) >= 5 and not trait.search(name) and all(map(trait.search, column)):
+            if name and len(column) >= 3 and not trait.search(name) and all(map(trait.search, column)):
                 return True
     return None
 

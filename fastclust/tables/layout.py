@@ -119,6 +119,8 @@ def _find_start(rows: Records, is_numeric: Array, options: Options) -> tuple[int
 
 def _may_name(title: list[str], width: int) -> bool:
     """Whether a line just above the rows could be a header that is too short."""
+    if len(title) == 2 and title[0].isdecimal() and title[1] == str(width):  # the numbers of rows and columns
+        return False
     return len(title) == width - 1 or (1 < len(title) < width and not is_number(pl.Series(title)).any())
 
 
