@@ -8,12 +8,14 @@ from rich.console import Console
 from rich.table import Table
 
 import fastclust as fc
+from fastclust.runtime.extras import require_packages
 
 Result = TypeVar("Result")
 
 
 def demo() -> None:
     """Cluster handwritten digits and a photograph's pixels, and generate a power-law graph."""
+    require_packages("The demo", "PIL")  # Pillow decodes the photograph
     import numpy as np
     from sklearn.datasets import load_digits, load_sample_image
 

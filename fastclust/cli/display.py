@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
@@ -86,6 +87,8 @@ def _plain(value: Any) -> Any:
 
 def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
     """Before any work: refuse to write over an input, twice to one file, or where it cannot be done."""
+    from fastclust.runtime.files import require_writable
+
     taken = {"an input": [path for path in inputs if path is not None]}
     for option, path in targets.items():
         if path is None:
@@ -93,8 +96,9 @@ def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
         for owner, others in taken.items():
             if any(_is_same_file(path, other) for other in others):
                 raise ValueError(f"--{option} {path} would overwrite {owner}")
-        if not path.resolve().parent.is_dir() or path.is_dir():
+        if not Path(os.path.realpath(path)).parent.is_dir() or path.is_dir():
             raise ValueError(f"--{option} {path} must be a file in a folder that exists")
+        require_writable(path)
         taken[f"--{option}"] = [path]
     if (plot := targets.get("plot")) is not None:
         if plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
@@ -118,4 +122,4 @@ def save_plot(path: Path | None, draw: Callable[[Any], object], size: tuple[floa
         figure = Figure(figsize=size, dpi=120, layout="constrained")
         draw(figure.add_subplot())
         with replacing(path) as draft:
-            figure.savefig(draft)
+            figure.savefig(draft, format=path.suffix[1:].lower())

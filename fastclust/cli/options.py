@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -80,7 +81,7 @@ class Choosing:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spread a function's dataclass arguments into options. Bad input then exits with 2, and no traceback."""
+    """Spread a function's dataclass arguments into options. Its files appear only if all of it succeeds."""
     parameters = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {
         p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
@@ -90,17 +91,17 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
+        from fastclust.runtime.files import replacing_together
+
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in dataclasses.fields(group)})
-        with warnings.catch_warnings():
+        outputs = [given[name] for name in ("output", "model", "plot") if given.get(name) is not None]
+        with warnings.catch_warnings(), replacing_together(outputs):
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             try:
                 function(**given)
-            except BrokenPipeError:
-                raise
-            except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
-                say(f"fastclust: {error}")
-                raise typer.Exit(2) from None
+            finally:
+                sys.stdout.flush()
 
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in spread]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]

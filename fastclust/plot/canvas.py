@@ -1,5 +1,6 @@
 """What all pictures share: axes, the clusters' colours, and the handling of users' names."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,8 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that 
 _FIRST_COLORS = to_rgba_array([code for name, code in TABLEAU_COLORS.items() if name != "tab:gray"])[:, :3]
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _LONGEST_NAME = 40
+# Control characters, surrogates and non-characters. No font draws them, and most make an .svg invalid.
+_UNDRAWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def as_axes(ax: Axes | None, height: float | None = None) -> Axes:
@@ -61,7 +64,7 @@ def as_names(names: Iterable[Any], argument: str, count: int, what: str) -> list
 
 def shortened(name: object) -> str:
     """One line that leaves room for the picture. Names often differ only at the end, so that is kept."""
-    text = " ".join(str(name).split())
+    text = " ".join(_UNDRAWABLE.sub(" ", str(name)).split())
     return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 13]}…{text[-12:]}"
 
 

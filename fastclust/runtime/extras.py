@@ -3,7 +3,8 @@
 from importlib.util import find_spec
 
 EXTRAS = {
-    "cli": ("typer", "rich", "polars", "openpyxl", "PIL"),
+    "cli": ("typer", "rich", "polars", "openpyxl"),
+    "demo": ("PIL",),
     "plot": ("matplotlib",),
     "dask": ("dask", "distributed"),
 }

@@ -5,8 +5,9 @@ import os
 import shutil
 import tokenize
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
@@ -14,23 +15,63 @@ from numpy.typing import DTypeLike
 
 from fastclust.runtime.checks import Array
 
+# The paths that wait for the end of `replacing_together`, each with its draft once that is whole.
+_waiting: ContextVar[dict[Path, Path | None]] = ContextVar("waiting")
+_LONGEST_DRAFT_NAME = 60  # characters, of up to 4 bytes, that fit with a prefix in a name of 255 bytes
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft beside `path`, with the same suffixes, that takes its place if the block ends well."""
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    if path.exists() and not path.is_file():
-        raise ValueError(f"cannot write {path}: it is not a regular file")
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
+    require_writable(path)
+    target, waiting = _real(path), _waiting.get({})
+    draft = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name[-_LONGEST_DRAFT_NAME:]}")
     try:
         yield draft
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
+        if target.exists():
+            shutil.copymode(target, draft)
+        if target in waiting:
+            waiting[target] = draft
+        else:
+            draft.replace(target)
+    except BaseException as error:
+        error.add_note(f"cannot write {path}")
         draft.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def replacing_together(paths: Iterable[Path]) -> Iterator[None]:
+    """Hold back `replacing` of these paths until the block ends well, so that all change or none does."""
+    waiting: dict[Path, Path | None] = dict.fromkeys(map(_real, paths))
+    token = _waiting.set(waiting)
+    try:
+        yield
+        for path, draft in waiting.items():
+            if draft is not None:
+                draft.replace(path)
+    finally:
+        _waiting.reset(token)
+        for draft in filter(None, waiting.values()):
+            draft.unlink(missing_ok=True)
+
+
+def require_writable(path: Path) -> None:
+    """Renaming a draft would replace a read-only file or a device, so those are refused."""
+    target = _real(path)
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if os.path.lexists(target) and not target.is_file():
+        raise ValueError(f"cannot write {path}: it is not a regular file")
+    if not os.access(target.parent, os.W_OK | os.X_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"cannot write {path}: it is read-only")
+
+
+def _real(path: str | os.PathLike[str]) -> Path:
+    """`Path.resolve` raises RuntimeError on a loop of links, before Python 3.13."""
+    return Path(os.path.realpath(path))
 
 
 def open_npy(path: Path) -> Array:
@@ -54,7 +95,7 @@ def is_same_file(path: object, other: object) -> bool:
     """Whether both are paths of one file, which need not exist yet."""
     if not (isinstance(path, str | os.PathLike) and isinstance(other, str | os.PathLike)):
         return False
-    first, second = Path(path).resolve(), Path(other).resolve()
+    first, second = _real(path), _real(other)
     return first == second or (first.exists() and second.exists() and first.samefile(second))
 
 
