@@ -28,6 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name[-_LONGEST_DRAFT_NAME:]}")
     try:
         yield draft
+        _require_whole_npy(draft)
         if target.exists():
             shutil.copymode(target, draft)
         if target in waiting:
@@ -67,6 +68,17 @@ def require_writable(path: Path) -> None:
         raise PermissionError(f"cannot write {path}: its folder is read-only")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"cannot write {path}: it is read-only")
+
+
+def _require_whole_npy(path: Path) -> None:
+    """`numpy.save` raises nothing if the disk fills up during its last, buffered write."""
+    with path.open("rb") as file:
+        if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
+            return
+    try:
+        open_npy(path)
+    except ValueError:
+        raise OSError("only a part was written; the disk may be full") from None
 
 
 def _real(path: str | os.PathLike[str]) -> Path:
