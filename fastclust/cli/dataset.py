@@ -17,14 +17,21 @@ from fastclust.tables.features import Features, choose_features
 from fastclust.tables.numbers import kind_of
 from fastclust.tables.reading import read_table
 from fastclust.tables.scaling import Scaling, fit_scaling
-from fastclust.tables.table import Table, find_column, folded, listing, split_names
-from fastclust.tables.writing import require_writable_format, write_labelled
+from fastclust.tables.table import Table, find_column, folded, listing, split_names, unique_names
+from fastclust.tables.vectors import column_of, feature_names
+from fastclust.tables.writing import (
+    has_text_form,
+    require_writable_columns,
+    require_writable_format,
+    write_labelled,
+)
 
 _UNSCALED_METRICS = ("hamming", "jaccard", "haversine", "levenshtein")
 
 
-def open_table(file: Path, reading: Reading, *, verbatim: bool = True) -> Table:
+def open_table(file: Path, reading: Reading, *, verbatim: bool = True, output: Path | None = None) -> Table:
     table = read_table(file, verbatim=verbatim, **dataclasses.asdict(reading))
+    require_writable_columns(output, table)
     say(*table.notes)
     return table
 
@@ -65,14 +72,16 @@ class Dataset:
             if weights or choosing.scale not in (None, "none"):
                 raise ValueError("haversine measures degrees as they are: it takes no --scale or --weights")
             features.values = features.values.select(latitude_first(features.values.columns))
-        names = features.values.columns
-        method = choosing.scale or ("none" if table.is_array or metric in _UNSCALED_METRICS else "zscore")
+        names = [column_of(table, name) for name in features.values.columns]
+        method = choosing.scale or ("none" if metric in _UNSCALED_METRICS else default_scale(table, names))
         return cls(table, features, fit_scaling(features.values, method, weights_of(names, weights)), metric)
 
     def describe(self, display: Display) -> None:
         """Say which rows and columns are in use, and how they were scaled."""
         n_rows = len(self.features.rows)
-        describe(display, n_rows, len(self.table), self.columns, self.features.left_out, self.scaling)
+        describe(
+            display, self.table, n_rows, len(self.table), self.columns, self.features.left_out, self.scaling
+        )
 
     def names(self, column: str | None = None) -> pl.Series:
         """What to call each row in use: its cell in the first column of text, or else its line."""
@@ -130,13 +139,29 @@ class Dataset:
             )
 
 
+def default_scale(table: Table, columns: list[str]) -> str:
+    """The features of an array or a vector share one unit."""
+    has_vectors = any(name in table.widths for name in columns)
+    if has_vectors and (scalars := [name for name in columns if name not in table.widths]):
+        say(f"Beside vectors, nothing is scaled: {listing(scalars)} may need --weights or --scale.")
+    return "none" if table.is_array or has_vectors else "zscore"
+
+
 def describe(
-    display: Display, n_rows: int, n_read: int, columns: list[str], left_out: dict[str, str], scaling: Scaling
+    display: Display,
+    table: Table,
+    n_rows: int,
+    n_read: int,
+    columns: list[str],
+    left_out: dict[str, str],
+    scaling: Scaling,
 ) -> None:
     display.record(n_rows=n_rows, n_unlabelled=n_read - n_rows, columns=columns, left_out=left_out)
     display.record(scale=scaling.method)
     display.text(f"Rows: {n_rows:,}" + f" of {n_read:,}" * (n_rows < n_read))
-    display.text(f"Columns used: {listing(columns, 100)}")
+    used = dict.fromkeys(column_of(table, name) for name in columns)
+    shown = (f"{name} (vectors of {table.widths[name]})" if name in table.widths else name for name in used)
+    display.text(f"Columns used: {listing(shown, 100)}")
     for reason in dict.fromkeys(left_out.values()):
         display.text(
             f"Left out ({reason}): {listing((name for name in left_out if left_out[name] == reason), 100)}"
@@ -167,7 +192,8 @@ def selection(
 def weights_of(names: list[str], weights: dict[str, float]) -> Array:
     if unused := [name for name in weights if name not in names]:
         raise ValueError(
-            f"--weights names {listing(unused)}, which is not among the features: {listing(names)}"
+            f"--weights names {listing(unused)}, which is not among the features: "
+            f"{listing(dict.fromkeys(names))}"
         )
     return np.array([weights.get(name, 1.0) for name in names])
 
@@ -177,14 +203,23 @@ def model_columns(table: Table, wanted: list[str]) -> list[str]:
     if table.is_array and table.cells.width == len(wanted) and not set(wanted) <= set(table.cells.columns):
         return table.cells.columns
     owner = f"the model does not fit: {table.name}"
-    found = [find_column(table.cells.columns, name, owner, by_position=False) for name in wanted]
+    if list(table.widths.values()) == [len(wanted)] and wanted == unique_names([""] * len(wanted)):
+        return list(table.widths)  # the model is of an array
+    vectors = {folded(name) for name in table.widths}
+    stems = {name: stem for name in wanted if folded(stem := name.rpartition("[")[0]) in vectors}
+    names = dict.fromkeys(stems.get(name, name) for name in wanted)
+    found = [find_column(table.cells.columns, name, owner, by_position=False) for name in names]
     if len(set(found)) < len(found):
         raise ValueError(f"{owner} has one column for two of the model's: {max(found, key=found.count)!r}")
+    if stems and list(map(folded, features := feature_names(table, found))) != list(map(folded, wanted)):
+        raise ValueError(f"{owner} has {len(features)} features in {listing(found)}, not {len(wanted)}")
+    if not stems and (unexpected := [name for name in found if name in table.widths]):
+        raise ValueError(f"{owner} has vectors in {listing(unexpected)}, where the model has one number")
     return found
 
 
 def _is_legible(dtype: pl.DataType) -> bool:
-    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Duration)
+    return has_text_form(dtype) and not dtype.is_nested() and dtype != pl.Duration
 
 
 def _one_text_column(table: Table, chosen: list[str] | None) -> Features:

@@ -96,6 +96,8 @@ def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
         for owner, others in taken.items():
             if any(_is_same_file(path, other) for other in others):
                 raise ValueError(f"--{option} {path} would overwrite {owner}")
+        if any(_is_in_folder(path, folder) for folder in taken["an input"] if folder.is_dir()):
+            raise ValueError(f"--{option} {path} is in the input folder, all of whose files are its parts")
         if not Path(os.path.realpath(path)).parent.is_dir() or path.is_dir():
             raise ValueError(f"--{option} {path} must be a file in a folder that exists")
         require_writable(path)
@@ -104,6 +106,14 @@ def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
         if plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
             raise ValueError(f"--plot must end in .png, .svg, .pdf or .jpg; got {plot.name}")
         require_packages("--plot", "matplotlib")
+
+
+def _is_in_folder(path: Path, folder: Path) -> bool:
+    """A part may be a link to a file elsewhere."""
+    from fastclust.tables.parquet import parts_of
+
+    is_inside = Path(os.path.realpath(path)).is_relative_to(folder.resolve())
+    return is_inside or any(_is_same_file(path, part) for part in parts_of(folder))
 
 
 def _is_same_file(path: Path, other: Path) -> bool:

@@ -74,9 +74,8 @@ def kmeans(
 def _open(file: Path, reading: Reading, find: str | None, output: Path | None) -> Any:
     from fastclust.cli.dataset import open_table
 
-    return open_table(
-        file, reading, verbatim=find is not None or (output is not None and output.suffix != ".npy")
-    )
+    verbatim = find is not None or (output is not None and output.suffix != ".npy")
+    return open_table(file, reading, verbatim=verbatim, output=output)
 
 
 def _fit_held(

@@ -18,7 +18,7 @@ from fastclust.cli.display import say
 File = Annotated[
     Path,
     typer.Argument(
-        help="Delimited text, gzipped or not; Parquet; .xlsx; .npy; or - for standard input.",
+        help="Delimited text or JSON lines; Parquet, or a folder of it; .xlsx; .npy; - for standard input.",
         show_default=False,
     ),
 ]
@@ -31,7 +31,9 @@ Plot = Annotated[Path | None, Option(help="Draw a picture to this .png, .svg or 
 Labelled = Annotated[
     Path | None,
     Option(
-        "--output", "-o", help="Write every row with its cluster: .csv, .tsv or .parquet. Or labels: .npy."
+        "--output",
+        "-o",
+        help="Write every row with its cluster: .csv, .tsv, .jsonl, .parquet; or labels: .npy.",
     ),
 ]
 Scheduler = Annotated[

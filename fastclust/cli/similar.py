@@ -96,7 +96,7 @@ def dedupe(
     from fastclust.tables.writing import write_labelled
 
     check_output(file, output=output)
-    table, used = _texts(file, columns, reading)
+    table, used = _texts(file, columns, reading, output)
     texts = (
         pl.DataFrame(list(map(table.text, used))).select(pl.concat_str(pl.all(), separator=" ")).to_series()
     )
@@ -135,20 +135,26 @@ def dedupe(
             write_labelled(output, table, labels)
 
 
-def _texts(file: Path, columns: str | None, reading: Reading) -> tuple[Any, list[str]]:
+def _texts(file: Path, columns: str | None, reading: Reading, output: Path | None) -> tuple[Any, list[str]]:
     from fastclust.cli.dataset import open_table
     from fastclust.tables.numbers import kind_of
     from fastclust.tables.reading import read_lines
+    from fastclust.tables.writing import has_text_form
 
     if (
         columns is None
         and reading.delimiter is None
         and (file.name.lower().endswith((".txt", ".txt.gz", "-")))
     ):
-        say("Each line is one text; give --columns to read a table.")
-        return read_lines(file, reading.encoding), ["text"]
-    table = open_table(file, reading)
-    texts = [cells.name for cells in table.cells if kind_of(cells) == "text"]
+        table = read_lines(file, reading.encoding)
+        if table.objects is None:
+            say("Each line is one text; give --columns to read a table.")
+            return table, ["text"]
+    else:
+        table = open_table(file, reading, output=output)
+    plain = (cells for cells in table.cells if has_text_form(cells.dtype) and not cells.dtype.is_nested())
+    texts = [cells.name for cells in plain if kind_of(cells) == "text"]
+    texts = [name for name in texts if name not in table.not_features] or texts
     if not (used := texts if columns is None else table.columns(columns, "--columns")):
         raise ValueError(f"{table.name} has no column of text: choose some with --columns")
     return table, used

@@ -12,7 +12,7 @@ import polars as pl
 
 import fastclust as fc
 from fastclust import streams
-from fastclust.cli.dataset import describe, model_columns, selection, weights_of
+from fastclust.cli.dataset import default_scale, describe, model_columns, selection, weights_of
 from fastclust.cli.display import Display, say
 from fastclust.cli.options import Choosing, Reading
 from fastclust.powerlaw.chunks import CHUNK_SIZE, ImplicitGraph
@@ -21,10 +21,12 @@ from fastclust.runtime.extras import require_packages
 from fastclust.runtime.files import NpyWriter, replacing
 from fastclust.runtime.threads import map_items
 from fastclust.tables.chunked import ChunkedTable, Inspection, ScaledStream, can_be_chunked, inspect
-from fastclust.tables.features import choose_columns, left_out_counters, read_numbers
+from fastclust.tables.features import choose_columns, left_out_counters, read_features
 from fastclust.tables.models import Model
+from fastclust.tables.parquet import parts_of
 from fastclust.tables.scaling import Scaling, scaling_from
-from fastclust.tables.writing import with_labels, write_frames
+from fastclust.tables.vectors import column_of, feature_names
+from fastclust.tables.writing import require_writable_columns, with_labels, write_frames
 
 
 def should_stream(file: Path, scheduler: str | None, needs_all_rows: dict[str, object]) -> bool:
@@ -35,7 +37,8 @@ def should_stream(file: Path, scheduler: str | None, needs_all_rows: dict[str, o
             f"--scheduler needs a .npy or Parquet file{''.join(f', and no {name}' for name in obstacles)}"
         )
     is_large = can_be_chunked(file) and (
-        scheduler is not None or file.stat().st_size >= streams.LEAST_BYTES_TO_STREAM
+        scheduler is not None
+        or sum(part.stat().st_size for part in parts_of(file)) >= streams.LEAST_BYTES_TO_STREAM
     )
     if is_large and obstacles:
         say(f"Reading the whole file into memory, for {' and '.join(obstacles)}.")
@@ -90,7 +93,8 @@ class ChunkedDataset:
         found: Inspection,
         scaling: Scaling,
     ) -> None:
-        self.file, self.columns, self.left_out, self.scaling = file, columns, left_out, scaling
+        self.file, self.left_out, self.scaling, self.head = file, left_out, scaling, file.read(0, 1)
+        self.columns = feature_names(self.head, columns)
         self.n_complete, self.stream = found.statistics.n_rows, ScaledStream(file, columns, scaling, found)
 
     @classmethod
@@ -100,8 +104,8 @@ class ChunkedDataset:
         head = file.preview()
         chosen, excluded, weights = selection(head, choosing, {})
         columns, left_out = choose_columns(head, chosen, excluded, keeps_empty=True)
-        if chosen is None and (counters := left_out_counters(head, read_numbers(head, columns)[0])):
-            at_end = left_out_counters(tail := file.tail(), read_numbers(tail, columns)[0])
+        if chosen is None and (counters := left_out_counters(head, read_features(head, columns)[0])):
+            at_end = left_out_counters(tail := file.tail(), read_features(tail, columns)[0])
             left_out |= {name: reason for name, reason in counters.items() if name in at_end}
         found = inspect(file, columns := [name for name in columns if name not in left_out])
         if chosen is None and 0 < len(
@@ -110,14 +114,9 @@ class ChunkedDataset:
             left_out |= dict.fromkeys(empty, "empty")
             found = inspect(file, columns := [name for name in columns if name not in empty])
         say(*found.notes(file))
-        method = choosing.scale or ("none" if file.is_array else "zscore")
-        return cls(
-            file,
-            columns,
-            left_out,
-            found,
-            scaling_from(found.statistics, method, weights_of(columns, weights)),
-        )
+        method = choosing.scale or default_scale(head, columns)
+        factors = weights_of([column_of(head, name) for name in feature_names(head, columns)], weights)
+        return cls(file, columns, left_out, found, scaling_from(found.statistics, method, factors))
 
     @classmethod
     def for_model(cls, path: Path, model: Model, reading: Reading) -> "ChunkedDataset":
@@ -127,10 +126,13 @@ class ChunkedDataset:
         return cls(file, columns, choose_columns(head, columns, {})[1], found, model.scaling)
 
     def describe(self, display: Display) -> None:
-        describe(display, self.n_complete, self.file.n_rows, self.columns, self.left_out, self.scaling)
+        describe(
+            display, self.head, self.n_complete, self.file.n_rows, self.columns, self.left_out, self.scaling
+        )
 
     def cluster(self, k: int, output: Path | None, on_dask: bool, **options: Any) -> tuple[Any, Array]:
         """Fit, and write the `output`. Returns the fit, whose labels are gone, and the clusters' sizes."""
+        require_writable_columns(output, self.head)
         if on_dask:
             from fastclust.streams.dask import DaskStream
 
@@ -149,6 +151,7 @@ class ChunkedDataset:
             rows = self.stream.load(start, stop).rows if lazy is None else lazy[start:stop]
             return np.asarray(fc.assign(rows, model.centers, metric=model.metric).labels)
 
+        require_writable_columns(output, self.head)
         lazy = None
         if on_dask:
             from fastclust.streams.dask import DaskStream
@@ -177,5 +180,5 @@ class ChunkedDataset:
                     writer.write(*piece)
         else:
             both = zip(self.file.tables(), pieces(), strict=True)
-            write_frames(output, (with_labels(table.cells, labels) for table, (_, labels) in both))
+            write_frames(output, (with_labels(table, labels) for table, (_, labels) in both))
         return sizes

@@ -44,7 +44,7 @@ def tree(
     is_cut = k is not None or height is not None
     if (k is not None and height is not None) or (not is_cut and (output or find)):
         raise ValueError("give one of -k and --height, to cut the tree into clusters")
-    table = open_table(file, reading)
+    table = open_table(file, reading, output=output)
     names = None if names is None else table.column(names, "--names")
     data = Dataset.choose(table, choosing, metric, {} if names is None else {names: "names the rows"})
     used = method or ("ward" if metric == "euclidean" else "average")

@@ -1,4 +1,4 @@
-"""A .npy or Parquet file as a table that is never held whole."""
+"""A .npy file, or Parquet in a file or a folder, as a table that is never held whole."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,32 +12,27 @@ from fastclust.runtime.files import open_npy
 from fastclust.runtime.threads import map_items
 from fastclust.streams.base import Chunk, check_shape
 from fastclust.streams.local import LocalStream, spans_of
-from fastclust.tables.features import count_gaps, gap_examples, gap_notes, is_complete, read_numbers
+from fastclust.tables.features import count_gaps, gap_examples, gap_notes, is_complete, read_features
 from fastclust.tables.numbers import kind_of
-from fastclust.tables.reading import PARQUET_SUFFIXES, array_table, parquet_errors
+from fastclust.tables.parquet import PARQUET_SUFFIXES, ParquetTable
+from fastclust.tables.reading import array_table
 from fastclust.tables.scaling import Scaling, Statistics, statistics_of
 from fastclust.tables.table import Table, unique_names
 
 
 def can_be_chunked(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", *PARQUET_SUFFIXES)
+    return path.is_dir() or path.suffix.lower() in (".npy", *PARQUET_SUFFIXES)
 
 
 class ChunkedTable:
-    """It holds only the file's name and shape, so it can be sent to a worker."""
+    """It holds only names and shapes, so it can be sent to a worker."""
 
     def __init__(self, path: Path, decimal: str | None) -> None:
-        self.path, self.decimal, self.is_array = path.resolve(), decimal, path.suffix.lower() == ".npy"
-        if self.is_array:
-            array = self.array()
-            check_shape(array.shape, array.dtype)
-            self.n_rows, self.n_columns = array.shape
-        else:
-            with parquet_errors(path.name):
-                self.n_rows, self.n_columns = (
-                    self._scan().select(pl.len()).collect().item(),
-                    len(self._scan().collect_schema()),
-                )
+        self.path, self.decimal = path.resolve(), decimal
+        self.parquet = None if path.suffix.lower() == ".npy" else ParquetTable(self.path)
+        if self.parquet is None:
+            check_shape(self.array().shape, self.array().dtype)
+        self.n_rows, self.n_columns = (self.parquet or self.array()).shape
         self.spans = spans_of(self.n_rows, self.n_columns)
         if not self.spans:
             raise ValueError(f"{path.name} has no rows")
@@ -46,19 +41,13 @@ class ChunkedTable:
         array = open_npy(self.path)
         return array[:, None] if array.ndim == 1 else array
 
-    def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-
     def read(self, start: int, stop: int) -> Table:
-        if self.is_array:
-            cells = array_table(self.path.name, self.array()[start:stop]).cells
+        if self.parquet is None:
+            table = array_table(self.path.name, self.array()[start:stop])
         else:
-            with parquet_errors(self.path.name):
-                cells = self._scan().slice(start, stop - start).collect()
-            cells.columns = unique_names(cells.columns)
-        return Table(
-            self.path.name, cells, np.arange(start, stop) + 1, "row", None, self.decimal, self.is_array
-        )
+            table = self.parquet.read(start, stop)
+        table.lines, table.decimal = np.arange(start, stop) + 1, self.decimal
+        return table
 
     def tables(self) -> Iterator[Table]:
         return (self.read(*span) for span in self.spans)
@@ -97,9 +86,9 @@ class Inspection(NamedTuple):
 
 def inspect(file: ChunkedTable, columns: list[str]) -> Inspection:
     def look(span: tuple[int, int]) -> Inspection:
-        values, strays = read_numbers(table := file.read(*span), columns)
+        values, strays = read_features(table := file.read(*span), columns)
         dtype = FLOAT32 if set(values.dtypes) == {pl.Float32} else FLOAT64
-        gaps = count_gaps(values)
+        gaps = count_gaps(table, values)
         examples = gap_examples(table, values, ~is_complete(values)) if gaps else []
         return Inspection(statistics_of(values.drop_nulls()), gaps, dtype, examples, strays)
 
@@ -117,15 +106,15 @@ class ScaledStream(LocalStream):
 
     def __init__(self, file: ChunkedTable, columns: list[str], scaling: Scaling, found: Inspection) -> None:
         self.file, self.columns, self.scaling, self.has_gaps = file, columns, scaling, bool(found.gaps)
-        self.n_rows, self.n_features, self.dtype = file.n_rows, len(columns), found.dtype
+        self.n_rows, self.n_features, self.dtype = file.n_rows, len(scaling.offsets), found.dtype
         is_unscaled = not scaling.offsets.any() and (scaling.factors == 1).all()
         is_whole = columns == unique_names([""] * file.n_columns)
-        self.is_as_stored = file.is_array and is_whole and is_unscaled and not self.has_gaps
+        self.is_as_stored = file.parquet is None and is_whole and is_unscaled and not self.has_gaps
 
     def load(self, start: int, stop: int) -> Chunk:
         if self.is_as_stored:
             return Chunk(start, np.asarray(self.file.array()[start:stop]), None)
-        values = read_numbers(self.file.read(start, stop), self.columns)[0]
+        values = read_features(self.file.read(start, stop), self.columns)[0]
         rows, weights = self.scaling.apply(values), is_complete(values) if self.has_gaps else None
         if weights is not None:
             rows[~weights] = 0

@@ -10,6 +10,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.threads import map_items
 from fastclust.tables.numbers import NumberReader, kind_of
 from fastclust.tables.table import Table, listing
+from fastclust.tables.vectors import column_of, holds_integers, lengths_of, read_vectors
 
 _COUNTER = re.compile(r"(?i)index|idx|row|rownum|no\.?|nr\.?|#")
 _IDENTIFIER = re.compile(
@@ -40,12 +41,12 @@ class Features:
 def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, str]) -> Features:
     """The `chosen` columns, or else the numeric ones, but for those `excluded`, which come with reasons."""
     names, left_out = choose_columns(table, chosen, excluded)
-    values, strays = read_numbers(table, names)
+    values, strays = read_features(table, names)
     if chosen is None:
         counters = left_out_counters(table, values)
         values, left_out = values.drop(list(counters)), left_out | counters
     kept = is_complete(values)
-    counts = len(table), len(table) - int(np.count_nonzero(kept)), count_gaps(values)
+    counts = len(table), len(table) - int(np.count_nonzero(kept)), count_gaps(table, values)
     in_use = [note for name, note in strays.items() if name in values]
     notes = gap_notes(table.name, *counts, gap_examples(table, values, ~kept), in_use)
     for row in _totals(table, np.flatnonzero(kept)[-_MOST_TOTALS:].tolist()):
@@ -82,9 +83,16 @@ def choose_columns(
             left_out[cells.name] = table.not_features[cells.name]
         elif chosen is None and re.fullmatch(r"cluster(_\d+)?", cells.name):
             left_out[cells.name] = "earlier labels"
+        elif chosen is None and cells.name in table.widths:
+            if holds_integers(cells) and not lengths_of(cells).is_in([0, table.widths[cells.name]]).all():
+                left_out[cells.name] = "lists of unequal length"
         elif chosen is None and not (keeps_empty and cells.dtype.is_numeric()):
             left_out |= {} if (kind := kind_of(cells)) == "numbers" else {cells.name: kind}
     names = [name for name in (table.cells.columns if chosen is None else chosen) if name not in left_out]
+    if chosen is None and (vectors := [name for name in names if name in table.widths]):
+        # Beside an embedding, lists of integers are tokens or masks.
+        vectors = [name for name in vectors if not holds_integers(table.cells[name])] or vectors
+        return vectors, left_out | {name: "beside vectors" for name in names if name not in vectors}
     if not names:
         reasons = listing(f"{name} ({reason})" for name, reason in left_out.items())
         raise ValueError(
@@ -98,6 +106,8 @@ def left_out_counters(table: Table, values: pl.DataFrame) -> dict[str, str]:
     """The columns that only number the rows or identify something, unless there are no others."""
     reasons = {}
     for column in [] if table.is_array else values:
+        if column_of(table, column.name) in table.widths:
+            continue
         if _numbers_the_rows(column, column.name == table.cells.columns[0]):
             reasons[column.name] = "numbers the rows"
         elif _IDENTIFIER.fullmatch(column.name) and (column == column.floor()).all():
@@ -119,6 +129,13 @@ def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str
     return pl.DataFrame([column.values for column in parsed]), notes
 
 
+def read_features(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
+    """As `read_numbers`, but a column of vectors gives a column for each of its features."""
+    scalars, notes = read_numbers(table, [name for name in names if name not in table.widths])
+    groups = (read_vectors(table, name) if name in table.widths else [scalars[name]] for name in names)
+    return pl.DataFrame([feature for group in groups for feature in group]), notes
+
+
 def _numbers_the_rows(values: pl.Series, is_first: bool) -> bool:
     values = values.drop_nulls()
     if _COUNTER.fullmatch(values.name):
@@ -132,14 +149,15 @@ def is_complete(values: pl.DataFrame) -> Array:
     return values.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy(writable=True)
 
 
-def count_gaps(values: pl.DataFrame) -> dict[str, int]:
-    return {column.name: column.null_count() for column in values if column.has_nulls()}
+def count_gaps(table: Table, values: pl.DataFrame) -> dict[str, int]:
+    return {column_of(table, column.name): column.null_count() for column in values if column.has_nulls()}
 
 
 def gap_examples(table: Table, values: pl.DataFrame, has_gap: Array) -> list[str]:
     """The first few rows that lack a number, each with a column."""
     rows = np.flatnonzero(has_gap)[:_MOST_LINES_NAMED].tolist()
-    return [f"{table.place(row)} ({values.columns[values.row(row).index(None)]})" for row in rows]
+    features = {row: values.columns[values.row(row).index(None)] for row in rows}
+    return [f"{table.place(row)} ({column_of(table, feature)})" for row, feature in features.items()]
 
 
 def gap_notes(

@@ -14,27 +14,30 @@ import polars as pl
 
 from fastclust.runtime import checks
 from fastclust.runtime.files import open_npy
-from fastclust.runtime.integers import unrounded
 from fastclust.tables.dialects import DELIMITERS
+from fastclust.tables.json_lines import JSON_SUFFIXES, read_json_lines, starts_with_object
 from fastclust.tables.matrix_market import read_matrix, sparse_table
+from fastclust.tables.parquet import PARQUET_SUFFIXES, ParquetTable
 from fastclust.tables.table import Options, Table, unique_names
 from fastclust.tables.text import decoded, read_text
 from fastclust.tables.workbooks import read_workbook
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-
 
 def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
-    """Read a file, or standard input for "-". Unless `verbatim`, numbers may lose their spelling."""
+    """Read a file, a folder, or standard input for "-". Only `verbatim` keeps numbers as spelt."""
     options = _checked(Options(**given))
     name, suffix = name_of(path), Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".npy":
         return array_table(name, open_npy(path))
     if suffix in (".xls", ".ods", ".npz", ".zip"):
         raise ValueError(f"{name}: {suffix} files are not read; save it as .csv, .xlsx, .parquet or .npy")
-    content = _content(path)
-    if suffix in PARQUET_SUFFIXES:
-        table = _read_parquet(name, content)
+    content = b"" if path.is_dir() else _content(path)
+    if path.is_dir() or suffix in PARQUET_SUFFIXES:
+        parquet = ParquetTable(path, content or None)
+        table = parquet.read(0, parquet.shape[0])
+    elif suffix in JSON_SUFFIXES or (starts_with_object(content) and options.delimiter is None):
+        with _naming(name):
+            table = read_json_lines(name, decoded(content, options.encoding), options.skip or 0)
     elif suffix == ".mtx":
         matrix = read_matrix(name, content)
         table = array_table(name, matrix) if isinstance(matrix, np.ndarray) else sparse_table(name, matrix)
@@ -68,9 +71,12 @@ def _naming(name: str) -> Iterator[None]:
 
 
 def read_lines(path: Path, encoding: str) -> Table:
-    """One column, "text", with a row for each line."""
+    """One column, "text", with a row for each line; or the records, if the lines are JSON."""
+    content = _content(path)
     with _naming(name_of(path)):
-        lines = [line.rstrip("\n") for line in io.StringIO(decoded(_content(path), encoding), newline=None)]
+        if starts_with_object(content):
+            return read_json_lines(name_of(path), decoded(content, encoding))
+        lines = [line.rstrip("\n") for line in io.StringIO(decoded(content, encoding), newline=None)]
     return Table(name_of(path), pl.DataFrame({"text": lines}, {"text": pl.String}), np.arange(len(lines)) + 1)
 
 
@@ -79,9 +85,10 @@ def name_of(path: Path) -> str:
 
 
 def array_table(name: str, array: checks.Array) -> Table:
-    """Integers that a float would round stay integers, since they may name nodes."""
+    """Integers stay integers, since they may name nodes."""
     given = array[:, None] if array.ndim == 1 else array
-    rows = unrounded(given, checks.as_rows(given, name))
+    checked = checks.as_rows(given, name)
+    rows = given if given.dtype.kind in "iu" else checked
     rows = np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))
     cells = pl.from_numpy(rows, unique_names([""] * rows.shape[1]), orient="row")
     return Table(name, cells, np.arange(len(rows)) + 1, unit="row", is_array=True)
@@ -93,20 +100,3 @@ def _content(path: Path) -> bytes:
         return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{name_of(path)} is a damaged gzip file: {error}") from None
-
-
-@contextmanager
-def parquet_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        raise ValueError(f"{name} is not a readable Parquet file: {error}") from None
-
-
-def _read_parquet(name: str, content: bytes) -> Table:
-    with parquet_errors(name):
-        cells = pl.read_parquet(content)
-    if cells.is_empty():
-        raise ValueError(f"{name} has no rows")
-    cells.columns = unique_names(cells.columns)
-    return Table(name, cells, np.arange(len(cells)) + 1, unit="row")

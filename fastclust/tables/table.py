@@ -49,6 +49,9 @@ class Table:
     matrix: Any = None  # the sparse matrix of a Matrix Market file
     not_features: dict[str, str] = field(default_factory=dict)  # columns, and what the file says they are
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user to see
+    widths: dict[str, int] = field(default_factory=dict)  # the columns of vectors, and their lengths
+    stored_names: list[str] | None = None  # of the columns, before `unique_names`
+    objects: list[str] | None = None  # each row as a file of JSON lines has it
 
     def __len__(self) -> int:
         return self.cells.height

@@ -1,0 +1,58 @@
+"""Columns that hold a vector in each row. The features of such a column `v` are `v[0]`, `v[1]` and so on."""
+
+import numpy as np
+import polars as pl
+
+from fastclust.tables.table import Table
+
+
+def vector_widths(rows: pl.LazyFrame) -> dict[str, int]:
+    """For each column of lists of numbers, the length of the first that is not empty."""
+    widths = {}
+    for name, dtype in rows.collect_schema().items():
+        if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
+            lengths = rows.select(length=pl.col(name).cast(pl.List(dtype.inner)).list.len())
+            for length in lengths.filter(pl.col("length") > 0).head(1).collect().to_series():
+                widths[name] = length
+    return widths
+
+
+def lengths_of(vectors: pl.Series) -> pl.Series:
+    """A null has length 0."""
+    return (vectors.arr.len() if vectors.dtype == pl.Array else vectors.list.len()).fill_null(0)
+
+
+def holds_integers(vectors: pl.Series) -> bool:
+    return isinstance(vectors.dtype, pl.List | pl.Array) and vectors.dtype.inner.is_integer()
+
+
+def feature_names(table: Table, columns: list[str]) -> list[str]:
+    names = []
+    for name in columns:
+        names += [f"{name}[{at}]" for at in range(table.widths[name])] if name in table.widths else [name]
+    return names
+
+
+def column_of(table: Table, feature: str) -> str:
+    """The column that a feature comes from."""
+    stem = feature.rpartition("[")[0]
+    return stem if stem in table.widths else feature
+
+
+def read_vectors(table: Table, column: str) -> list[pl.Series]:
+    """The column's features. All are null in a row whose vector is null, is empty, or lacks a number."""
+    vectors, width = table.cells[column], table.widths[column]
+    lengths = lengths_of(vectors).to_numpy()
+    if len(odd := np.flatnonzero((lengths != width) & (lengths > 0))):
+        raise ValueError(
+            f"{table.name}, {table.place(odd[0])}: the vector in column {column!r} has {lengths[odd[0]]} "
+            f"numbers, but the first has {width}. Make them equal, or leave the column out with --exclude"
+        )
+    numbers = vectors.filter(lengths > 0).explode()
+    is_narrow = numbers.dtype.is_float() and numbers.dtype != pl.Float64
+    present = numbers.cast(pl.Float32 if is_narrow else pl.Float64).to_numpy().reshape(-1, width)
+    rows = np.full((len(vectors), width), np.nan, present.dtype, order="F")
+    rows[lengths > 0] = present
+    rows[~np.isfinite(rows).all(axis=1)] = np.nan
+    names = feature_names(table, [column])
+    return [pl.Series(name, values, nan_to_null=True) for name, values in zip(names, rows.T, strict=True)]
