@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,13 +45,25 @@ def _one_line(error: BaseException) -> str:
     return " ".join(filter(None, map(str.strip, ": ".join([*writing, text]).splitlines())))
 
 
+class _Stopped(SystemExit):
+    """The exit that a signal asks for."""
+
+
 def exit_on_signals() -> None:
     """Let SIGTERM and SIGHUP unwind the stack as Ctrl-C does, so that drafts are removed."""
 
     def stop(number: int, _: object) -> None:
         if not isinstance(sys.exception(), SystemExit):  # a second signal must not cut the removal short
-            raise SystemExit(128 + number)
+            raise _Stopped(128 + number)
 
+    def stop_again(ignored: Any) -> None:
+        """Python discards what is raised in a finalizer or a callback, and numba runs many of those."""
+        if isinstance(ignored.exc_value, _Stopped):
+            threading.Timer(0.01, os.kill, (os.getpid(), ignored.exc_value.args[0] - 128)).start()
+        else:
+            sys.__unraisablehook__(ignored)
+
+    sys.unraisablehook = stop_again
     for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice to ignore it stands
             signal.signal(number, stop)

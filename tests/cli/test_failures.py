@@ -121,6 +121,17 @@ NpyWriter.write, pl.DataFrame.write_parquet = map(then_stop, (NpyWriter.write, p
     assert (result.returncode, result.stderr) == (128 + getattr(signal, name), "")
 
 
+def test_a_signal_in_a_finalizer_is_not_lost():
+    setup = """
+import signal, time, polars as pl
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+pl.DataFrame.write_csv = lambda *_, **__: (bool(Garbage()), [time.sleep(0.01) for _ in range(3000)])"""
+    result = launch(f"{KMEANS} -o old.csv", setup)
+    assert (result.returncode, result.stderr) == (128 + signal.SIGTERM, "")
+
+
 @pytest.mark.parametrize(
     ("denied", "words"), [("rows.csv", "not readable"), ("old.csv", "it is read-only"), ("", "its folder is")]
 )
