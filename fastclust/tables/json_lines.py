@@ -13,11 +13,12 @@ from fastclust.tables.table import Table, unique_names
 from fastclust.tables.vectors import vector_widths
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*("([^"\\\n]|\\.)*"\s*:|\})')
-_NULL = type(None)
+_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("([^"\\\n]|\\.)*"\s*:|\})')
+_MOST_CELLS = 10**8  # if most are empty, as where each line has keys of its own
 
 
 def starts_with_object(content: bytes) -> bool:
+    """One in an array counts too, so that such a file is refused, and not read as delimited text."""
     return bool(_OBJECT.match(content))
 
 
@@ -27,6 +28,8 @@ def read_json_lines(name: str, text: str, skip: int = 0) -> Table:
     records = {at: _record(at, line) for at, line in lines.items() if line}
     if not (keys := list(dict.fromkeys(chain.from_iterable(records.values())))):
         raise ValueError("it is empty")
+    if len(keys) * len(records) > max(_MOST_CELLS, 100 * sum(map(len, records.values()))):
+        raise ValueError(f"its lines have {len(keys):,} different keys. Nest those that are not columns")
     columns, nested = {}, {}
     for key, column in zip(keys, unique_names(keys), strict=True):
         values = [record.get(key) for record in records.values()]
@@ -56,7 +59,7 @@ def _record(number: int, line: str) -> dict[str, Any]:
 
 def _dtype(values: list[Any], *, may_nest: bool = True) -> Any:
     """The type that holds all of the values exactly, if there is one."""
-    kinds = set(map(type, values)) - {_NULL}
+    kinds = set(map(type, values)) - {type(None)}
     if kinds == {list} and may_nest:
         inner = _dtype(list(chain.from_iterable(filter(None, values))), may_nest=False)
         return inner and pl.List(inner)

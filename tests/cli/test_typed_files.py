@@ -54,6 +54,12 @@ def test_a_bad_json_line_is_named(run, last):
     assert "line 3" in run("kmeans - -k 1", stdin='{"v": [1.5, 2], "n": 1}\n' * 2 + last, status=2).stderr
 
 
+def test_json_that_is_no_table_is_refused(run):
+    assert "line 1 is not" in run("dedupe -", stdin=json.dumps(RECORDS, indent=1), status=2).stderr
+    own_keys = "\n".join(json.dumps({key: 1}) for key in range(10_001))
+    assert "10,001 different keys" in run("dedupe -", stdin=own_keys, status=2).stderr
+
+
 def test_a_folder_is_one_table(run, either_way):
     for part in (10, 2, 1):
         save(f"t[1]/zip=00{part}/day=7/part-0.parquet", {" x": [part + 0.5] * 70, "big": [2**63 + part] * 70})
