@@ -15,7 +15,7 @@ from fastclust.runtime.checks import Array
 from fastclust.tables.edges import latitude_first
 from fastclust.tables.features import Features, choose_features
 from fastclust.tables.numbers import kind_of
-from fastclust.tables.reading import read_table
+from fastclust.tables.reading import dense_table, read_table
 from fastclust.tables.scaling import Scaling, fit_scaling
 from fastclust.tables.table import Table, find_column, folded, listing, split_names, unique_names
 from fastclust.tables.vectors import column_of, feature_names
@@ -29,11 +29,14 @@ from fastclust.tables.writing import (
 _UNSCALED_METRICS = ("hamming", "jaccard", "haversine", "levenshtein")
 
 
-def open_table(file: Path, reading: Reading, *, verbatim: bool = True, output: Path | None = None) -> Table:
+def open_table(
+    file: Path, reading: Reading, *, verbatim: bool = True, output: Path | None = None, dense: bool = True
+) -> Table:
+    """A sparse matrix is made `dense`, or else stays a list of entries."""
     table = read_table(file, verbatim=verbatim, **dataclasses.asdict(reading))
     require_writable_columns(output, table)
     say(*table.notes)
-    return table
+    return dense_table(table) if dense else table
 
 
 def check_output(*inputs: Path | None, output: Path | None, **others: Path | None) -> None:
@@ -93,6 +96,11 @@ class Dataset:
             if column is None
             else table.text(column)[rows]
         )
+
+    def means(self, labels: Array, sizes: Array) -> Array:
+        """Of each cluster, in the file's units."""
+        sums = [np.bincount(labels, column, len(sizes)) for column in self.features.values]
+        return np.array(sums).T / sizes.clip(1)[:, None]
 
     def write(self, path: Path | None, labels: Array) -> None:
         if path is not None:

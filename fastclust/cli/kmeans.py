@@ -40,6 +40,7 @@ def kmeans(
 ) -> None:
     """Cluster a table's rows around k means."""
     from fastclust.cli.dataset import check_output
+    from fastclust.cli.sparse import chosen_rows
     from fastclust.cli.streaming import should_stream
     from fastclust.runtime.checks import as_choice
     from fastclust.tables.models import Model, save_model
@@ -60,8 +61,8 @@ def kmeans(
             data, fit = _fit_streamed(display, file, k, options, output, scheduler, choosing, reading)
         else:
             table = _open(file, reading, find, output)
-            profiled = table.columns(profile or "", "--profile")
-            data, fit = _fit_held(display, table, k, options, profiled, choosing)
+            data, profiled = chosen_rows(table, choosing, metric, profile, is_plotted=plot is not None)
+            fit = _fit_held(display, data, k, options, profiled)
             data.show_matches(display, find, fit.labels)
             data.write(output, fit.labels)
         if model is not None:
@@ -75,29 +76,23 @@ def _open(file: Path, reading: Reading, find: str | None, output: Path | None) -
     from fastclust.cli.dataset import open_table
 
     verbatim = find is not None or (output is not None and output.suffix != ".npy")
-    return open_table(file, reading, verbatim=verbatim, output=output)
+    return open_table(file, reading, verbatim=verbatim, output=output, dense=False)
 
 
-def _fit_held(
-    display: Display, table: Any, k: int, options: dict[str, Any], profiled: list[str], choosing: Choosing
-) -> tuple[Any, Any]:
+def _fit_held(display: Display, data: Any, k: int, options: dict[str, Any], profiled: list[str]) -> Any:
     import numpy as np
 
-    from fastclust.cli.dataset import Dataset
-
-    data = Dataset.choose(table, choosing, options["metric"], dict.fromkeys(profiled, "profiled"))
-    if k > len(data.X):
-        raise ValueError(f"-k {k} is more than the {len(data.X):,} rows that can be clustered")
+    if k > (n_rows := len(data.features.rows)):
+        raise ValueError(f"-k {k} is more than the {n_rows:,} rows that can be clustered")
     fit = fc.kmeans(data.X, k, **options)
     sizes, centers = np.bincount(fit.labels, minlength=k), data.scaling.undo(fit.centers)
     if options["metric"] == "cosine":  # a direction has no place in the file's units, but a mean has
-        centers = np.array([np.bincount(fit.labels, column, k) for column in data.features.values]).T
-        centers /= sizes.clip(1)[:, None]
+        centers = data.means(fit.labels, sizes)
     data.describe(display)
     _show_fit(display, fit, data.columns, sizes, centers)
     for name in profiled:
         _show_profile(display, data, name, fit.labels, options["rng"])
-    return data, fit
+    return fit
 
 
 def _fit_streamed(
@@ -166,9 +161,9 @@ def assign(
     """Give another file's rows to the clusters of a saved model. Columns are matched by name."""
     import numpy as np
 
-    from fastclust.cli.dataset import Dataset, check_output, model_columns
+    from fastclust.cli.dataset import check_output
+    from fastclust.cli.sparse import model_rows
     from fastclust.cli.streaming import ChunkedDataset, connected, should_stream
-    from fastclust.tables.features import choose_features
     from fastclust.tables.models import load_model
 
     check_output(file, model, output=output)
@@ -177,15 +172,13 @@ def assign(
         with connected(scheduler), Display(as_json) as display:
             (chunked := ChunkedDataset.for_model(file, saved, reading)).describe(display)
             return _show_sizes(display, chunked.assign(saved, output, scheduler is not None))
-    table = _open(file, reading, find, output)
-    features = choose_features(table, model_columns(table, saved.columns), {})
-    data = Dataset(table, features, saved.scaling, saved.metric)
+    data = model_rows(_open(file, reading, find, output), saved)
     labels = fc.assign(data.X, saved.centers, metric=saved.metric).labels
     with Display(as_json) as display:
         data.describe(display)
         _show_sizes(display, np.bincount(labels, minlength=len(saved.centers)))
         if output is None:
-            display.record(labels=features.spread(labels, len(table)))
+            display.record(labels=data.features.spread(labels, len(data.table)))
         data.show_matches(display, find, labels)
         data.write(output, labels)
 

@@ -52,7 +52,7 @@ def generate(
 
 def fit(
     file: Annotated[
-        Path | None, Argument(help="An edge list, or a column of values.", show_default=False)
+        Path | None, Argument(help="An edge list, a histogram, or a column of values.", show_default=False)
     ] = None,
     *,
     source: Annotated[
@@ -63,6 +63,7 @@ def fit(
     column: Annotated[
         str | None, Option(help="Fit the tail of this column's values, not of degrees.")
     ] = None,
+    counts: Annotated[str | None, Option(help="In a histogram, the column that counts each value.")] = None,
     discrete: Annotated[
         bool | None, Option("--discrete/--continuous", show_default="whole numbers are discrete")
     ] = None,
@@ -81,22 +82,33 @@ def fit(
 ) -> None:
     """Fit a power law to the tail of some values; for a graph, also find the nearest perfect power law."""
     from fastclust.cli.dataset import open_table
+    from fastclust.tables.histograms import DEGREE, histogram_columns
 
     check_targets(file, plot=plot)
+    if counts is not None and (source or target):
+        raise ValueError("give --counts for a histogram, or --source and --target for edges, not both")
+    options: dict[str, Any] = {"discrete": discrete, "xmin": xmin, "n_bootstrap": bootstrap, "rng": seed}
     with Display(as_json) as display:
-        model = tail = values = None
+        model = tail = values = repeats = None
         if file is not None:
-            table = open_table(file, reading)
-            is_graph = column is None and table.cells.width > 1
-            values = (
-                _degrees(display, table, source, target, direction) if is_graph else _values(table, column)
-            )
-            tail = fc.powerlaw.fit_tail(values, discrete=discrete, xmin=xmin, n_bootstrap=bootstrap, rng=seed)
+            table = open_table(file, reading, dense=False)
+            if not (source or target) and (pair := histogram_columns(table, column, counts)):
+                values, repeats, tail = _fit_histogram(display, table, pair, options)
+                is_graph = bool(DEGREE.fullmatch(pair[0])) and not (values % 1).any()
+            else:
+                is_graph = column is None and table.cells.width > 1
+                values = (
+                    _degrees(display, table, source, target, direction)
+                    if is_graph
+                    else _values(table, column)
+                )
+                tail = fc.powerlaw.fit_tail(values, **options)
             display.record(tail=dataclasses.asdict(tail))
             display.text(str(tail).replace("pass n_bootstrap", "give --bootstrap"))
             if is_graph:
-                vertices, edges = vertices or len(values), edges or int(values.sum())
-                alpha = _slope(values) if alpha is None else alpha
+                vertices = vertices or tail.n_values
+                edges = edges or int(values.sum() if repeats is None else values @ repeats)
+                alpha = _slope(values, repeats) if alpha is None else alpha
         elif alpha is None or vertices is None or edges is None:
             raise ValueError("give a file, or all of --alpha, --vertices and --edges")
         if alpha is not None and vertices is not None and edges is not None:
@@ -106,7 +118,18 @@ def fit(
                 fit=dataclasses.asdict(model) | found | {"distribution": model.distribution._asdict()}
             )
             display.text(f"\n{model}")
-        save_plot(plot, lambda ax: _draw(ax, values, model, tail))
+        save_plot(plot, lambda ax: _draw(ax, values, repeats, model, tail))
+
+
+def _fit_histogram(display: Display, table: Any, columns: list[str], options: dict[str, Any]) -> Any:
+    from fastclust.powerlaw.tail_counts import fit_counted_tail
+    from fastclust.tables.histograms import read_histogram
+
+    values, counts, notes = read_histogram(table, columns)
+    reading = f"Read as a histogram, in which {columns[1]} says how often each {columns[0]} occurs"
+    say(f"{reading}; --source and --target, or --column, override that.", *notes)
+    display.record(columns=columns, histogram=True)
+    return values, counts, fit_counted_tail(values, counts, **options)
 
 
 def _degrees(display: Display, table: Any, source: str | None, target: str | None, direction: str) -> Any:
@@ -131,17 +154,28 @@ def _values(table: Any, column: str | None) -> Any:
     return features.values.to_series().to_numpy()
 
 
-def _slope(degrees: Any) -> float | None:
+def _distribution(degrees: Any, counts: Any) -> Any:
+    return fc.powerlaw.degree_distribution(
+        degrees if counts is None else fc.powerlaw.Distribution(degrees, counts)
+    )
+
+
+def _slope(degrees: Any, counts: Any) -> float | None:
     try:
-        return fc.powerlaw.poor_mans_alpha(fc.powerlaw.degree_distribution(degrees))
+        return fc.powerlaw.poor_mans_alpha(_distribution(degrees, counts))
     except ValueError as error:
         say(f"No perfect power law was fitted; give --alpha for one. {error}")
         return None
 
 
-def _draw(ax: Any, values: Any, model: Any, tail: Any) -> None:
+def _draw(ax: Any, values: Any, counts: Any, model: Any, tail: Any) -> None:
+    from fastclust.runtime.memory import require_memory
+
     if model is None:
+        if counts is not None:
+            require_memory(32 * tail.n_values, f"a plot of {tail.n_values:,} values", "leave out --plot")
+            values = values.repeat(counts)
         fc.plot.tail(values, tail, ax=ax)
     else:
-        observed = model.distribution if values is None else fc.powerlaw.degree_distribution(values)
+        observed = model.distribution if values is None else _distribution(values, counts)
         fc.plot.degrees(observed, fit=model, ax=ax)

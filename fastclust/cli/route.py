@@ -53,7 +53,7 @@ def route(
         raise ValueError("--tour takes neither --max-stops nor --fewest-hops")
     if not tour and len(nodes) != 2:
         raise ValueError(f"give two nodes, from and to, or --tour; got {len(nodes)}")
-    table = open_table(file, reading)
+    table = open_table(file, reading, dense=False)
     edges = read_edges(table, source, target)
     costs = _costs(table, edges, weight, coordinates, coordinate_columns, reading)
     rows = np.flatnonzero(edges.is_whole & ~np.isnan(costs))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fastclust.runtime.checks import Array
+from fastclust.runtime.memory import require_memory
 from fastclust.tables.features import read_numbers
 from fastclust.tables.numbers import kind_of
 from fastclust.tables.table import Table, listing
@@ -36,13 +37,33 @@ def read_edges(table: Table, source: str | None, target: str | None) -> EdgeList
         raise ValueError(f"an edge list needs two columns, but {table.name} has one; try --delimiter")
     others = [name for name in table.cells.columns if name not in table.not_features]
     others *= len(others) > 1
-    defaults = _named(table, _END_NAMES) or [*others, *table.cells.columns][:2]
+    defaults = named_ends(table) or [*others, *table.cells.columns][:2]
     given = zip((source, target), ("--source", "--target"), defaults, strict=True)
     columns = [default if name is None else table.column(name, option) for name, option, default in given]
+    if table.matrix is not None and "weight" not in columns:
+        return _matrix_edges(table, columns, are_given=bool(source or target))
     ends = _node_names(table, *columns)
     names = ends.drop_nulls().unique(maintain_order=True)
     numbers = ends.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     return EdgeList(columns, names, numbers[: len(table)], numbers[len(table) :])
+
+
+def named_ends(table: Table) -> list[str] | None:
+    return _named(table, _END_NAMES)
+
+
+def _matrix_edges(table: Table, columns: list[str], *, are_given: bool) -> EdgeList:
+    """Every row is a node, even if it has no edge."""
+    n_rows, n_columns = table.matrix.shape
+    if n_rows != n_columns and not are_given:
+        raise ValueError(
+            f"{table.name} is {n_rows:,} x {n_columns:,}, but a graph's matrix is square. If its rows and "
+            "columns number the same nodes, give --source 1 --target 2"
+        )
+    n_nodes = max(n_rows, n_columns)
+    require_memory(64 * n_nodes, f"the {n_nodes:,} nodes of {table.name}", "number them without gaps")
+    names = pl.int_range(1, n_nodes + 1, eager=True).cast(pl.String).alias("node")
+    return EdgeList(columns, names, *(table.cells[column].to_numpy() - 1 for column in columns))
 
 
 def _node_names(table: Table, *columns: str) -> pl.Series:

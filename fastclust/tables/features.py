@@ -117,7 +117,7 @@ def left_out_counters(table: Table, values: pl.DataFrame) -> dict[str, str]:
 
 def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
     """These columns, with nulls; and for each that has cells which are not numbers, a note of where."""
-    parsed, notes = map_items(NumberReader(table.stored or table).read, names), {}
+    parsed, notes = map_items(NumberReader(table).read, names), {}
     for name, (_, strays) in zip(names, parsed, strict=True):
         if len(strays):
             text = table.text(name)

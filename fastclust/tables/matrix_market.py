@@ -15,9 +15,12 @@ def read_matrix(name: str, content: bytes) -> Any:
     from scipy.io import mmread
 
     try:
-        return mmread(io.BytesIO(content))
+        matrix = mmread(io.BytesIO(content))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} is not a readable Matrix Market file: {error}") from None
+    if matrix.dtype.kind == "c":
+        raise ValueError(f"{name} holds complex numbers: save their real parts, or their magnitudes")
+    return matrix
 
 
 def sparse_table(name: str, matrix: Any) -> Table:

@@ -14,13 +14,13 @@ import polars as pl
 
 from fastclust.runtime import checks
 from fastclust.runtime.files import open_npy
+from fastclust.runtime.memory import require_memory
 from fastclust.tables.dialects import DELIMITERS
 from fastclust.tables.json_lines import JSON_SUFFIXES, read_json_lines, starts_with_object
 from fastclust.tables.matrix_market import read_matrix, sparse_table
 from fastclust.tables.parquet import PARQUET_SUFFIXES, ParquetTable
 from fastclust.tables.table import Options, Table, unique_names
 from fastclust.tables.text import decoded, read_text
-from fastclust.tables.workbooks import read_workbook
 
 
 def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
@@ -42,6 +42,8 @@ def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
         matrix = read_matrix(name, content)
         table = array_table(name, matrix) if isinstance(matrix, np.ndarray) else sparse_table(name, matrix)
     elif suffix in (".xlsx", ".xlsm"):
+        from fastclust.tables.workbooks import read_workbook
+
         with _naming(name):
             table = read_workbook(name, content, options)
     else:
@@ -92,6 +94,19 @@ def array_table(name: str, array: checks.Array) -> Table:
     rows = np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))
     cells = pl.from_numpy(rows, unique_names([""] * rows.shape[1]), orient="row")
     return Table(name, cells, np.arange(len(rows)) + 1, unit="row", is_array=True)
+
+
+def dense_table(table: Table) -> Table:
+    """The rows of a table that lists a sparse matrix's entries. Any other table is as it was."""
+    if table.matrix is None:
+        return table
+    n_rows, n_columns = table.matrix.shape
+    require_memory(
+        (32 * n_rows + 2000) * n_columns,  # four copies, and what Polars and the names take for each column
+        f"the {n_rows:,} x {n_columns:,} matrix in {table.name}, made dense,",
+        "kmeans keeps it sparse, unless it must scale, choose, profile or plot columns",
+    )
+    return array_table(table.name, table.matrix.toarray())
 
 
 def _content(path: Path) -> bytes:

@@ -45,7 +45,6 @@ class Table:
     decimal: str | None = None  # the mark that the user gave
     is_array: bool = False
     is_workbook: bool = False  # whose cells that read plainly as numbers were stored as numbers
-    stored: "Table | None" = None  # a workbook's numbers as it stores them, where `cells` are as shown
     matrix: Any = None  # the sparse matrix of a Matrix Market file
     not_features: dict[str, str] = field(default_factory=dict)  # columns, and what the file says they are
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user to see
