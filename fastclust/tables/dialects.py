@@ -56,7 +56,9 @@ def find_delimiter(head: str, suffix: str, options: Options) -> Reading:
         return best_reading(head, given, options)
     readings: dict[str, Reading] = {}
     for mark in DELIMITERS.values():
-        if mark in head and not ("\t" in readings and (mark == " " or suffix in (".tsv", ".tab"))):
+        tabbed = readings.get("\t")
+        fits_tabs = tabbed is not None and 5 * tabbed.n_misfits <= len(tabbed.rows)
+        if mark in head and not (fits_tabs and (mark == " " or suffix in (".tsv", ".tab"))):
             reading = best_reading(head, mark, options)
             if reading.width > 1 and (mark != " " or _is_table(reading)):
                 readings[mark] = reading

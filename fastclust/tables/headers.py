@@ -58,8 +58,11 @@ def _judge_numbers(top: list[str], cells: pl.Series, later: list[str], second: l
     """Columns may be named by years, or numbered from 0 as pandas does. The `cells` head numeric columns."""
     if _are_years(cells.to_list()) and not _are_years(second):
         return True
-    if not is_number(cells).all():
-        return None
+    if not (are_numbers := is_number(cells)).all():  # one stray word among measurements makes no header
+        is_stray = (
+            are_numbers[0] and are_numbers.sum() == len(cells) - 1 and cells.str.contains(r"\.\d").any()
+        )
+        return False if is_stray else None
     whole = [int(cell) for cell in cells if cell.isdecimal()]
     if len(whole) < len(cells) or len({after - before for before, after in pairwise(whole)}) > 1:
         return False

@@ -64,9 +64,8 @@ def find_layout(head: Records, options: Options) -> Layout:
 
     start, is_named = _find_start(rows, is_numeric, options)
     in_comment = _header_in_comment(head.filter(comments & (head["line"] < lines[start])), is_numeric)
-    has_short_title = (
-        start > 0 and lines[start - 1] == lines[start] - 1 and _may_name(fields[start - 1], width)
-    )
+    is_adjacent = start > 0 and lines[start - 1] == lines[start] - 1
+    has_short_title = is_adjacent and _may_name(fields[start - 1], width)
     if options.header is not None:
         is_named = options.header and (is_named or not (in_comment or has_short_title))
     elif not is_named:
@@ -74,6 +73,8 @@ def find_layout(head: Records, options: Options) -> Layout:
         is_named = is_header(fields[start:], lines[start], is_numeric, is_bare)
     if has_short_title and not is_named and options.header is not False:
         start, is_named = start - 1, True
+    elif is_adjacent and not is_named:
+        start -= _is_short_row(fields[start - 1], lines[start - 1], width, options)
 
     notes = []
     if start:
@@ -110,8 +111,10 @@ def _find_start(rows: Records, is_numeric: Array, options: Options) -> tuple[int
     is_typical = is_full & is_wide & (n_numbers >= statistics.median_high(n_numbers[len(rows) // 3 :]))
     start, lines = int(is_typical.argmax()), rows["line"].to_numpy()
     if options.header is not False and len(above := np.flatnonzero(names_columns[:start])):
-        # The fullest is the header. Of two that are as full, a blank line below marks the title.
-        return int(max(above, key=lambda at: (n_filled[at], lines[start] - lines[at] == start - at))), True
+        # The fullest is the header. Surplus fields, or else a blank line below, mark a title.
+        fits = [len(fields[at]) <= len(is_numeric) for at in range(start)]
+        adjoins = lines[start] - lines[:start] == start - np.arange(start)
+        return int(max(above, key=lambda at: (n_filled[at], fits[at], adjoins[at]))), True
     while start and is_wide[start - 1] and (n_numbers[start - 1] or is_full[start - 1]):
         start -= 1
     return start, False
@@ -119,30 +122,38 @@ def _find_start(rows: Records, is_numeric: Array, options: Options) -> tuple[int
 
 def _may_name(title: list[str], width: int) -> bool:
     """Whether a line just above the rows could be a header that is too short."""
-    if len(title) == 2 and title[0].isdecimal() and title[1] == str(width):  # the numbers of rows and columns
+    return width <= 2 * len(title) < 2 * width and 2 * is_number(pl.Series(title)).sum() < len(title)
+
+
+def _is_short_row(above: list[str], line: int, width: int, options: Options) -> bool:
+    """Whether a line of numbers just above the rows is one of them. Two may count the rows and columns."""
+    if (
+        2 * is_number(pl.Series(above)).sum() < len(above)
+        or above[1:] == [str(width)]
+        or 2 * len(above) < width
+    ):
         return False
-    return len(title) == width - 1 or (1 < len(title) < width and not is_number(pl.Series(title)).any())
+    if len(above) > 2 or options.header is False:
+        return True
+    raise Ambiguous(f"line {line}", {f"--skip {line}": "a title", "--no-header": "a short row"})
 
 
 def _with_row_names(rows: Records, options: Options) -> list[str]:
-    """The header, which is the first of `rows`. R writes no name above its row names, which are distinct."""
+    """The header, which is the first of `rows`. R writes no name above its row names."""
     header, body = rows["fields"][0].to_list(), rows[1:]
     cells = columns_of(body, max(usual_width(body), len(header)))
     if cells[:, len(header) :].select(pl.all().is_null().all()).to_numpy().all():
         return header
-    names = cells[:, 0]
-    are_quoted = body["tokens"].list.first().str.starts_with('"').all()
-    are_plain = len(header) > 1 and (not is_number(names).any() or names.to_list()[:3] == ["1", "2", "3"])
-    if cells.width == len(header) + 1 and (
-        options.header or (names.is_unique().all() and (are_quoted or are_plain))
-    ):
-        return ["", *header]
-    line = rows["line"][0]
-    readings = {
-        f"--skip {line}": "a title",
-        "--delimiter semicolon": "a header, if the rows have decimal commas",
-    }
+    names, line = cells[:, 0], rows["line"][0]
+    readings = {f"--skip {line}": "a title"}
+    if "," in body["text"][0]:
+        readings["--delimiter semicolon"] = "a header, if the rows have decimal commas"
     if cells.width == len(header) + 1:
+        are_quoted = 2 * body["tokens"].list.first().str.starts_with('"').sum() > len(body)
+        are_counted = len(header) > 1 and names.to_list()[:3] == ["1", "2", "3"]
+        are_words = len(header) > 1 and names.is_unique().all() and not names.str.contains(r"^\d").any()
+        if options.header or are_quoted or are_counted or are_words:
+            return ["", *header]
         readings["--header"] = "a header, if the first column names the rows"
     raise Ambiguous(f"line {line}, which has fewer fields than the rows below it,", readings)
 
@@ -157,7 +168,8 @@ def _header_in_comment(comments: Records, is_numeric: Array) -> list[str] | None
     else:
         names = [first if first.startswith(("# of ", "%")) else first.lstrip("# ") or first, *others]
     is_name = len(names) == len(is_numeric) and not is_number(pl.Series(names, dtype=pl.String)).all()
-    return names if is_name and first != "%" else None
+    is_sentence = not others and " " in first.lstrip("# ")
+    return names if is_name and first != "%" and not is_sentence else None
 
 
 def _are_comments(records: Records, is_numeric: Array, options: Options, first_line: int) -> pl.Series:
@@ -193,7 +205,7 @@ def table_of(name: str, records: Records, layout: Layout, options: Options) -> T
     if len(bad := rows.filter(pl.col("fields").list.slice(layout.width).list.join("").str.contains(r"\S"))):
         raise ValueError(
             f"line {bad['line'][0]} has {len(bad['fields'][0])} fields, but the table has {layout.width} "
-            "columns. Quote the field that holds a separator, or give another --delimiter or --quoting"
+            "columns. Quote the field that holds a separator, or give --delimiter, --quoting or --skip"
         )
     table = named_table(name, columns_of(rows, layout.width), rows["line"].to_numpy(), layout)
     if len(lines := body["line"].filter(comments)):

@@ -58,7 +58,8 @@ def read_text(name: str, suffix: str, content: bytes, options: Options, verbatim
         reading = reading if is_whole else best_reading(text, reading.dialect.delimiter, options)
         require_one_quoting(text, reading, options)
         table = table_of(name, reading.records, layout, options)
-        _refuse_gaps_in_aligned_rows(reading, layout)
+        if reading.dialect.delimiter == ALIGNED:
+            _refuse_gaps_in_aligned_rows(reading, layout)
     table.delimiter = reading.dialect.delimiter
     return table
 
@@ -72,16 +73,17 @@ def _end_of(pattern: re.Pattern[bytes], content: bytes, start: int) -> int:
 
 
 def _refuse_gaps_in_aligned_rows(reading: Reading, layout: Layout) -> None:
-    """Where runs of spaces separate fields, a short row does not show which of its cells are empty."""
-    if reading.dialect.delimiter == ALIGNED:
-        fields = pl.col("fields").list
-        short = reading.rows.filter(pl.col("line") >= layout.first_line, fields.len() < layout.width)
-        for line, cells in short.select("line", "fields").head(1000).rows():
-            if layout.is_numeric.any() and 2 * is_number(pl.Series(cells)).sum() >= len(cells):
-                raise ValueError(
-                    f"line {line} has {len(cells)} fields, but the table has {layout.width} columns, and "
-                    "spaces do not show which is empty. Write NA there, or give another --delimiter"
-                )
+    """Runs of spaces hide an empty cell, so a short row of numbers must show that only its end is missing."""
+    rows = reading.rows.filter(pl.col("line") >= layout.first_line)
+    short = rows.filter(pl.col("fields").list.len() < layout.width, pl.col("text").str.contains(r"\S\s\s+\S"))
+    ends = [word.end() for word in re.finditer(r"\S+", rows["text"][0])]
+    for line, text, cells in short.select("line", "text", "fields").iter_rows():
+        lines_up = ends[len(cells) - 1 : len(cells)] == [len(text.rstrip())]
+        if not lines_up and 2 * is_number(pl.Series(cells)).sum() >= len(cells):
+            raise ValueError(
+                f"line {line} has {len(cells)} fields, but the table has {layout.width} columns, and "
+                "spaces do not show which is empty. Write NA there, or give another --delimiter"
+            )
 
 
 def _is_standard(content: bytes, start: int, dialect: Dialect) -> bool:

@@ -1,5 +1,7 @@
 """Delimited text that is easy to misread."""
 
+import re
+
 import pytest
 
 from fastclust.tables import text
@@ -39,6 +41,16 @@ def pairs(table):
         (",a,b / 0,1,5 / 1,7,2 / 0,3,3", {"a": [1, 7, 3], "b": [5, 2, 3]}),
         ("CustomerID,Zip,paid / 7,501,3 / 7,10001,9 / 2,501,4", {"paid": [3, 9, 4]}),
         ("2 3 / 5 1 9 / 1 7 2", {"column1": [5, 1], "column2": [1, 7], "column3": [9, 2]}),
+        (
+            "a,0.4,0.2 / b,0.1,0.7,5 / c,0.3,0.1,2",
+            {"column2": [0.1, 0.3], "column3": [0.7, 0.1], "column4": [5, 2]},
+        ),
+        (
+            "a  b  c / 1  2  3 / 7  8  1 / 2  2  2 / 3  3  7 / 4  4  4 / 9  9",
+            {"a": [1, 7, 2, 3, 4], "b": [2, 8, 2, 3, 4], "c": [3, 1, 2, 7, 4]},
+        ),
+        ("a b c / 1 \t5\t\t2 / 7 3\t9 / 2\t\t2 4", {"a": [1, 7, 2], "b": [5, 3, 2], "c": [2, 9, 4]}),
+        ("Sizes by the year / x y / 1 2 / 7 4", {"x": [1, 7], "y": [2, 4]}),
         ("x^2,y / 1,2 / 7,4", {"x^2": [1, 7], "y": [2, 4]}),
         ("sep=; / a,b;c / 1,5;2 / 2,5;7", {"a,b": [1.5, 2.5], "c": [2, 7]}),
         ("a\tb / 1.234\t0,5 / 12\t2,25", {"a": [1234, 12], "b": [0.5, 2.25]}),
@@ -111,6 +123,12 @@ def test_names_that_look_like_one_number_stay_apart(read):
             ({"quoting": "none"}, (4, 3)),
         ),
         ("x,y / 1,2 / #3,4 / 5,6 / 7,7", ({"comment": "#"}, (3, 2)), ({"comment": "none"}, (4, 2))),
+        ("Date,x / 1958-03,1,2 / 1958-04,3,4", ({"header": True}, (2, 3)), ({"skip": 1}, (2, 3))),
+        (
+            "9 40 / 1 2 0.5 / 3 4 0.5 / 1 4 0.1 / 2 3 0.1 / 5 3 0.1",
+            ({"skip": 1}, (5, 3)),
+            ({"header": False}, (6, 3)),
+        ),
         ("a,b / 5,1,2 / 9,3,4", ({"header": True}, (2, 3)), ({"skip": 1}, (2, 3))),
     ],
 )
@@ -118,7 +136,7 @@ def test_two_readings_are_both_shown(read, lines, one, other):
     with pytest.raises(ValueError, match=r"could be .*, with --.*; or .*, with --") as refusal:
         read(lines)
     for options, shape in (one, other):
-        assert f"--{next(iter(options))}" in str(refusal.value)
+        assert re.search(f"--(no-)?{next(iter(options))}", str(refusal.value))
         assert read(lines, **options).cells.shape == shape
 
 
