@@ -17,7 +17,7 @@ _IDENTIFIER = re.compile(
     r".*[a-z](I[Dd]|Zip(?i:code)?)|(?i:(.*[ _.-])?(id|uid|zip([ _]?code)?|post(al)?[ _]?code|fips|phone)"
     r"|(user|customer|client|item|product|order|store|patient|movie)id|unnamed: 0(\.\d+)?)"
 )
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|(source|note)s?:.*")
 _SUMMARY = re.compile(_TOTAL.pattern + "|(average|avg|mean):?")
 _MOST_LINES_NAMED, _MOST_TOTALS = 5, 4
 
@@ -51,13 +51,15 @@ def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, 
     notes = gap_notes(table.name, *counts, gap_examples(table, values, ~kept), in_use)
     for row in _totals(table, np.flatnonzero(kept)[-_MOST_TOTALS:].tolist()):
         kept[row] = False
-        notes.append(f"At the end, {table.place(row)} is a total or an average, and stays unlabelled.")
+        notes.append(
+            f"At the end, {table.place(row)} is a total, an average or a footnote, and stays unlabelled."
+        )
     rows = np.flatnonzero(kept)
     return Features(values if len(rows) == len(table) else values.filter(kept), rows, left_out, notes)
 
 
 def _totals(table: Table, last_rows: list[int]) -> list[int]:
-    """The rows that sum up the table at its end. "Average" counts only beside a total: it may be a grade."""
+    """The totals and footnotes at the end. "Average" counts only beside one of those: it may be a grade."""
     found: dict[int, str] = {}
     for row in reversed(last_rows):
         words = [
@@ -65,8 +67,11 @@ def _totals(table: Table, last_rows: list[int]) -> list[int]:
             for name, cell in table.cells.row(row, named=True).items()
             if isinstance(cell, str) and _SUMMARY.fullmatch(cell.strip())
         ]
-        if not words or (table.text(words[0][0]) == words[0][1]).sum() > 1:  # one that recurs is a category
+        if not words:
             break
+        column, word = words[0]
+        if (table.text(column).str.splitn(":", 2).struct[0] == word.partition(":")[0]).sum() > 1:
+            break  # one that recurs is a category
         found[row] = words[0][1]
     return sorted(found) if any(map(_TOTAL.fullmatch, found.values())) else []
 

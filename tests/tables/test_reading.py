@@ -178,6 +178,8 @@ def test_a_hash_for_number_of_stays_in_its_name(read):
     [
         ("Total,9,9\nSource: a census\n", 3),
         ("Total,9,9\nAverage,3,3\n", 3),
+        ("Source: a census,2010,2020\n", 3),
+        ("Note: one,1,1\nNote: two,3,3\n", 5),
         ("average,3,3\n", 4),
         ("total,3,3\nd,1,1\ntotal,3,3\n", 6),
     ],
