@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import defaultdict
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -27,8 +28,9 @@ class _Sheet(WorkSheetParser):
     def __init__(self, page: Any, mark: str) -> None:
         book = page.parent
         formats = book.epoch, book._date_formats, book._timedelta_formats
-        self.page, self.mark, self.has_percentages = page, mark, False
-        self.rows: dict[int, dict[int, str]] = {}
+        self.page, self.mark = page, mark
+        self.styles = {0: ""}  # the number formats in use
+        self.rows: dict[int, dict[int, str]] = defaultdict(dict)
         self.formulas: dict[str, object] = {}  # the value that is stored for each, by its cell
         with page._get_source() as source:
             super().__init__(source, page._shared_strings, True, *formats)
@@ -36,15 +38,16 @@ class _Sheet(WorkSheetParser):
                 pass
 
     def parse_cell(self, element: Any) -> None:
-        cell = ReadOnlyCell(self.page, **super().parse_cell(element))
+        cell = super().parse_cell(element)
+        value = cell["value"]
         if element.find(FORMULA_TAG) is not None:
-            is_blank_text = cell.data_type == "str"
-            self.formulas[cell.coordinate] = "" if is_blank_text else cell.value
-        if cell.value is not None:
-            style = cell.number_format if cell.has_style else ""
-            self.has_percentages |= style.endswith("%")
-            if (text := _shown(cell.value, style, self.mark)).strip():
-                self.rows.setdefault(cell.row, {})[cell.column] = text
+            is_text = cell["data_type"] == "str"  # which openpyxl leaves only on an empty result
+            self.formulas[ReadOnlyCell(self.page, **cell).coordinate] = "" if is_text else value
+        if value is not None:
+            if (style := self.styles.get(cell["style_id"])) is None:
+                style = self.styles[cell["style_id"]] = ReadOnlyCell(self.page, **cell).number_format
+            if (text := _shown(value, style, self.mark)).strip():
+                self.rows[cell["row"]][cell["column"]] = text
 
     def size(self) -> int:
         return sum(map(len, self.rows.values())) + list(self.formulas.values()).count(None)
@@ -72,7 +75,8 @@ def read_workbook(name: str, content: bytes, options: Options) -> Table:
         layout = layout._replace(header=names)
     table = table_of(name, records, layout, options)
     table.unit, table.is_workbook = "row", True
-    table.notes += notes + ["Percentages are read as they are stored: 12% is 0.12."] * sheet.has_percentages
+    has_percentages = any(style.endswith("%") for style in sheet.styles.values())
+    table.notes += notes + ["Percentages are read as they are stored: 12% is 0.12."] * has_percentages
     return table
 
 
@@ -128,6 +132,8 @@ def _unmerge(sheet: _Sheet, width: int) -> dict[tuple[int, int], str]:
 
 def _shown(value: object, style: str, mark: str) -> str:
     """A cell's text, given its number format. Dates are in ISO 8601, and no number is rounded."""
+    if isinstance(value, float) and not value.is_integer():
+        return str(value).replace(".", mark)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time() and "h" not in style.lower():
@@ -137,11 +143,9 @@ def _shown(value: object, style: str, mark: str) -> str:
         return f"{24 * value.days + int(hours)}:{rest}"
     if not isinstance(value, int | float):
         return str(value)
-    if value % 1 == 0:
-        if style and value >= 0 and _DIGIT_MASK.fullmatch(mask := re.sub(r'[\\"]|;.*', "", style)):
-            digits = str(int(Decimal(str(value)))).zfill(mask.count("0"))
-            n_extra = len(digits) - mask.count("0")
-            return digits[:n_extra] + mask.replace("0", "{}").format(*digits[n_extra:])
-        if abs(value) < 2**53:  # a larger float keeps its exponent, which shows that it was rounded
-            return str(int(value))
-    return str(value).replace(".", mark)
+    if style and value >= 0 and _DIGIT_MASK.fullmatch(mask := re.sub(r'[\\"]|;.*', "", style)):
+        digits = str(int(Decimal(str(value)))).zfill(mask.count("0"))
+        n_extra = len(digits) - mask.count("0")
+        return digits[:n_extra] + mask.replace("0", "{}").format(*digits[n_extra:])
+    # A large float keeps its exponent, which shows that it was rounded.
+    return str(int(value)) if abs(value) < 2**53 else str(value).replace(".", mark)
