@@ -63,7 +63,9 @@ def route(
         say(f"Left out {n_left_out:,} of {len(table):,} edges, which lack an end or {lack} (as in {first}).")
     if (costs < 0).any():
         raise ValueError(f"{table.name}, {table.place(int(np.argmax(costs < 0)))}: a cost is negative")
-    kind = fc.graph.Graph if undirected else fc.graph.Digraph
+    if table.is_undirected and not undirected:
+        say(f"{table.name} says that it is undirected, so edges are followed both ways.")
+    kind = fc.graph.Graph if undirected or table.is_undirected else fc.graph.Digraph
     g = kind.from_edges(edges.source[rows], edges.target[rows], costs[rows], n_nodes=len(edges.names))
     stops = [_number_of(node, edges) for node in nodes]
     path: Any = (

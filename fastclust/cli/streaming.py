@@ -180,5 +180,6 @@ class ChunkedDataset:
                     writer.write(*piece)
         else:
             both = zip(self.file.tables(), pieces(), strict=True)
-            write_frames(output, (with_labels(table, labels) for table, (_, labels) in both))
+            frames = (with_labels(table, labels) for table, (_, labels) in both)
+            write_frames(output, frames, metadata=self.file.read(0, 1).metadata)
         return sizes

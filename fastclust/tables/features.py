@@ -14,7 +14,8 @@ from fastclust.tables.vectors import column_of, holds_integers, lengths_of, read
 
 _COUNTER = re.compile(r"(?i)index|idx|row|rownum|no\.?|nr\.?|#")
 _IDENTIFIER = re.compile(
-    r".*[a-z](I[Dd]|Zip(?i:code)?)|(?i:(.*[ _.-])?(id|uid|zip([ _]?code)?|post(al)?[ _]?code|fips|phone)"
+    r"index|level_\d|.*[a-z](I[Dd]|Zip(?i:code)?)"
+    r"|(?i:(.*[ _.-])?(id|uid|zip([ _]?code)?|post(al)?[ _]?code|fips|phone)"
     r"|(user|customer|client|item|product|order|store|patient|movie)id|unnamed: 0(\.\d+)?)"
 )
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|(source|note)s?:.*")

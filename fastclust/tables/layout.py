@@ -221,4 +221,5 @@ def named_table(name: str, cells: pl.DataFrame, lines: Array, layout: Layout) ->
         cells = cells[:, :-1]  # a separator ended each line
     n_index = next((at for at, text in enumerate(given) if text), 0)
     index = dict.fromkeys(cells.columns[:n_index], "names the rows")
-    return Table(name, cells, lines, not_features=index, notes=list(layout.notes))
+    stored_names = ["", *cells.columns[1:]] if index else None
+    return Table(name, cells, lines, not_features=index, notes=list(layout.notes), stored_names=stored_names)

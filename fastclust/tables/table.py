@@ -45,6 +45,8 @@ class Table:
     decimal: str | None = None  # the mark that the user gave
     is_array: bool = False
     is_workbook: bool = False  # whose cells that read plainly as numbers were stored as numbers
+    is_undirected: bool = False  # by its own account
+    metadata: dict[str, str] = field(default_factory=dict)  # that a Parquet output should keep
     matrix: Any = None  # the sparse matrix of a Matrix Market file
     not_features: dict[str, str] = field(default_factory=dict)  # columns, and what the file says they are
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user to see

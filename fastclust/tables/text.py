@@ -12,12 +12,14 @@ from fastclust.tables.layout import Layout, find_layout, is_marked, named_table,
 from fastclust.tables.numbers import is_number
 from fastclust.tables.records import ALIGNED, Dialect, columns_of
 from fastclust.tables.table import Options, Table
+from fastclust.tables.vectors import with_vectors_decoded
 
 _LINE = rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z))"
 # The comments at the top, and then 30 lines, or as many of 250 as are short.
 _HEAD = re.compile(
     rb"(?:(?=[#%])" + _LINE + rb"){,5000}" + _LINE + rb"{,30}(?:[^\r\n]{,2000}+(?:\r\n?|\n)){,220}"
 )
+_UNDIRECTED = re.compile(r"(?i)% *(sym|bip)\b|(#.*\n)*# *undirected graph")  # as KONECT and SNAP say it
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d+)?$"
 
 
@@ -61,7 +63,8 @@ def read_text(name: str, suffix: str, content: bytes, options: Options, verbatim
         if reading.dialect.delimiter == ALIGNED:
             _refuse_gaps_in_aligned_rows(reading, layout)
     table.delimiter = reading.dialect.delimiter
-    return table
+    table.is_undirected = bool(_UNDIRECTED.match(head))
+    return with_vectors_decoded(table)
 
 
 def _line_start(content: bytes, line: int) -> int:
@@ -111,12 +114,21 @@ def _read_standard(
     numeric = [sample.columns[at] for at in np.flatnonzero(layout.is_numeric)]
     parses = not verbatim and options.decimal != "," and delimiter != ";"
     parses = parses and all(sample[column].str.contains(_PLAIN_NUMBER).all() for column in numeric)
+    # Searching the cells for oddities adds a fifth to the time, so it waits for a mark that could make one.
+    body = _line_start(content, layout.first_line)
+    may_be_odd = any(content.find(mark.encode(), body) >= 0 for mark in ' \t"' if mark not in delimiter)
     for parsed in [numeric, []] if parses and numeric else [[]]:
         schema = dict.fromkeys(sample.columns, pl.String) | dict.fromkeys(parsed, pl.Float64)
-        how = {"separator": delimiter[0], "skip_lines": layout.first_line - 1, "null_values": ""}
         with suppress(pl.exceptions.PolarsError, OSError):
-            cells = pl.read_csv(content, has_header=False, schema=schema, **how)  # type: ignore[arg-type]
-            texts = cells.select(pl.col(pl.String))
+            cells = pl.read_csv(
+                content,
+                has_header=False,
+                separator=delimiter[0],
+                skip_lines=layout.first_line - 1,
+                schema=schema,
+                null_values="" if may_be_odd else None,
+            )
+            texts = cells.select(pl.col(pl.String)) if may_be_odd else pl.DataFrame()
             is_padded_or_joined = any(column.str.contains(r"^[ \t]|[\r\n]").any() for column in texts)
             has_comments = cells.dtypes[0] == pl.String and is_marked(cells[:, 0], options).any()
             has_gaps = delimiter == ALIGNED and any(column.has_nulls() for column in cells)

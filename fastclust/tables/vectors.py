@@ -1,9 +1,28 @@
 """Columns that hold a vector in each row. The features of such a column `v` are `v[0]`, `v[1]` and so on."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from fastclust.tables.table import Table
+
+_JSON_VECTOR = r"^\[(\s*-?\d+\.?\d*([eE][-+]?\d+)?,){15}"  # shorter lists are seldom embeddings
+
+
+def with_vectors_decoded(table: Table) -> Table:
+    """Turn into vectors the columns of text that hold them as JSON, as pandas and --output write them."""
+    for cells in table.cells.select(pl.col(pl.String)):
+        first = cells.head(100).drop_nulls().head(1).to_list()
+        if first and "." in first[0] and re.match(_JSON_VECTOR, first[0]):
+            try:
+                table.cells = table.cells.with_columns(cells.str.json_decode(pl.List(pl.Float64)))
+            except pl.exceptions.PolarsError:
+                raise ValueError(
+                    f"column {cells.name!r} starts with a vector, but not all its cells hold one"
+                ) from None
+    table.widths = vector_widths(table.cells.lazy())
+    return table
 
 
 def vector_widths(rows: pl.LazyFrame) -> dict[str, int]:

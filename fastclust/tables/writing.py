@@ -47,7 +47,7 @@ def write_labelled(path: Path, table: Table, labels: Array) -> None:
         return write_array(path, labels)
     cells = with_labels(table, labels)
     if table.objects is None or not path.name.lower().endswith(_JSON_FORMATS):
-        return write_frames(path, [cells], table.delimiter)
+        return write_frames(path, [cells], table.delimiter, table.metadata)
     with replacing(path) as draft, _opened(draft) as file:
         for text, label in zip(table.objects, cells[:, -1], strict=True):
             start = text[:-1].rstrip()
@@ -71,12 +71,17 @@ def write_array(path: Path, array: Array) -> None:
         np.save(file, array)
 
 
-def write_frames(path: Path, frames: Iterable[pl.DataFrame], delimiter: str | None = None) -> None:
+def write_frames(
+    path: Path,
+    frames: Iterable[pl.DataFrame],
+    delimiter: str | None = None,
+    metadata: dict[str, str] | None = None,
+) -> None:
     """Write one after another. A .csv file keeps a semicolon as its `delimiter`, for decimal commas' sake."""
     name = path.name.lower()
     with replacing(path) as draft:
         if name.endswith(".parquet"):
-            return _write_parquet(draft, frames)
+            return _write_parquet(draft, frames, metadata)
         separator = (
             "\t" if not name.removesuffix(".gz").endswith(".csv") else ";" if delimiter == ";" else ","
         )
@@ -88,14 +93,16 @@ def write_frames(path: Path, frames: Iterable[pl.DataFrame], delimiter: str | No
                     _write_text(file, cells, separator, header=number == 0)
 
 
-def _write_parquet(path: Path, frames: Iterable[pl.DataFrame]) -> None:
+def _write_parquet(path: Path, frames: Iterable[pl.DataFrame], metadata: dict[str, str] | None) -> None:
     """Polars cannot append to a file, so the frames wait on disk."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         parts = []
         for number, cells in enumerate(frames):
             parts.append(Path(folder, f"{number}.parquet"))
             cells.write_parquet(parts[-1], compression="lz4")
-        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
+        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(
+            path, metadata=metadata or None
+        )
 
 
 def _write_text(file: Any, cells: pl.DataFrame, delimiter: str, *, header: bool) -> None:

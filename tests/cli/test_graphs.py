@@ -48,3 +48,9 @@ def test_a_generated_graph_fits_its_own_parameters(run):
     run("powerlaw generate --dmax 1000 -o edges.npy")
     fit = run("powerlaw fit edges.npy --alpha 1.3 --json").facts["fit"]
     assert (fit["dmax"], fit["n_bins"], fit["error"]) == (1000, 30, 0)
+
+
+@pytest.mark.parametrize("comment", ["% sym unweighted", "# A map\n# Undirected graph: roads.txt"])
+def test_a_file_that_says_it_is_undirected_is_believed(run, comment):
+    assert run("route - 7 5 --json", stdin=f"{comment}\n5 6\n6 7\n").facts["nodes"] == ["7", "6", "5"]
+    run("route - 7 5", stdin="# Directed graph: roads.txt\n5 6\n6 7\n", status=1)
