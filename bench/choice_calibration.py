@@ -7,9 +7,9 @@ import argparse
 
 import numpy as np
 
-from fastclust.evaluate.choice_cleaning import find_outliers
-from fastclust.evaluate.choice_fits import Items
-from fastclust.evaluate.choice_significance import LEVEL, p_value_of_one_cluster
+from fastclust.evaluate.choose_k.cleaning import find_outliers
+from fastclust.evaluate.choose_k.fits import Items
+from fastclust.evaluate.choose_k.significance import LEVEL, p_value_of_one_cluster
 
 KS = np.arange(2, 11)
 

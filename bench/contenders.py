@@ -293,7 +293,7 @@ def _(X, centers):
 
 @contender("jit", "numba, floats only")
 def _(X, centers):
-    with mock.patch("fastclust.kernels.search.LEEWAY", 0.0), fc.config(n_threads=1):
+    with mock.patch("fastclust.kernels.int8_screen.LEEWAY", 0.0), fc.config(n_threads=1):
         return fc.assign(X, centers).labels
 
 
@@ -309,7 +309,7 @@ def _(job):
 
 @contender("C beside numba", "numba, floats only")
 def _(job):
-    with mock.patch("fastclust.kernels.search.LEEWAY", 0.0):
+    with mock.patch("fastclust.kernels.int8_screen.LEEWAY", 0.0):
         return job.run("numba")
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 import fastclust as fc
 from bench import datasets
 from bench.datasets import mixture, noise, sphere
-from fastclust.validation.timing import agree, kernel_jobs
+from fastclust.diagnostics.timing import agree, kernel_jobs
 
 SAMPLE = 500
 

@@ -18,14 +18,20 @@ if TYPE_CHECKING:
     from fastclust import powerlaw as powerlaw
     from fastclust import reference as reference
     from fastclust.backends import available_backends as available_backends
-    from fastclust.cluster.kmeans import kmeans as kmeans
-    from fastclust.cluster.seeding import kmeans_plusplus as kmeans_plusplus
-    from fastclust.density.ratio import density_ratio as density_ratio
+    from fastclust.cluster.agglomerative.cutting import cut as cut
+    from fastclust.cluster.agglomerative.linkage import linkage as linkage
+    from fastclust.cluster.density.ratio import density_ratio as density_ratio
+    from fastclust.cluster.divisive.divisive import divisive as divisive
+    from fastclust.cluster.kmeans.fit import kmeans as kmeans
+    from fastclust.cluster.kmeans.seeding import kmeans_plusplus as kmeans_plusplus
+    from fastclust.cluster.kmedoids.kmedoids import kmedoids as kmedoids
+    from fastclust.diagnostics.installation import get_include as get_include
+    from fastclust.diagnostics.installation import show_config as show_config
+    from fastclust.diagnostics.verification import verify as verify
+    from fastclust.diagnostics.warming import warmup as warmup
     from fastclust.distance.assignment import assign as assign
     from fastclust.distance.diameters import cluster_diameters as cluster_diameters
     from fastclust.distance.diameters import diameter as diameter
-    from fastclust.distance.neighbors import nearest_neighbors as nearest_neighbors
-    from fastclust.distance.neighbors import pairs_within as pairs_within
     from fastclust.distance.pairwise import pairwise_distances as pairwise_distances
     from fastclust.estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from fastclust.estimators.bisecting import BisectingKMeans as BisectingKMeans
@@ -33,20 +39,14 @@ if TYPE_CHECKING:
     from fastclust.estimators.kmeans import KMeans as KMeans
     from fastclust.estimators.kmedoids import KMedoids as KMedoids
     from fastclust.estimators.scaler import FeatureScaler as FeatureScaler
-    from fastclust.evaluate.choice import choose_k as choose_k
+    from fastclust.evaluate.choose_k.choice import choose_k as choose_k
     from fastclust.evaluate.profile import profile as profile
-    from fastclust.evaluate.silhouette import silhouette as silhouette
+    from fastclust.evaluate.silhouette.scores import silhouette as silhouette
     from fastclust.evaluate.stability import stability as stability
     from fastclust.evaluate.summary import summarize as summarize
-    from fastclust.hierarchy.linkage import linkage as linkage
-    from fastclust.hierarchy.trees import cut as cut
-    from fastclust.medoids.kmedoids import kmedoids as kmedoids
+    from fastclust.neighbors.search import nearest_neighbors as nearest_neighbors
+    from fastclust.neighbors.search import pairs_within as pairs_within
     from fastclust.runtime.settings import config as config
-    from fastclust.splitting.divisive import divisive as divisive
-    from fastclust.validation.installation import get_include as get_include
-    from fastclust.validation.installation import show_config as show_config
-    from fastclust.validation.verification import verify as verify
-    from fastclust.validation.warming import warmup as warmup
 
 _SUBPACKAGES = ("graph", "jit", "lsh", "plot", "powerlaw", "reference")
 _HOMES = {
@@ -58,28 +58,28 @@ _HOMES = {
     "KMedoids": "estimators.kmedoids",
     "assign": "distance.assignment",
     "available_backends": "backends",
-    "choose_k": "evaluate.choice",
+    "choose_k": "evaluate.choose_k.choice",
     "cluster_diameters": "distance.diameters",
     "config": "runtime.settings",
-    "cut": "hierarchy.trees",
-    "density_ratio": "density.ratio",
+    "cut": "cluster.agglomerative.cutting",
+    "density_ratio": "cluster.density.ratio",
     "diameter": "distance.diameters",
-    "divisive": "splitting.divisive",
-    "get_include": "validation.installation",
-    "kmeans": "cluster.kmeans",
-    "kmeans_plusplus": "cluster.seeding",
-    "kmedoids": "medoids.kmedoids",
-    "linkage": "hierarchy.linkage",
-    "nearest_neighbors": "distance.neighbors",
-    "pairs_within": "distance.neighbors",
+    "divisive": "cluster.divisive.divisive",
+    "get_include": "diagnostics.installation",
+    "kmeans": "cluster.kmeans.fit",
+    "kmeans_plusplus": "cluster.kmeans.seeding",
+    "kmedoids": "cluster.kmedoids.kmedoids",
+    "linkage": "cluster.agglomerative.linkage",
+    "nearest_neighbors": "neighbors.search",
+    "pairs_within": "neighbors.search",
     "pairwise_distances": "distance.pairwise",
     "profile": "evaluate.profile",
-    "show_config": "validation.installation",
-    "silhouette": "evaluate.silhouette",
+    "show_config": "diagnostics.installation",
+    "silhouette": "evaluate.silhouette.scores",
     "stability": "evaluate.stability",
     "summarize": "evaluate.summary",
-    "verify": "validation.verification",
-    "warmup": "validation.warming",
+    "verify": "diagnostics.verification",
+    "warmup": "diagnostics.warming",
 }
 __all__ = [*_HOMES, *(name for name in _SUBPACKAGES if name != "plot")]  # which needs an extra
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
-from fastclust.validation.hostile import KINDS
+from fastclust.diagnostics.hostile import KINDS
 
 
 @pytest.fixture(params=[np.float32, np.float64])

@@ -1,3 +1,5 @@
+"""Imports point down the table in docs/architecture.md."""
+
 import ast
 
 from tests.processes import ROOT
@@ -5,28 +7,30 @@ from tests.processes import ROOT
 LAYERS = [
     "reference",
     "runtime",
-    "streams",
+    "simd",
     "kernels",
+    "streams",
     "backends",
-    "spaces",
+    "metrics",
     "distance",
+    "neighbors",
     "lsh",
-    "sources",
-    "powerlaw",
     "graph",
-    "cluster",
-    "hierarchy",
-    "splitting",
-    "medoids",
-    "density",
+    "powerlaw",
+    "cluster.kmeans",
+    "cluster.agglomerative",
+    "cluster.divisive",
+    "cluster.kmedoids",
+    "cluster.density",
     "evaluate",
     "jit",
     "estimators",
-    "validation",
+    "diagnostics",
     "plot",
-    "tables",
+    "cli.tables",
     "cli",
 ]
+PACKAGE = ROOT / "fastclust"
 
 
 def imported_names(path):
@@ -40,11 +44,25 @@ def imported_names(path):
             yield from (part.value for part in ast.walk(node.args[0]) if isinstance(part, ast.Constant))
 
 
+def layer_of(name):
+    """Only the layers from diagnostics up may import the whole package."""
+    if name == "fastclust":
+        return "diagnostics"
+    return next(layer for layer in LAYERS if f"{name}.".startswith(f"fastclust.{layer}."))
+
+
+def modules():
+    """Each module in a folder, by name, with the names of ours that it imports."""
+    paths = set(PACKAGE.glob("*/**/*.py")) - {PACKAGE / "cluster" / "__init__.py"}
+    return {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): {
+            name for name in imported_names(path) if name.partition(".")[0] == "fastclust"
+        }
+        for path in paths
+    }
+
+
 def test_imports_point_down():
-    """Only the top layers may import the whole package."""
-    paths = list(ROOT.glob("fastclust/*/*.py"))
-    assert {path.parent.name for path in paths} == set(LAYERS)
-    for path in paths:
-        ours = [name.split(".") for name in imported_names(path) if name.partition(".")[0] == "fastclust"]
-        used = {parts[1] if len(parts) > 1 else "validation" for parts in ours}
-        assert used <= set(LAYERS[: LAYERS.index(path.parent.name) + 1]), path
+    assert set(map(layer_of, modules())) == set(LAYERS)
+    for module, names in modules().items():
+        assert set(map(layer_of, names)) <= set(LAYERS[: LAYERS.index(layer_of(module)) + 1]), module

@@ -8,17 +8,17 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from fastclust.backends import Search
-from fastclust.kernels.exact import unit_rows as unit_rows
-from fastclust.kernels.farthest import farthest_pairs as farthest_pairs
-from fastclust.kernels.measure import assign_directly, is_small, report_rows
-from fastclust.kernels.nearest import centers_of
-from fastclust.kernels.pairwise import fill_block as fill_block
-from fastclust.kernels.pairwise import mirror_block as mirror_block
-from fastclust.kernels.panels import frame_of
-from fastclust.kernels.search import label_rows, screens_for
+from fastclust.kernels.deciding_distance import unit_rows as unit_rows
+from fastclust.kernels.distance_tile import fill_block as fill_block
+from fastclust.kernels.distance_tile import mirror_block as mirror_block
+from fastclust.kernels.farthest_pair import farthest_pairs as farthest_pairs
+from fastclust.kernels.float32_screen import centers_of
+from fastclust.kernels.frames import frame_of
+from fastclust.kernels.int8_screen import label_rows, screens_for
 from fastclust.kernels.shuffle import count_buckets as count_buckets
 from fastclust.kernels.shuffle import scatter_stubs as scatter_stubs
 from fastclust.kernels.shuffle import shuffle_buckets as shuffle_buckets
+from fastclust.kernels.unscreened import assign_directly, is_small, report_rows
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import only_for
 

@@ -46,9 +46,9 @@ def bench(
     """Time the four kernels on each backend, on your own shape or file. Exits with 1 if they disagree."""
     import numpy as np
 
+    from fastclust.diagnostics.timing import agree, kernel_jobs, median_seconds
     from fastclust.runtime.checks import as_rows
     from fastclust.runtime.memory import require_memory
-    from fastclust.validation.timing import agree, kernel_jobs, median_seconds
 
     if file is None:
         require_memory(rows * features * (8 if float64 else 4), "that much noise", "use fewer --rows")

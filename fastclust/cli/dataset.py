@@ -11,20 +11,20 @@ import polars as pl
 
 from fastclust.cli.display import Display, check_targets, say
 from fastclust.cli.options import Choosing, Reading
-from fastclust.runtime.checks import Array
-from fastclust.tables.edges import latitude_first
-from fastclust.tables.features import Features, choose_features
-from fastclust.tables.numbers import kind_of
-from fastclust.tables.reading import dense_table, read_table
-from fastclust.tables.scaling import Scaling, fit_scaling
-from fastclust.tables.table import Table, find_column, folded, listing, split_names, unique_names
-from fastclust.tables.vectors import column_of, feature_names
-from fastclust.tables.writing import (
+from fastclust.cli.tables.edges import latitude_first
+from fastclust.cli.tables.features import Features, choose_features
+from fastclust.cli.tables.numbers import kind_of
+from fastclust.cli.tables.reading import dense_table, read_table
+from fastclust.cli.tables.scaling import Scaling, fit_scaling
+from fastclust.cli.tables.table import Table, find_column, folded, listing, split_names, unique_names
+from fastclust.cli.tables.vectors import column_of, feature_names
+from fastclust.cli.tables.writing import (
     has_text_form,
     require_writable_columns,
     require_writable_format,
     write_labelled,
 )
+from fastclust.runtime.checks import Array
 
 _UNSCALED_METRICS = ("hamming", "jaccard", "haversine", "levenshtein")
 

@@ -110,7 +110,7 @@ def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
 
 def _is_in_folder(path: Path, folder: Path) -> bool:
     """A part may be a link to a file elsewhere."""
-    from fastclust.tables.parquet import parts_of
+    from fastclust.cli.tables.parquet import parts_of
 
     is_inside = Path(os.path.realpath(path)).is_relative_to(folder.resolve())
     return is_inside or any(_is_same_file(path, part) for part in parts_of(folder))

@@ -42,8 +42,8 @@ def kmeans(
     from fastclust.cli.dataset import check_output
     from fastclust.cli.sparse import chosen_rows
     from fastclust.cli.streaming import should_stream
+    from fastclust.cli.tables.models import Model, save_model
     from fastclust.runtime.checks import as_choice
-    from fastclust.tables.models import Model, save_model
 
     check_output(file, output=output, model=model, plot=plot, checkpoint=checkpoint)
     as_choice(select.replace("_", "-"), "--select", ("inertia", "max-diameter", "mean-diameter"))
@@ -133,7 +133,7 @@ def _show_fit(display: Display, fit: Any, columns: list[str], sizes: Any, center
 def _show_profile(display: Display, data: Any, name: str, labels: Any, seed: int | None) -> None:
     import dataclasses
 
-    from fastclust.tables.features import read_numbers
+    from fastclust.cli.tables.features import read_numbers
 
     values, notes = read_numbers(data.table, [name])
     say(*notes.values())
@@ -164,7 +164,7 @@ def assign(
     from fastclust.cli.dataset import check_output
     from fastclust.cli.sparse import model_rows
     from fastclust.cli.streaming import ChunkedDataset, connected, should_stream
-    from fastclust.tables.models import load_model
+    from fastclust.cli.tables.models import load_model
 
     check_output(file, model, output=output)
     saved = load_model(model)

@@ -82,7 +82,7 @@ def fit(
 ) -> None:
     """Fit a power law to the tail of some values; for a graph, also find the nearest perfect power law."""
     from fastclust.cli.dataset import open_table
-    from fastclust.tables.histograms import DEGREE, histogram_columns
+    from fastclust.cli.tables.histograms import DEGREE, histogram_columns
 
     check_targets(file, plot=plot)
     if counts is not None and (source or target):
@@ -122,8 +122,8 @@ def fit(
 
 
 def _fit_histogram(display: Display, table: Any, columns: list[str], options: dict[str, Any]) -> Any:
-    from fastclust.powerlaw.tail_counts import fit_counted_tail
-    from fastclust.tables.histograms import read_histogram
+    from fastclust.cli.tables.histograms import read_histogram
+    from fastclust.powerlaw.tail.counts import fit_counted_tail
 
     values, counts, notes = read_histogram(table, columns)
     reading = f"Read as a histogram, in which {columns[1]} says how often each {columns[0]} occurs"
@@ -133,7 +133,7 @@ def _fit_histogram(display: Display, table: Any, columns: list[str], options: di
 
 
 def _degrees(display: Display, table: Any, source: str | None, target: str | None, direction: str) -> Any:
-    from fastclust.tables.edges import read_edges
+    from fastclust.cli.tables.edges import read_edges
 
     edges = read_edges(table, source, target)
     whole = edges.is_whole
@@ -147,7 +147,7 @@ def _degrees(display: Display, table: Any, source: str | None, target: str | Non
 
 
 def _values(table: Any, column: str | None) -> Any:
-    from fastclust.tables.features import choose_features
+    from fastclust.cli.tables.features import choose_features
 
     features = choose_features(table, [table.column(column or "1", "--column")], {})
     say(*features.notes)

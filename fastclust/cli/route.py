@@ -47,7 +47,7 @@ def route(
     import numpy as np
 
     from fastclust.cli.dataset import open_table
-    from fastclust.tables.edges import read_edges
+    from fastclust.cli.tables.edges import read_edges
 
     if tour and (max_stops is not None or fewest_hops):
         raise ValueError("--tour takes neither --max-stops nor --fewest-hops")
@@ -96,8 +96,8 @@ def _costs(
     import numpy as np
 
     from fastclust.cli.dataset import open_table
-    from fastclust.tables.edges import great_circles
-    from fastclust.tables.features import read_numbers
+    from fastclust.cli.tables.edges import great_circles
+    from fastclust.cli.tables.features import read_numbers
 
     if weight is not None and places is not None:
         raise ValueError("give --weight or --coordinates, not both")

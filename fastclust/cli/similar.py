@@ -28,8 +28,8 @@ def distances(
     import polars as pl
 
     from fastclust.cli.dataset import Dataset, check_output, open_table
-    from fastclust.tables.table import unique_names
-    from fastclust.tables.writing import write_array, write_frames
+    from fastclust.cli.tables.table import unique_names
+    from fastclust.cli.tables.writing import write_array, write_frames
 
     check_output(file, output=output)
     data = Dataset.choose(open_table(file, reading, verbatim=False), choosing, metric)
@@ -93,7 +93,7 @@ def dedupe(
     import polars as pl
 
     from fastclust.cli.dataset import check_output
-    from fastclust.tables.writing import write_labelled
+    from fastclust.cli.tables.writing import write_labelled
 
     check_output(file, output=output)
     table, used = _texts(file, columns, reading, output)
@@ -137,9 +137,9 @@ def dedupe(
 
 def _texts(file: Path, columns: str | None, reading: Reading, output: Path | None) -> tuple[Any, list[str]]:
     from fastclust.cli.dataset import open_table
-    from fastclust.tables.numbers import kind_of
-    from fastclust.tables.reading import read_lines
-    from fastclust.tables.writing import has_text_form
+    from fastclust.cli.tables.numbers import kind_of
+    from fastclust.cli.tables.reading import read_lines
+    from fastclust.cli.tables.writing import has_text_form
 
     if (
         columns is None

@@ -8,13 +8,13 @@ import polars as pl
 from fastclust.cli.dataset import Dataset, model_columns
 from fastclust.cli.display import say
 from fastclust.cli.options import Choosing
+from fastclust.cli.tables.features import Features, choose_features
+from fastclust.cli.tables.models import Model
+from fastclust.cli.tables.reading import dense_table
+from fastclust.cli.tables.scaling import Scaling
+from fastclust.cli.tables.table import Table, unique_names
 from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import require_memory
-from fastclust.tables.features import Features, choose_features
-from fastclust.tables.models import Model
-from fastclust.tables.reading import dense_table
-from fastclust.tables.scaling import Scaling
-from fastclust.tables.table import Table, unique_names
 
 _MOST_DENSE_CELLS, _MOST_DENSE_COLUMNS = 10**7, 10**4
 

@@ -15,18 +15,18 @@ from fastclust import streams
 from fastclust.cli.dataset import default_scale, describe, model_columns, selection, weights_of
 from fastclust.cli.display import Display, say
 from fastclust.cli.options import Choosing, Reading
+from fastclust.cli.tables.chunked import ChunkedTable, Inspection, ScaledStream, can_be_chunked, inspect
+from fastclust.cli.tables.features import choose_columns, left_out_counters, read_features
+from fastclust.cli.tables.models import Model
+from fastclust.cli.tables.parquet import parts_of
+from fastclust.cli.tables.scaling import Scaling, scaling_from
+from fastclust.cli.tables.vectors import column_of, feature_names
+from fastclust.cli.tables.writing import require_writable_columns, with_labels, write_frames
 from fastclust.powerlaw.chunks import CHUNK_SIZE, ImplicitGraph
 from fastclust.runtime.checks import Array
 from fastclust.runtime.extras import require_packages
 from fastclust.runtime.files import NpyWriter, replacing
 from fastclust.runtime.threads import map_items
-from fastclust.tables.chunked import ChunkedTable, Inspection, ScaledStream, can_be_chunked, inspect
-from fastclust.tables.features import choose_columns, left_out_counters, read_features
-from fastclust.tables.models import Model
-from fastclust.tables.parquet import parts_of
-from fastclust.tables.scaling import Scaling, scaling_from
-from fastclust.tables.vectors import column_of, feature_names
-from fastclust.tables.writing import require_writable_columns, with_labels, write_frames
 
 
 def should_stream(file: Path, scheduler: str | None, needs_all_rows: dict[str, object]) -> bool:

@@ -1,1 +1,1 @@
-"""Clustering: public functions and their drivers."""
+"""The clustering methods, one to a folder."""

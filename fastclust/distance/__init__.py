@@ -1,1 +1,1 @@
-"""The metric table, and the public distance functions that drive the backends."""
+"""Nearest centres, distance matrices and diameters."""

@@ -9,15 +9,15 @@ import numpy as np
 
 from fastclust import streams
 from fastclust.backends import Backend, Search, load_backend
-from fastclust.distance.blocks import nearest_columns
-from fastclust.distance.inputs import Inputs
-from fastclust.distance.metrics import ARC, MetricName, directions
+from fastclust.metrics.blocks import has_tiny_values
+from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.strips import nearest_columns
+from fastclust.metrics.table import ARC, MetricName, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, INT32, Array, Csr
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.runtime.threads import map_ranges
-from fastclust.spaces.base import has_tiny_values
 
 _MOST_FEW_ROWS = 256
 _DIRECTIONS_AT_ONCE = 2**17  # values, so that they are still in cache when searched
@@ -110,7 +110,7 @@ def assign(
 def _assign_streamed(
     X: Any, centers: Any, metric: MetricName, max_distance: float | None, out: Any, backend: str | None
 ) -> Assignment:
-    from fastclust.distance.streamed import assign_chunks, assign_lazily
+    from fastclust.distance.streamed_assignment import assign_chunks, assign_lazily
 
     centers = checks.as_rows(centers, "centers")
     if backend is None and Inputs(metric, None, X=centers).screened:
@@ -206,7 +206,7 @@ def _suits_sparse_screen(inputs: Inputs) -> bool:
 
 def _assign_sparse(inputs: Inputs, limit: float) -> tuple[Array, Array]:
     """Sparse rows against dense centres, which have a screen of their own."""
-    from fastclust.distance import sparse  # imports numba
+    from fastclust.distance import sparse_assignment as sparse  # imports numba
 
     X, centers = inputs.X, inputs.Y
     if not inputs.metric.on_directions:

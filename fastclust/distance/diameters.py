@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from fastclust.backends import Backend
 from fastclust.distance.assignment import run_search
-from fastclust.distance.blocks import farthest_pair
-from fastclust.distance.inputs import Inputs
-from fastclust.distance.metrics import MetricName, directions, find_metric
+from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.strips import farthest_pair
+from fastclust.metrics.table import MetricName, directions, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, INT32, Array
 from fastclust.runtime.plans import SQUARE
@@ -102,7 +102,7 @@ def cluster_diameters(
     array([2., 0.])
     """
     if is_dask(X):
-        from fastclust.distance.spread import spread_diameters
+        from fastclust.distance.dask_diameters import spread_diameters
 
         on_rows = functools.partial(cluster_diameters, metric=metric, backend=backend)
         return spread_diameters(X, labels, find_metric(metric), on_rows)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastclust.backends import Backend
-from fastclust.distance.blocks import fill_matrix
-from fastclust.distance.inputs import Inputs
-from fastclust.distance.metrics import ARC, MetricName, directions
+from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.strips import fill_matrix
+from fastclust.metrics.table import ARC, MetricName, directions
 from fastclust.runtime import checks, plans
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.runtime.memory import require_memory

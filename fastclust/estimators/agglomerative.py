@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from fastclust.distance.metrics import MetricName
+from fastclust.cluster.agglomerative.cutting import cut
+from fastclust.cluster.agglomerative.linkage import linkage
 from fastclust.estimators.base import undone_on_error, validated
-from fastclust.hierarchy.linkage import linkage
-from fastclust.hierarchy.trees import cut
+from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 
 

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastclust.distance.identifiers import as_exact_matrix
-from fastclust.distance.metrics import MetricName, find_metric
+from fastclust.metrics.identifiers import as_exact_matrix
+from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks, items
 
 Method = TypeVar("Method", bound=Callable[..., Any])

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclust.cluster.divisive.by_means import MeansSplitter, Router, stacked
+from fastclust.cluster.divisive.divisive import grow
 from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
-from fastclust.kernels.target import OCTET
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
-from fastclust.splitting.by_means import MeansSplitter, Router, stacked
-from fastclust.splitting.divisive import grow
+from fastclust.simd.target import OCTET
 
 _STRATEGIES = {"biggest_inertia": "inertia", "largest_cluster": "size", "largest_diameter": "diameter"}
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from fastclust.density.ratio import DensityRatio, fit_density
+from fastclust.cluster.density.ratio import DensityRatio, fit_density
 from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array

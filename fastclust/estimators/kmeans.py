@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust import streams
-from fastclust.cluster.kmeans import kmeans
-from fastclust.cluster.lloyd import Step
-from fastclust.cluster.online import absorb
-from fastclust.cluster.problem import HeldProblem
+from fastclust.cluster.kmeans.fit import kmeans
+from fastclust.cluster.kmeans.lloyd import Step
+from fastclust.cluster.kmeans.online import absorb
+from fastclust.cluster.kmeans.problem import HeldProblem
+from fastclust.cluster.kmeans.rows import NoDirections
 from fastclust.distance.assignment import assign, search_cost
 from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
-from fastclust.sources.rows import NoDirections
 from fastclust.streams.base import Chunk, bad_value
 
 

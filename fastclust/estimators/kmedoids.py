@@ -5,15 +5,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
+from fastclust.cluster.kmedoids.candidate_distances import take
+from fastclust.cluster.kmedoids.kmedoids import MAX_MATRIX_BYTES, kmedoids
 from fastclust.distance.assignment import assign
-from fastclust.distance.metrics import MetricName
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.estimators.base import generator, undone_on_error, validated
-from fastclust.medoids.kmedoids import MAX_MATRIX_BYTES, kmedoids
-from fastclust.medoids.table import take
+from fastclust.metrics.precomputed import as_distances
+from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import INT32, Array
-from fastclust.spaces.precomputed import as_distances
 
 
 class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):

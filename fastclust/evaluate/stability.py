@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.cluster.seeding import trial_generators
-from fastclust.distance.metrics import MetricName
-from fastclust.evaluate.choice_fits import Items
+from fastclust.cluster.kmeans.seeding import trial_generators
+from fastclust.evaluate.choose_k.fits import Items
 from fastclust.evaluate.report import Report
+from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar

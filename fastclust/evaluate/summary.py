@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.distance.diameters import cluster_diameters, group_by_label
-from fastclust.distance.metrics import MetricName
 from fastclust.evaluate.report import Report
-from fastclust.evaluate.silhouette_blocks import checked_items
+from fastclust.evaluate.silhouette.distance_sources import checked_items
 from fastclust.evaluate.summary_centers import feature_deviations, locate
+from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array
 from fastclust.runtime.integers import signed

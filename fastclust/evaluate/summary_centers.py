@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.distance.inputs import Inputs
-from fastclust.distance.metrics import ARC, MetricName, directions
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.evaluate.silhouette_sums import mean_distances
-from fastclust.kernels.sparse import unit_rows
+from fastclust.evaluate.silhouette.mean_distances import mean_distances
+from fastclust.kernels.sparse_screen import unit_rows
+from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.table import ARC, MetricName, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.memory import require_memory

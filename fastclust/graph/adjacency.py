@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.grouping import group_edges
+from fastclust.kernels.csr import group_edges
 from fastclust.runtime.checks import Array, read_only, require_finite
 from fastclust.runtime.threads import map_ranges
 

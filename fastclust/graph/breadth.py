@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
-from fastclust.kernels.access import prefetch
-from fastclust.kernels.vector import lowest_bit
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_ranges
+from fastclust.simd.access import prefetch
+from fastclust.simd.vector import lowest_bit
 
 _AHEAD = 8
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
-from fastclust.kernels.access import prefetch
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.simd.access import prefetch
 
 _RING, _BATCH = 1024, 64
 _BANDS_PER_EDGE = 32  # of median weight

@@ -7,9 +7,9 @@ import numpy as np
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
 from fastclust.graph.breadth import count_hops, has_bit, one_bit, set_bit
 from fastclust.graph.digraph import Digraph, adjacency_of
-from fastclust.kernels.access import prefetch
 from fastclust.runtime.checks import Array, as_choice
 from fastclust.runtime.compiler import helper, kernel
+from fastclust.simd.access import prefetch
 
 _MAX_SWEEPS, _VISITS_PER_NODE, _SAMPLE_SIZE = 256, 8, 4096
 _ROOT, _DEPTH, _N_WAITING, _N_VISITED = range(4)

@@ -7,10 +7,10 @@ earlier rounds are kept, since a dearer path of fewer edges may be the one that 
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
-from fastclust.kernels.access import prefetch
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.memory import require_memory
+from fastclust.simd.access import prefetch
 
 _LABEL = np.dtype([("cost", np.float64), ("entry", np.int64), ("previous", np.int64), ("node", np.int64)])
 _NEXT, _ROUND_END, _N_LABELS, _ROUNDS_LEFT = range(4)

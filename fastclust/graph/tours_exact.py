@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastclust.kernels.access import load_octet, store
-from fastclust.kernels.target import OCTET
-from fastclust.kernels.vector import lowest_bit, minimum
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
+from fastclust.simd.access import load_octet, store
+from fastclust.simd.target import OCTET
+from fastclust.simd.vector import lowest_bit, minimum
 
 _WIDTH = 3 * OCTET
 

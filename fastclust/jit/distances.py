@@ -4,19 +4,20 @@ import math
 
 import numpy as np
 
-from fastclust.kernels.access import is_contiguous, scratch
-from fastclust.kernels.exact import is_faithful
-from fastclust.kernels.farthest import farthest_pairs
-from fastclust.kernels.measure import assign_directly, is_small, report_rows
-from fastclust.kernels.nearest import Centers, shift_centers
-from fastclust.kernels.pairwise import fill_block
-from fastclust.kernels.panels import Frame, find_frame, padded
-from fastclust.kernels.search import label_rows
-from fastclust.kernels.target import ROWS
+from fastclust.kernels.deciding_distance import is_faithful
+from fastclust.kernels.distance_tile import fill_block
+from fastclust.kernels.farthest_pair import farthest_pairs
+from fastclust.kernels.float32_screen import Centers, shift_centers
+from fastclust.kernels.frames import find_frame
+from fastclust.kernels.int8_screen import label_rows
+from fastclust.kernels.unscreened import assign_directly, is_small, report_rows
 from fastclust.runtime import plans
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
 from fastclust.runtime.plans import ROOT, SQUARE, MatrixPlan
+from fastclust.simd.access import is_contiguous, scratch
+from fastclust.simd.panels import Frame, padded
+from fastclust.simd.target import ROWS
 
 _BAD_VALUE = "a value is NaN or infinite, or a distance overflows or underflows"
 _HEIGHT = 384

@@ -1,1 +1,1 @@
-"""Vector primitives, the register tile, and the hot kernels that are built on them."""
+"""The kernels that several subjects share: the screens, the deciding distance, sorting and shuffles."""

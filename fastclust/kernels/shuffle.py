@@ -6,10 +6,10 @@ a position, so the result does not depend on how the work is divided.
 
 import numpy as np
 
-from fastclust.kernels.access import prefetch
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.plans import Stubs
+from fastclust.simd.access import prefetch
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _LOW_HALF = np.uint64(2**32 - 1)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.access import prefetch
-from fastclust.kernels.forest import find_root
-from fastclust.kernels.overlaps import SQUARED, merged_sum
 from fastclust.kernels.shuffle import random_word
+from fastclust.kernels.union_find import find_root
+from fastclust.metrics.sparse_kernels import SQUARED, merged_sum
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.simd.access import prefetch
 
 
 class Index(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fastclust.distance.sparse import directions
+from fastclust.distance.sparse_assignment import directions
 from fastclust.lsh import buckets as kernels
 from fastclust.lsh.buckets import Index
 from fastclust.lsh.sets import as_sets

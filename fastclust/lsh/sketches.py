@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fastclust.kernels.access import load, scratch, store
 from fastclust.kernels.shuffle import random_word
-from fastclust.kernels.target import LANES
-from fastclust.kernels.vector import minimum, splat
 from fastclust.lsh.sets import as_sets
 from fastclust.lsh.tokens import hash_tokens, offsets_of
 from fastclust.runtime import checks
@@ -18,6 +15,9 @@ from fastclust.runtime.compiler import kernel
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.settings import config
 from fastclust.runtime.threads import map_ranges
+from fastclust.simd.access import load, scratch, store
+from fastclust.simd.target import LANES
+from fastclust.simd.vector import minimum, splat
 
 _ROWS_AT_ONCE = 4096
 

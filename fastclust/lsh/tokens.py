@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.kernels.access import load_word
 from fastclust.kernels.shuffle import random_word
-from fastclust.kernels.vector import lowest_bit
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import kernel
+from fastclust.simd.access import load_word
+from fastclust.simd.vector import lowest_bit
 
 
 def offsets_of(sets: list[Any] | Csr) -> Array:

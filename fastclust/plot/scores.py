@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from fastclust.distance.diameters import group_by_label
-from fastclust.evaluate.choice import ERRORS_TO_COMPETE, Choice
+from fastclust.evaluate.choose_k.choice import ERRORS_TO_COMPETE, Choice
 from fastclust.evaluate.profile import Profile
 from fastclust.plot.canvas import (
     GREY,

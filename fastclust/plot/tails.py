@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from fastclust.plot.canvas import INK, add_legend, as_axes
-from fastclust.powerlaw.tail import TailFit
-from fastclust.powerlaw.tail_law import Law, share_from
+from fastclust.powerlaw.tail.law import Law, share_from
+from fastclust.powerlaw.tail.tail_fit import TailFit
 from fastclust.runtime import checks
 
 _MOST_POINTS = 2000

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from fastclust.hierarchy.trees import cut
+from fastclust.cluster.agglomerative.cutting import cut
 from fastclust.plot.canvas import PLAIN, add_note, as_axes, as_names, colors_of, height_in_points, shortened
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array

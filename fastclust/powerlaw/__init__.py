@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from fastclust.powerlaw.model import distribution as distribution
     from fastclust.powerlaw.sampling import correct_degrees as correct_degrees
     from fastclust.powerlaw.sampling import sample_edges as sample_edges
-    from fastclust.powerlaw.tail import fit_tail as fit_tail
+    from fastclust.powerlaw.tail.tail_fit import fit_tail as fit_tail
     from fastclust.powerlaw.targets import totals as totals
 
 _HOMES = {
@@ -41,7 +41,7 @@ _HOMES = {
     "edge_chunks": "chunks",
     "edges": "generation",
     "fit": "fitting",
-    "fit_tail": "tail",
+    "fit_tail": "tail.tail_fit",
     "matrix": "adjacency",
     "poor_mans_alpha": "histograms",
     "rebin": "histograms",

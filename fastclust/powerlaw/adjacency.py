@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from fastclust.kernels.grouping import group_edges
+from fastclust.kernels.csr import group_edges
 from fastclust.powerlaw.generation import Edges, edges
 from fastclust.powerlaw.merging import merge_repeats
 from fastclust.powerlaw.model import distribution

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.permutation import N_ROUNDS, permutation_of, permute
 from fastclust.powerlaw.generation import MODES, Edges, stubs_of
 from fastclust.powerlaw.model import Distribution, as_distribution
+from fastclust.powerlaw.permutation import N_ROUNDS, permutation_of, permute
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.compiler import kernel

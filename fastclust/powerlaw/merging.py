@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from fastclust.kernels.grouping import Groups
+from fastclust.kernels.csr import Groups
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.threads import map_items

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from fastclust import streams
+from fastclust.cli.tables.reading import read_table
 from fastclust.streams import local
-from fastclust.tables.reading import read_table
 
 VECTORS = np.float32(np.random.default_rng(0).normal(size=(40, 30)) + np.repeat([[0], [9]], 20, axis=0))
 RECORDS = [

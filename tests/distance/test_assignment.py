@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
+from fastclust.diagnostics.hostile import SHAPES, hostile
 from fastclust.runtime.checks import read_only
-from fastclust.validation.hostile import SHAPES, hostile
 
 
 def test_equals_reference(kind, dtype, metric, backend, assert_close):

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 import fastclust as fc
 from fastclust.backends import load_backend
-from fastclust.validation.hostile import SHAPES, hostile
+from fastclust.diagnostics.hostile import SHAPES, hostile
 
 
 def test_equals_reference(kind, dtype, metric, backend, assert_close):

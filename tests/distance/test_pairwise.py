@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist, squareform
 
 import fastclust as fc
-from fastclust.validation.hostile import SHAPES, hostile
+from fastclust.diagnostics.hostile import SHAPES, hostile
 
 
 def test_equals_reference(kind, dtype, metric, backend, assert_close):

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import fastclust as fc
-from fastclust.evaluate.choice_fits import Items
+from fastclust.evaluate.choose_k.fits import Items
 from fastclust.evaluate.stability import kept_companions
 
 LINE = np.concatenate([np.linspace(0, 1, 40), [5.5], np.linspace(10, 11, 40)])[:, None]

@@ -7,7 +7,7 @@ import scipy.sparse
 
 import fastclust as fc
 from fastclust.graph import Digraph, Graph, components, distances, shortest_path
-from fastclust.kernels.grouping import group_edges
+from fastclust.kernels.csr import group_edges
 
 
 @pytest.mark.parametrize(("n_nodes", "n_edges"), [(1, 5), (3, 600_000), (70_000, 300_000), (300_000, 9)])

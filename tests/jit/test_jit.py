@@ -4,7 +4,7 @@ import pytest
 
 import fastclust as fc
 from fastclust import jit
-from fastclust.validation.hostile import hostile
+from fastclust.diagnostics.hostile import hostile
 
 
 @numba.njit(fastmath=True)

@@ -9,9 +9,9 @@ import pytest
 
 import fastclust as fc
 from fastclust.backends import load_backend
+from fastclust.diagnostics.hostile import SHAPES, hostile
 from fastclust.runtime.checks import read_only
 from fastclust.runtime.plans import ROOT, MatrixPlan
-from fastclust.validation.hostile import SHAPES, hostile
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect and sparse files")
 

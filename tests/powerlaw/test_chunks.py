@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import chisquare
 
 import fastclust as fc
-from fastclust.kernels.permutation import N_ROUNDS, permutation_of, permute
 from fastclust.powerlaw.chunks import edge_chunks, implicit_graph
+from fastclust.powerlaw.permutation import N_ROUNDS, permutation_of, permute
 
 WANTED = fc.powerlaw.distribution(1.3, 1000, 30)
 

@@ -8,9 +8,9 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import fastclust as fc
+from fastclust.cli.tables.edges import read_edges
+from fastclust.cli.tables.reading import read_table
 from fastclust.graph import Graph
-from fastclust.tables.edges import read_edges
-from fastclust.tables.reading import read_table
 
 BIG, HUGE = 1234567890123456789, 2**64 - 2000
 SMALL = np.random.default_rng(0).integers(0, 3, (24, 7))

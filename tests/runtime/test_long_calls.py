@@ -8,12 +8,12 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import fastclust as fc
-from fastclust.distance import neighbors
-from fastclust.kernels import collect
+from fastclust.cluster.divisive import by_means
+from fastclust.metrics import strings
+from fastclust.neighbors import collectors as collect
+from fastclust.neighbors import search as neighbors
 from fastclust.powerlaw import searches, targets
 from fastclust.runtime import memory
-from fastclust.spaces import strings
-from fastclust.splitting import by_means
 
 
 @pytest.fixture

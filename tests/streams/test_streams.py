@@ -8,8 +8,8 @@ import pytest
 
 import fastclust as fc
 from bench import datasets
-from fastclust.distance import spread
-from fastclust.validation.hostile import hostile
+from fastclust.diagnostics.hostile import hostile
+from fastclust.distance import dask_diameters as spread
 
 X = datasets.mixture(4000, 3, np.float64, n_components=6)
 

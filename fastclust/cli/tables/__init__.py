@@ -1,0 +1,1 @@
+"""Reading users' files, choosing features, and writing them back."""

@@ -1,0 +1,90 @@
+"""Linkage of dense rows, in linear memory."""
+
+import math
+
+import numpy as np
+
+from fastclust.backends import load_backend
+from fastclust.cluster.agglomerative.centroids import Centroids, new_centroids
+from fastclust.cluster.agglomerative.merges import CENTROID, MEDIAN, SINGLE, Ledger, in_order, new_ledger
+from fastclust.cluster.agglomerative.packed_centroids import line_up
+from fastclust.cluster.agglomerative.query_batches import new_index, search, tree_of
+from fastclust.cluster.agglomerative.reciprocal_neighbors import merge_in_rounds
+from fastclust.cluster.agglomerative.sequential import follow_queue
+from fastclust.cluster.agglomerative.spanning_tree import span_centroids
+from fastclust.kernels.deciding_distance import SMALLEST_SQUARE
+from fastclust.kernels.shuffle import random_word
+from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.table import directions
+from fastclust.neighbors.kd_tree import Tree
+from fastclust.runtime import checks
+from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.plans import ROOT, SQUARE
+
+
+def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
+    """The pairs and heights of all merges, in order. Equal rows merge first, and then count as one."""
+    X, metric = inputs.X, inputs.metric
+    checks.require_finite(X=X)
+    is_zero, exponent = np.zeros(len(X), bool), 0
+    if metric.on_directions:
+        X, is_zero = directions(X, load_backend("numba"))
+    elif metric.form in (ROOT, SQUARE):  # a power of two changes no digit, and keeps the squares in range
+        exponent = math.frexp(max(X.max(), -X.min()))[1]
+    X, firsts = np.add(X, 0.0, dtype=FLOAT64, order="C"), np.empty(len(X), np.intp)  # which turns -0 into 0
+    _find_firsts(X.view(np.uint64), np.full(2 << len(X).bit_length(), -1, np.int32), firsts)
+    is_repeat = firsts < np.arange(len(X))
+    rows = np.flatnonzero(~is_repeat)
+    np.ldexp(X, -exponent, out=X)
+    tree = tree_of(X.take(rows, axis=0) if len(rows) < len(X) else X)
+    rows = rows[tree.order]  # so that a leaf's rows are in cache together
+    sizes, X = np.bincount(firsts)[rows], X.take(rows, axis=0)
+    clusters = new_centroids(X, sizes, is_zero[rows].astype(FLOAT64), method)
+
+    pairs, values = in_order(_merge_all(clusters, tree, sizes), method)
+    if metric.form in (ROOT, SQUARE) and values.min(initial=1) < SMALLEST_SQUARE:
+        checks.explain_failure(X=inputs.X)
+    with np.errstate(over="ignore"):
+        heights = np.ldexp(metric.report(values), exponent * (2 if metric.form == SQUARE else 1))
+    if exponent and not ((heights > 1e-307) & (heights < np.inf)).all():
+        checks.explain_failure(X=inputs.X)
+    repeats = np.stack([firsts[is_repeat], np.flatnonzero(is_repeat)], axis=1)
+    return np.concatenate([repeats, rows[pairs]]), np.concatenate([np.zeros(len(repeats)), heights])
+
+
+def _merge_all(clusters: Centroids, tree: Tree, sizes: Array) -> Ledger:
+    slots = np.arange(len(sizes))
+    index = new_index(tree, slots)
+    if clusters.method == SINGLE:
+        return span_centroids(clusters, index)
+    ledger = new_ledger(sizes)
+    if clusters.method in (CENTROID, MEDIAN):
+        nearest, values = np.empty_like(slots), np.full(len(slots), np.inf)
+        search(clusters, index, slots.astype(np.int32), slots, nearest[:, None], values[:, None])
+        follow_queue(line_up(clusters, slots), ledger, nearest, values)
+    else:
+        merge_in_rounds(clusters, index, ledger)
+    return ledger
+
+
+@kernel
+def _find_firsts(words: Array, table: Array, firsts: Array) -> None:
+    """The first row that equals each, by a hash table."""
+    mask = table.shape[0] - 1
+    for i in range(words.shape[0]):
+        key = np.uint64(0)
+        for feature in range(words.shape[1]):
+            key += random_word(words[i, feature], feature)
+        at = np.int64(key) & mask
+        while table[at] >= 0 and _differ(words, i, table[at]):
+            at = at + 1 & mask
+        firsts[i] = table[at] = i if table[at] < 0 else table[at]
+
+
+@helper
+def _differ(words: Array, i: int, j: int) -> bool:
+    feature = 0
+    while feature < words.shape[1] and words[i, feature] == words[j, feature]:
+        feature += 1
+    return feature < words.shape[1]

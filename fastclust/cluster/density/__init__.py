@@ -1,0 +1,1 @@
+"""Density-ratio clustering. Start reading at `ratio.py`."""

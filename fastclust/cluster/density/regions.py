@@ -1,0 +1,101 @@
+"""Connected regions of high score: in the data, and in shuffles of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from fastclust.cluster.agglomerative.merges import find_root
+from fastclust.cluster.density.neighborhoods import Links, Neighborhoods, link
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import kernel
+from fastclust.runtime.threads import map_items
+
+GROWING_REACH = 1.3
+_QUANTILES = 0.8, 0.9, 0.95, 0.98, 0.99, 0.997, 0.999
+_N_PROBES = 3
+_LARGEST_BY_CHANCE = 5  # times the links of a row
+_SAFETY = 3  # times the mean of chance's heaviest region
+
+
+class Regions(NamedTuple):
+    """The `rows` that reach a threshold, the region of each, and each region's total score above it."""
+
+    rows: Array
+    labels: Array
+    masses: Array
+
+
+def find_regions(
+    near: Neighborhoods, is_data: Array, scores: Array, threshold: float, n_links: int
+) -> Regions:
+    """Connect the data that reach `threshold`, by links no longer than the longest of either end."""
+    rows = np.flatnonzero(is_data & (scores >= threshold))
+    links, _ = link(near, rows, is_data, n_links)
+    places = np.full(len(is_data) + 1, -1, np.int32)  # among `rows`; the last stands for a missing link
+    places[rows] = np.arange(len(rows))
+    labels = np.arange(len(rows))
+    _connect(places[links.targets], links.lengths, links.longest, labels)
+    return Regions(rows, labels, np.bincount(labels, scores[rows] - threshold))
+
+
+@kernel
+def _connect(targets: Array, lengths: Array, longest: Array, parents: Array) -> None:
+    """Unite the ends of mutual links, and turn `parents` into labels, in order of first row."""
+    for row in range(targets.shape[0]):
+        for rank in range(targets.shape[1]):
+            target = targets[row, rank]
+            if target >= 0 and lengths[row, rank] <= longest[target]:
+                first, second = find_root(parents, row), find_root(parents, int(target))
+                parents[max(first, second)] = min(first, second)
+    n_labels = 0
+    for row in range(parents.shape[0]):  # a parent comes before its child, and so has its label by then
+        is_root = parents[row] == row
+        parents[row] = n_labels if is_root else parents[parents[row]]
+        n_labels += is_root
+
+
+def calibrate(near: Neighborhoods, shuffles: Array, scores: Array, n_links: int) -> tuple[float, float]:
+    """A threshold, and a mass that chance's regions stay below, from shuffled marks and their scores.
+
+    The threshold is the lowest at which those regions are small. Below it they run together, as in
+    percolation, and would outweigh real clusters.
+    """
+
+    def by_chance(shuffle: int) -> Regions:
+        return find_regions(near, shuffles[shuffle], scores[shuffle], threshold, n_links)
+
+    for threshold in np.quantile(scores[shuffles], _QUANTILES):  # noqa: B007, as `by_chance` reads it
+        probes = map_items(by_chance, range(_N_PROBES))
+        if (
+            np.mean([np.bincount(one.labels).max(initial=0) for one in probes])
+            <= _LARGEST_BY_CHANCE * n_links
+        ):
+            break
+    trials = probes + map_items(by_chance, range(_N_PROBES, len(shuffles)))
+    heaviest = np.mean([one.masses.max(initial=0) for one in trials])
+    # On tiny inputs that mean is near 0 and says little of the tail, so add the mass of one perfect row.
+    return float(threshold), float(_SAFETY * heaviest + 1 - threshold)
+
+
+def grow(labels: Array, links: Links, may_join: Array) -> Array:
+    """Give each row that `may_join` the label of the nearest labelled one, by a chain of such rows."""
+    seeds = np.flatnonzero(may_join & (labels >= 0))
+    if not len(seeds):
+        return np.full_like(labels, -1)
+    is_open = (may_join & (labels < 0))[:, None] & in_reach(links, links.longest)
+    # Squared lengths favour many short steps over one across a gap.
+    graph = _graph(links.targets, links.lengths.astype(float) ** 2, is_open).T
+    _, _, sources = dijkstra(graph, indices=seeds, min_only=True, return_predecessors=True)
+    return np.where(sources >= 0, labels[sources.clip(0)], -1)
+
+
+def in_reach(links: Links, longest: Array) -> Array:
+    """Whether each link is short by the standard of its target, given the `longest` link of every row."""
+    return links.lengths <= GROWING_REACH * longest[links.targets]
+
+
+def _graph(targets: Array, weights: Array, is_edge: Array) -> csr_array:
+    starts = np.concatenate([[0], is_edge.sum(axis=1).cumsum()]).astype(np.int32)
+    return csr_array((weights[is_edge].astype(float), targets[is_edge], starts), shape=(len(targets),) * 2)

@@ -1,0 +1,1 @@
+"""Top-down clustering. Start reading at `divisive.py`."""

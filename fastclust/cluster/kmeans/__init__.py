@@ -1,0 +1,1 @@
+"""k-means. Start reading at `fit.py`."""

@@ -1,0 +1,89 @@
+"""Mini-batches: their running sums, and their search.
+
+The sums only steer, so plain float64 in a fixed order will do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.float32_screen import Centers, Span, new_workspace, pack, search_floats
+from fastclust.kernels.int8_screen import copy_labels, prefetch_rows
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import kernel
+from fastclust.simd.access import load_octet, prefetch_row, scratch, store, store_octet
+from fastclust.simd.target import LANES, OCTET, ROWS
+from fastclust.simd.vector import to_float64
+
+
+class Batch(NamedTuple):
+    """Some rows, their labels (-1 for none), and their weights."""
+
+    rows: Array
+    labels: Array
+    weights: Array
+
+
+class RunningSums(NamedTuple):
+    """Per cluster."""
+
+    sums: Array  # (n_clusters, padded(n_features))
+    masses: Array
+    counts: Array
+    means: Array
+
+
+@kernel
+def add_batch(X: Array, batch: Batch, factor: float, running: RunningSums, first: int, last: int) -> None:
+    """Add `factor` times the rows of clusters `first` to `last`; a negative one removes them."""
+    n_features, mine, n_mine = X.shape[1], scratch(np.intp, batch.rows.shape[0] + 1), 0
+    for position in range(batch.rows.shape[0]):
+        mine[n_mine] = position
+        n_mine += (first <= batch.labels[position]) & (batch.labels[position] < last)
+    for entry in range(n_mine):
+        prefetch_row(X, batch.rows[mine[min(entry + 4, n_mine - 1)]])
+        i, cluster, weight = (
+            batch.rows[mine[entry]],
+            batch.labels[mine[entry]],
+            factor * batch.weights[mine[entry]],
+        )
+        feature = 0
+        while feature < n_features:
+            values = to_float64(load_octet(X, (i, feature), n_features - feature))
+            store(
+                running.sums,
+                (cluster, feature),
+                load_octet(running.sums, (cluster, feature)) + values * weight,
+            )
+            feature += OCTET
+        running.masses[cluster] += weight
+        running.counts[cluster] += 1 if factor > 0 else -1
+
+
+@kernel
+def update_means(running: RunningSums, first: int, last: int) -> None:
+    """A cluster with no rows keeps its mean."""
+    n_features = running.means.shape[1]
+    for cluster in range(first, last):
+        if running.counts[cluster] > 0 and running.masses[cluster] > 0:
+            for feature in range(0, n_features, OCTET):
+                mean = load_octet(running.sums, (cluster, feature)) * (1 / running.masses[cluster])
+                store_octet(running.means, (cluster, feature), mean, n_features - feature)
+
+
+@kernel
+def label_nearby(
+    X: Array, batch: Batch, offsets: Array, centers: Centers, neighbours: Array, first: int, last: int
+) -> None:
+    """Relabel rows among the neighbours of their clusters.
+
+    Cluster c has the batch's ``offsets[c]:offsets[c + 1]``.
+    """
+    work, size = new_workspace(centers), neighbours.shape[1] - ROWS
+    for cluster in range(first, last):
+        for start in range(offsets[cluster], offsets[cluster + 1], LANES):
+            span = Span(X, batch.rows, start, min(start + LANES, offsets[cluster + 1]))
+            pack(span, centers.frame, work.square, work.panels, 0)
+            prefetch_rows(X, batch.rows, span.stop, batch.rows.shape[0])
+            search_floats(span, work.panels, 0, centers, neighbours[cluster], size, work.bounds, work)
+            copy_labels(work, span, batch.labels)

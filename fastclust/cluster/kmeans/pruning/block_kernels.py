@@ -1,0 +1,224 @@
+"""Relabelling with one bound for each centre and each *block* of nearby rows.
+
+A block's *margin* to a centre is a lower bound, over its rows that are labelled otherwise, on how much
+farther that centre is than the row's own. Margins erode by how far the two centres move. A block whose
+margins all hold is skipped. Otherwise its panels are searched, but only against the centres whose margin
+is gone and those that its rows have now, its *residents*. Pruning thus goes by whole rows of the tile,
+and never branches on a single distance.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.error_bounds import DOWN, UP
+from fastclust.kernels.float32_screen import (
+    NEVER,
+    Centers,
+    Panels,
+    Span,
+    Workspace,
+    new_workspace,
+    pack,
+    search_floats,
+)
+from fastclust.kernels.int8_codes import CodedCenters, Codes, encode
+from fastclust.kernels.int8_screen import bytes_pay, new_sieve, prefetch_rows, search_bytes
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel
+from fastclust.simd.access import load, load_octet, row_minima, scratch, store
+from fastclust.simd.panels import padded
+from fastclust.simd.target import LANES, OCTET
+from fastclust.simd.vector import (
+    bits,
+    first_lanes,
+    greatest,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    square_root,
+    where,
+)
+
+
+class Blocks(NamedTuple):
+    """Rows in sorted order, and what is known of them. Margins are square roots of screen units."""
+
+    order: Array
+    labels: Array  # in that order, padded to whole panels
+    n_panels: int  # in a block
+    margins: Array  # float32, (n_blocks, padded(n_centers))
+    residents: Array  # int64, (n_blocks, words): a bit for each centre
+    panels: Panels  # as many of the first panels as memory allows
+    codes: Codes
+    by_pairs: bool  # else what the bytes leave is searched as a shortlist
+
+
+@kernel
+def keep_panels(
+    X: Array, centers: Centers, blocks: Blocks, coded: CodedCenters | None, first: int, last: int
+) -> None:
+    """Pack panels `first` to `last` for good."""
+    work = new_workspace(centers)
+    for panel in range(first, last):
+        span = Span(X, blocks.order, panel * LANES, min((panel + 1) * LANES, X.shape[0]))
+        prefetch_rows(X, blocks.order, span.stop, X.shape[0])
+        pack(span, centers.frame, work.square, work.panels, 0)
+        store(blocks.panels.norms, (panel, 0), load(work.panels.norms, (0, 0)))
+        for feature in range(X.shape[1]):
+            store(blocks.panels.values, (panel, feature, 0), load(work.panels.values, (0, feature, 0)))
+        if coded is not None:
+            encode(work.panels, 0, blocks.codes, panel)
+
+
+@kernel
+def relabel_blocks(
+    X: Array,
+    centers: Centers,
+    coded: CodedCenters | None,
+    leeway: float,
+    drifts: Array,
+    blocks: Blocks,
+    labels: Array,
+    first: int,
+    last: int,
+    moves: Array,
+) -> tuple[int, int]:
+    """Update blocks `first` to `last`. Returns how many rows moved, and the tile rows that it took."""
+    (n_rows, n_features), n_centers, work = X.shape, centers.exact.shape[0], new_workspace(centers)
+    if coded is not None:
+        sieve = new_sieve(centers)
+    candidates, gaps = scratch(np.int32, n_centers + LANES), scratch(np.float32, padded(n_centers), LANES)
+    n_moves = n_searched = 0
+    for block in range(first, last):
+        n_candidates = _erode(blocks, block, drifts, n_centers, candidates)
+        if n_candidates == 0:
+            continue
+        start, stop = block * blocks.n_panels * LANES, min((block + 1) * blocks.n_panels * LANES, n_rows)
+        reaches, moves_before = splat(np.float32(0)), n_moves
+        for top in range(start, stop, LANES):
+            span = Span(X, blocks.order, top, min(top + LANES, n_rows))
+            panels, panel = blocks.panels, top // LANES
+            is_kept = panel < panels.norms.shape[0]
+            if not is_kept:
+                panels, panel = work.panels, 0
+                pack(span, centers.frame, work.square, panels, panel)
+                prefetch_rows(X, blocks.order, span.stop, n_rows)
+            searched = False
+            if coded is not None and bytes_pay(sieve, n_candidates, n_features, leeway):
+                if not is_kept:
+                    encode(panels, panel, sieve.codes, panel)
+                codes, searched, by_pairs = blocks.codes if is_kept else sieve.codes, True, blocks.by_pairs
+                search_bytes(
+                    span,
+                    panels,
+                    codes,
+                    panel,
+                    centers,
+                    coded,
+                    candidates,
+                    n_candidates,
+                    work,
+                    sieve,
+                    by_pairs,
+                )
+            if not searched:
+                search_floats(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
+            _narrow_gaps(work, candidates, n_candidates, gaps, top == start)
+            reaches, n_searched = maximum(reaches, load(work.reaches, 0)), n_searched + n_candidates
+            n_moves = _record_moves(work, span, blocks, block, labels, moves, n_moves)
+        _renew_margins(blocks, block, candidates, n_candidates, gaps, greatest(reaches), work.bounds)
+        if n_moves > moves_before:
+            _drop_former_residents(blocks, block, start, stop)
+    return n_moves, n_searched
+
+
+@helper
+def _erode(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates: Array) -> int:
+    """Allow for the centres' drift, then list and count the block's candidates: 0 if no margin is gone."""
+    own_drift = np.float32(0)
+    for word in range(blocks.residents.shape[1]):
+        residents = blocks.residents[block, word]
+        while residents:
+            own_drift = max(own_drift, drifts[64 * word + lowest_bit(residents)])
+            residents &= residents - 1
+    n_candidates = any_gone = 0
+    for word in range(blocks.residents.shape[1]):
+        gone = 0
+        for center in range(64 * word, min(64 * word + 64, n_centers), OCTET):
+            margins = load_octet(blocks.margins, (block, center)) * DOWN - (
+                load_octet(drifts, center) + own_drift
+            )
+            store(blocks.margins, (block, center), margins)
+            gone |= bits(~(margins > 0) & first_lanes(margins, n_centers - center)) << (center & 63)
+        listed, any_gone = gone | blocks.residents[block, word], any_gone | gone
+        while listed:
+            candidates[n_candidates], n_candidates = 64 * word + lowest_bit(listed), n_candidates + 1
+            listed &= listed - 1
+    store(candidates, n_candidates, splat(np.int32(n_centers)))
+    return n_candidates if any_gone else 0
+
+
+@helper
+def _narrow_gaps(work: Workspace, candidates: Array, n_candidates: int, gaps: Array, is_first: bool) -> None:
+    """Keep, by lane, the least excess of each candidate over a row's own centre."""
+    labels, reaches = load(work.labels, 0), load(work.reaches, 0)
+    for position in range(n_candidates):
+        gap = where(labels == candidates[position], NEVER, load(work.bounds, position * LANES) - reaches)
+        store(gaps, (position, 0), gap if is_first else minimum(gap, load(gaps, (position, 0))))
+
+
+@helper
+def _renew_margins(
+    blocks: Blocks, block: int, candidates: Array, n_candidates: int, gaps: Array, reach: float, spare: Array
+) -> None:
+    """A gap between squares makes the least margin at the greatest `reach`."""
+    for position in range(0, n_candidates, OCTET):
+        farther = square_root(maximum(row_minima(gaps, position) + reach, 0))
+        store(spare, position, farther * DOWN - math.sqrt(reach) * UP)
+    for position in range(n_candidates):
+        blocks.margins[block, candidates[position]] = spare[position]
+
+
+@helper
+def _record_moves(
+    work: Workspace, span: Span, blocks: Blocks, block: int, labels: Array, moves: Array, n_moves: int
+) -> int:
+    found = load(work.labels, 0)
+    moved = bits((found != load(blocks.labels, span.start)) & first_lanes(found, span.stop - span.start))
+    while moved:
+        position, label = span.start + lowest_bit(moved), work.labels[lowest_bit(moved)]
+        moves[n_moves, 0] = blocks.order[position]
+        moves[n_moves, 1], moves[n_moves, 2] = blocks.labels[position], label
+        labels[blocks.order[position]] = blocks.labels[position] = label
+        blocks.residents[block, label >> 6] |= 1 << (label & 63)
+        n_moves, moved = n_moves + 1, moved & moved - 1
+    return n_moves
+
+
+@helper
+def _drop_former_residents(blocks: Blocks, block: int, start: int, stop: int) -> None:
+    for word in range(blocks.residents.shape[1]):
+        residents = blocks.residents[block, word]
+        while residents:
+            center, lanes = 64 * word + lowest_bit(residents), 0
+            for top in range(start, stop, LANES):
+                lanes |= bits(load(blocks.labels, top) == center)
+            blocks.residents[block, word] ^= (residents & -residents) * (lanes == 0)
+            residents &= residents - 1
+
+
+@kernel
+def find_residents(blocks: Blocks, first: int, last: int) -> None:
+    """Note the labels of blocks `first` to `last`."""
+    size = blocks.n_panels * LANES
+    for block in range(first, last):
+        for top in range(block * size, min((block + 1) * size, blocks.order.shape[0]), LANES):
+            labels = load(blocks.labels, top)
+            unseen = bits(labels >= 0)
+            while unseen:
+                label = blocks.labels[top + lowest_bit(unseen)]
+                blocks.residents[block, label >> 6] |= 1 << (label & 63)
+                unseen &= ~bits(labels == label)

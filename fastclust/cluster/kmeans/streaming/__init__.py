@@ -1,0 +1,1 @@
+"""k-means on rows that are read a chunk at a time."""

@@ -1,0 +1,1 @@
+"""k-medoids. Start reading at `kmedoids.py`."""

@@ -1,1 +1,0 @@
-"""Clusters as the regions that hold more rows than random data would."""

@@ -1,0 +1,1 @@
+"""Verifying, timing and warming up an installation."""

@@ -1,0 +1,124 @@
+"""Cluster diameters on Dask. Three passes bound them; then workers compare the few rows that could decide."""
+
+import functools
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+
+from fastclust.backends import load_backend
+from fastclust.metrics.table import Metric, directions
+from fastclust.runtime import checks
+from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.integers import signed
+from fastclust.streams.base import Chunk, bad_value
+from fastclust.streams.dask import DaskStream, lazily
+
+_VALUES_PER_TASK = 2**22
+_SLACK = 1e-9
+
+Diameters = Callable[[Array, Array], Array]
+
+
+class _Best(NamedTuple):
+    """For each label that was seen, in order: its highest score, and the point that has it."""
+
+    labels: Array
+    scores: Array
+    points: Array
+
+
+class _Bounds(NamedTuple):
+    """Two rows are no farther apart than their radii about a point, so a row needs this radius to matter."""
+
+    labels: Array
+    centers: Array
+    least_radii: Array
+
+
+def spread_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) -> Array:
+    """`diameters` is `cluster_diameters` for arrays."""
+    stream, on_directions = DaskStream.of(X, labels, "labels"), metric.on_directions
+    found = stream.fold(functools.partial(_sum_chunk, on_directions), _add_sums)
+    if not len(found.labels):
+        return np.empty(0)
+    bounds = _Bounds(found.labels, found.points / found.scores[:, None], np.zeros(len(found.labels)))
+    if metric.sparse == "SQUARED":
+        outermost = stream.fold(functools.partial(_farthest, on_directions, bounds), _keep_best)
+        sweep = functools.partial(_farthest, on_directions, bounds._replace(centers=outermost.points))
+        reached = stream.fold(sweep, _keep_best).scores
+        reached[~((reached > 1e-140) & (reached < 1e150))] = 0
+        bounds = bounds._replace(least_radii=reached * (1 - _SLACK) - outermost.scores)
+
+    candidates, count = stream.map(functools.partial(_candidates, on_directions, bounds)), lazily(_count)
+    sizes = np.array(dask.compute(*map(count, candidates)))
+    numbers = (sizes.cumsum() - sizes) * stream.n_features // _VALUES_PER_TASK
+    groups = [[candidates[at] for at in np.flatnonzero(numbers == number)] for number in np.unique(numbers)]
+    compare = lazily(functools.partial(_compare, diameters, bounds.labels))
+    pairs = combinations_with_replacement(groups, 2)
+    return np.max(dask.compute(*(compare(a if a is b else a + b) for a, b in pairs)), axis=0)
+
+
+def _members(chunk: Chunk, on_directions: bool) -> tuple[Array, Array, Array]:
+    """The rows that are not noise: their places in the chunk, their labels, and their float64 points."""
+    labels = signed(checks.as_labels(np.asarray(chunk.tags), len(chunk.rows)))
+    rows = np.flatnonzero(labels >= 0)
+    points = checks.read_only(chunk.rows[rows].astype(FLOAT64, order="C"))
+    return rows, labels[rows], directions(points, load_backend("numba")).rows if on_directions else points
+
+
+def _sum_chunk(on_directions: bool, chunk: Chunk) -> _Best:
+    if (row := chunk.first_bad_row()) is not None:
+        raise bad_value("X", row)
+    _, labels, points = _members(chunk, on_directions)
+    return _add_sums([_Best(labels, np.ones(len(labels)), points)])
+
+
+def _add_sums(parts: list[_Best]) -> _Best:
+    """Here a score is a count, and a point a sum."""
+    labels, counts, points = map(np.concatenate, zip(*parts, strict=True))
+    distinct, places = np.unique(labels, return_inverse=True)
+    sums = np.array([np.bincount(places, column) for column in points.T]).T
+    return _Best(distinct, np.bincount(places, counts), sums)
+
+
+def _radii(bounds: _Bounds, labels: Array, points: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.linalg.norm(points - bounds.centers[bounds.labels.searchsorted(labels)], axis=1)
+
+
+def _farthest(on_directions: bool, bounds: _Bounds, chunk: Chunk) -> _Best:
+    _, labels, points = _members(chunk, on_directions)
+    return _keep_best([_Best(labels, _radii(bounds, labels, points), points)])
+
+
+def _keep_best(parts: list[_Best]) -> _Best:
+    labels, scores, points = map(np.concatenate, zip(*parts, strict=True))
+    distinct, places = np.unique(labels, return_inverse=True)
+    highest, winners = np.full(len(distinct), -np.inf), np.zeros(len(distinct), np.intp)
+    np.fmax.at(highest, places, scores)
+    is_best = scores == highest[places]
+    winners[places[is_best]] = np.flatnonzero(is_best)
+    return _Best(distinct, highest, points[winners])
+
+
+def _candidates(on_directions: bool, bounds: _Bounds, chunk: Chunk) -> tuple[Array, Array]:
+    """Under cosine a zero row is outside the geometry, and is always one."""
+    rows, labels, points = _members(chunk, on_directions)
+    kept = ~(_radii(bounds, labels, points) < bounds.least_radii[bounds.labels.searchsorted(labels)])
+    if on_directions:
+        kept |= ~points.any(axis=1)
+    return chunk.rows[rows[kept]], labels[kept]
+
+
+def _count(candidates: tuple[Array, Array]) -> int:
+    return len(candidates[1])
+
+
+def _compare(diameters: Diameters, all_labels: Array, parts: list[tuple[Array, Array]]) -> Array:
+    rows, labels = map(np.concatenate, zip(*parts, strict=True))
+    widths = np.zeros(len(all_labels))
+    widths[all_labels.searchsorted(np.unique(labels))] = diameters(rows, labels)
+    return widths

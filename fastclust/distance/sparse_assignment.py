@@ -1,0 +1,32 @@
+"""Distances from sparse rows to dense centres."""
+
+import numpy as np
+
+from fastclust.kernels import sparse_screen as kernels
+from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.threads import map_ranges
+
+
+def directions(X: Csr) -> tuple[Csr, Array]:
+    """Rows of length 1, in float64, and which rows are zero."""
+    values, is_zero = np.empty(len(X.data), FLOAT64), np.empty(X.shape[0], bool)
+    kernels.unit_rows(X, values, is_zero)
+    return X._replace(data=read_only(values)), is_zero
+
+
+def nearest(X: Csr, centers: Array, limit: float) -> tuple[Array, Array]:
+    """Each row's nearest float64 centre, or -1 beyond the squared `limit`, and its squared distance."""
+    prepared, n_rows = kernels.sparse_centers(centers), X.shape[0]
+    labels, squared = np.empty(n_rows, np.int32), np.empty(n_rows)
+
+    def search(start: int, stop: int) -> None:
+        kernels.label_rows(X, prepared, start, stop, labels[start:stop])
+        kernels.measure_rows(X, prepared, False, start, labels[start:stop], squared[start:stop])
+
+    map_ranges(search, n_rows, 30 + len(X.data) / max(n_rows, 1) * (6 + len(centers) / 8))
+    if limit < np.inf:
+        for i in np.flatnonzero(np.abs(squared - limit) <= 1e-9 * limit).tolist():
+            kernels.measure_rows(X, prepared, True, i, labels[i : i + 1], deciding := np.empty(1))
+            squared[i] = min(squared[i], deciding[0])  # either may have been reported
+        labels[squared > limit] = -1
+    return labels, squared

@@ -1,0 +1,97 @@
+"""Items to be clustered many times over: around means where the metric has them, else around medoids."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from fastclust.cluster.kmeans.fit import kmeans
+from fastclust.cluster.kmeans.rows import NoDirections
+from fastclust.cluster.kmedoids.candidate_distances import take
+from fastclust.cluster.kmedoids.kmedoids import kmedoids
+from fastclust.distance.assignment import Assignment, assign
+from fastclust.evaluate.silhouette.distance_sources import checked_items
+from fastclust.metrics.table import MetricName
+from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr, explain_failure
+from fastclust.runtime.threads import map_items
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_MEAN_METRICS = ("euclidean", "sqeuclidean", "cosine")
+_MEDOID_SAMPLE, _MEDOID_SAMPLE_PER_CLUSTER = 2000, 20
+_MOST_WORK_SIDE_BY_SIDE = 10**8  # values x clusters; a longer fit on another thread would hold up Ctrl-C
+
+
+class Items:
+    """Some `rows` of checked data, or all of it. Centres are means, or the medoids' indices in the data."""
+
+    def __init__(self, X: Any, metric: MetricName) -> None:
+        inputs = checked_items(X, metric)
+        data = inputs.named["X"]
+        self.whole = self.data = data.to_scipy() if isinstance(data, Csr) else data
+        self.metric, self.entry = metric, inputs.metric
+        self.has_means, self.is_matrix = metric in _MEAN_METRICS, self.entry.items == "matrix"
+        self.rows: Array | range = range(inputs.shape[0])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def subset(self, rows: Array) -> Self:
+        """These of the items, which may repeat."""
+        part = copy.copy(self)
+        part.rows = rows if isinstance(self.rows, range) else self.rows[rows]
+        part.data = self.data[np.ix_(rows, rows)] if self.is_matrix else take(self.data, rows)
+        return part
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        """The rising indices of `size` random items, or of all if there are no more."""
+        return np.sort(rng.choice(len(self), min(size, len(self)), replace=False))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Self:
+        """At most `size` random items."""
+        return self if len(self) <= size else self.subset(self.draw(size, rng))
+
+    def resample(self, n_clusters: int, rng: np.random.Generator) -> Self:
+        """Items drawn with replacement: as many as there are, or as a fit would use."""
+        return self.subset(np.sort(rng.integers(len(self), size=self._n_fitted(n_clusters))))
+
+    def centers(self, n_clusters: int, rng: np.random.Generator) -> Array:
+        """Fit centres. Medoids take quadratic time, and so are fitted to a sample."""
+        if self.has_means:
+            try:
+                return kmeans(self.data, n_clusters, metric=str(self.metric), rng=rng).centers
+            except NoDirections:  # only zero rows were drawn
+                return np.zeros((1, self.data.shape[1]), self.data.dtype)
+        part = self.sample(self._n_fitted(n_clusters), rng)
+        return np.asarray(part.rows)[kmedoids(part.data, n_clusters, metric=self.metric, rng=rng).medoids]
+
+    def assign(self, centers: Array) -> Assignment:
+        """Each item's nearest centre, and what it adds to the loss."""
+        if self.is_matrix:
+            distances = self.whole[np.ix_(np.asarray(self.rows), centers)]
+            return Assignment(distances.argmin(axis=1).astype(INT32), distances.min(axis=1).astype(FLOAT64))
+        points = centers if self.has_means else take(self.whole, centers)
+        metric = "sqeuclidean" if self.metric == "euclidean" else self.metric
+        return assign(self.data, points, metric=metric, out=(np.empty(len(self), INT32), np.empty(len(self))))
+
+    def cluster(self, n_clusters: int, rng: np.random.Generator) -> tuple[Array, float]:
+        """The labels and the loss of a fit."""
+        if self.has_means:
+            fit = kmeans(self.data, n_clusters, metric=str(self.metric), rng=rng)
+            return fit.labels, fit.inertia
+        labels, losses = self.assign(self.centers(n_clusters, rng))
+        if losses.max() > np.finfo(FLOAT64).max / len(losses):  # their sum could overflow
+            explain_failure(X=losses)
+        return labels, float(losses.sum())
+
+    def map_fits(self, fit: Callable[[Task], Result], tasks: Sequence[Task], n_clusters: int) -> list[Result]:
+        """Small fits run side by side. Large ones run in turn, each on all threads."""
+        n_values = sum(map(len, self.data)) if isinstance(self.data, list) else self.data.size
+        work = n_values * (n_clusters + (10 if self.has_means else self._n_fitted(n_clusters)))
+        return map_items(fit, tasks) if work <= _MOST_WORK_SIDE_BY_SIDE else list(map(fit, tasks))
+
+    def _n_fitted(self, n_clusters: int) -> int:
+        most = max(_MEDOID_SAMPLE, _MEDOID_SAMPLE_PER_CLUSTER * n_clusters)
+        return len(self) if self.has_means else min(len(self), most)

@@ -1,0 +1,1 @@
+"""Silhouettes. Start reading at `scores.py`."""

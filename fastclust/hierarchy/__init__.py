@@ -1,1 +1,0 @@
-"""Agglomerative clustering: a tree that is built by merging, and its cuts."""

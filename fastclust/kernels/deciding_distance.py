@@ -1,0 +1,120 @@
+"""The float64 distances that decide every result. See docs/exactness.md."""
+
+import math
+
+import numpy as np
+
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.plans import HALF, ROOT
+from fastclust.simd.access import load_octet
+from fastclust.simd.target import OCTET
+from fastclust.simd.vector import Vector, minimum, square_root, to_float64, total
+
+EPSILON = 2.0**-52
+SMALLEST_SQUARE = 1e-290  # below this, underflow may have cost a squared distance its accuracy
+
+
+@subroutine
+def deciding_distance(X: Array, i: int, Y: Array, j: int) -> float:
+    """The squared differences of ``X[i]`` and ``Y[j]``, added in feature order."""
+    squared = 0.0
+    for feature in range(X.shape[1]):
+        difference = np.float64(X[i, feature]) - np.float64(Y[j, feature])
+        squared += difference * difference
+    return squared
+
+
+@helper
+def squared_distance(X: Array, i: int, Y: Array, j: int) -> float:
+    """The same sum in another fixed order, eight features at a time."""
+    return total(partial_sums(X, i, Y, j))
+
+
+@helper
+def partial_sums(X: Array, i: int, Y: Array, j: int) -> Vector:
+    """An octet whose `total` is the `squared_distance`."""
+    tail = (X.shape[1] - 1) & -OCTET
+    count = X.shape[1] - tail
+    differences = to_float64(load_octet(X, (i, tail), count)) - to_float64(load_octet(Y, (j, tail), count))
+    sums = differences * differences
+    feature = 0
+    while feature < tail:
+        differences = to_float64(load_octet(X, (i, feature))) - to_float64(load_octet(Y, (j, feature)))
+        sums += differences * differences
+        feature += OCTET
+    return sums
+
+
+@helper
+def too_close_to_call(first: float, second: float, n_features: int) -> bool:
+    """Whether the order of summation could change which of two squared distances is less."""
+    return abs(first - second) <= (n_features + 2) * 2 * EPSILON * first
+
+
+@subroutine
+def is_nearer(X: Array, i: int, Y: Array, j: int, squared: float, rival: int, rival_squared: float) -> bool:
+    """Whether ``Y[j]`` beats ``Y[rival]`` as the nearest to ``X[i]``, given both `squared_distance`s."""
+    if too_close_to_call(squared, rival_squared, X.shape[1]):
+        squared, rival_squared = deciding_distance(X, i, Y, j), deciding_distance(X, i, Y, rival)
+        if squared == rival_squared:
+            return j < rival
+    return squared < rival_squared
+
+
+@helper
+def in_form(squared: float, form: int) -> float:
+    """The distance that a metric reports for a squared Euclidean one."""
+    if form == ROOT:
+        return math.sqrt(squared)
+    return min(squared / 2, 2.0) if form == HALF and squared < math.inf else squared
+
+
+@helper
+def lanes_in_form(squared: Vector, form: int) -> Vector:
+    """`in_form` for a vector of finite values."""
+    if form == ROOT:
+        return square_root(squared)
+    return minimum(squared * 0.5, 2) if form == HALF else squared
+
+
+@subroutine
+def is_faithful(X: Array, i: int, Y: Array, j: int, squared: float, form: int, itemsize: int) -> bool:
+    """Whether a squared distance survived overflow and underflow, and fits a float of `itemsize` bytes."""
+    if form == HALF:  # cosine distances are promised only to within rounding
+        return squared < math.inf
+    if squared < SMALLEST_SQUARE:
+        n_different = 0
+        for feature in range(X.shape[1]):
+            n_different += X[i, feature] != Y[j, feature]
+        return n_different == 0
+    return squared < math.inf if itemsize == 8 else 1e-40 < in_form(squared, form) < 3.4e38
+
+
+@kernel
+def unit_rows(X: Array, out: Array, is_zero: Array) -> None:
+    """Divide each row by its length, in float64. Zero rows stay zero, and bad rows become NaN."""
+    for i in range(X.shape[0]):
+        is_zero[i] = normalize(X[i], out[i])
+
+
+@subroutine
+def normalize(row: Array, out: Array) -> bool:
+    """Write one row's direction, and return whether it has none."""
+    scale, squared = 1.0, _squared_length(row, 1.0)
+    if not 1e-200 < squared < 1e200:  # scaling by a power of two changes no digit
+        scale = 2.0**600 if squared < 1 else 2.0**-600
+        squared = _squared_length(row, scale)
+    length = math.sqrt(squared) if squared != 0 else 1.0
+    for feature in range(row.shape[0]):
+        out[feature] = row[feature] * scale / length
+    return squared == 0
+
+
+@helper
+def _squared_length(row: Array, scale: float) -> float:
+    squared = 0.0
+    for feature in range(row.shape[0]):
+        value = row[feature] * scale
+        squared += value * value
+    return squared

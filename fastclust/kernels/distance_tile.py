@@ -1,0 +1,110 @@
+"""A block of the distance matrix.
+
+Sums come from the tile, either as squared differences or as dot products of centred rows. An entry
+that may have cancelled, overflowed or underflowed is then measured again in float64.
+docs/exactness.md derives the test.
+"""
+
+from fastclust.kernels.deciding_distance import in_form, is_faithful, lanes_in_form, squared_distance
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.plans import MatrixPlan
+from fastclust.simd.access import load, scratch, store, transpose_square
+from fastclust.simd.panels import Frame, pack_panel, padded, shift_row
+from fastclust.simd.target import OCTET, PANEL_BYTES, ROWS
+from fastclust.simd.tile import difference_tile, dot_tile
+from fastclust.simd.vector import Vector, bits, lowest_bit, multiply_add
+
+_PANEL_CACHE_BYTES = 2**17
+
+
+@kernel
+def fill_block(
+    X: Array, Y: Array, plan: MatrixPlan, top: int, bottom: int, left: int, right: int, out: Array
+) -> bool:
+    """Write the distances of ``X[top:bottom]`` to ``Y[left:right]``, and return whether all are valid."""
+    n_features, width, lanes = X.shape[1], padded(X.shape[1]), PANEL_BYTES // X.itemsize
+    frame, n_rows = Frame(plan.origin, 1.0), bottom - top
+    rows, row_norms = scratch(X, n_rows + ROWS, width), scratch(X, n_rows + ROWS)
+    for row in range(n_rows + ROWS):
+        shift_row(X, min(top + row, bottom - 1), frame, rows, row)
+        row_norms[row] = planned_length(X, min(top + row, bottom - 1), plan)
+
+    n_panels = max(1, min(_PANEL_CACHE_BYTES // (width * PANEL_BYTES), (right - left) // lanes + 1))
+    panels, norms = scratch(X, n_panels, width, lanes), scratch(X, n_panels * lanes)
+    square, sums = scratch(X, OCTET, OCTET), scratch(X, n_panels * ROWS, lanes)
+    for start in range(left, right, n_panels * lanes):
+        n_packed = min(n_panels, (right - start + lanes - 1) // lanes)
+        for panel in range(n_packed):
+            pack_panel(Y, None, start + panel * lanes, right, frame, square, panels, panel)
+        for column in range(n_packed * lanes):
+            norms[column] = planned_length(Y, min(start + column, right - 1), plan)
+        for first in range(0, n_rows, ROWS):
+            for panel in range(n_packed):
+                if plan.by_products:
+                    dot_tile(panels, panel, rows, first, n_features, sums, panel * ROWS)
+                else:
+                    difference_tile(panels, panel, rows, first, n_features, sums, panel * ROWS)
+            for row in range(first, min(first + ROWS, n_rows)):
+                origin, lowest = _row_layout(top + row, Y.shape[0], plan.condensed)
+                for panel in range(n_packed):
+                    j, both_norms = start + panel * lanes, load(norms, panel * lanes) + row_norms[row]
+                    squared, trusted = from_sums(
+                        load(sums, (panel * ROWS + row - first, 0)), both_norms, plan
+                    )
+                    values, doubtful = lanes_in_form(squared, plan.form), bits(~trusted)
+                    if lowest <= j and j + lanes <= right:
+                        store(out, origin + j, values)
+                    else:
+                        store(sums, (panel * ROWS, 0), values)  # that row has been read
+                        for column in range(max(j, lowest), min(j + lanes, right)):
+                            out[origin + column] = sums[panel * ROWS, column - j]
+                    while doubtful:
+                        column = j + lowest_bit(doubtful)
+                        doubtful &= doubtful - 1
+                        if lowest <= column < right and not measure_into(
+                            X, top + row, Y, column, plan.form, out, origin
+                        ):
+                            return False
+    return True
+
+
+@subroutine
+def planned_length(X: Array, i: int, plan: MatrixPlan) -> float:
+    """Rows and columns get theirs from this one sum, which keeps the matrix symmetric."""
+    return squared_distance(X, i, plan.origin, 0) if plan.by_products else 0.0
+
+
+@helper
+def _row_layout(i: int, n_columns: int, condensed: bool) -> tuple[int, int]:
+    """Where row `i`'s column 0 would be in the flat output, and the first column that it really has."""
+    return (i * n_columns - (i + 1) * (i + 2) // 2, i + 1) if condensed else (i * n_columns, 0)
+
+
+@helper
+def from_sums(sums: Vector, norms: Vector, plan: MatrixPlan) -> tuple[Vector, Vector]:
+    """Squared distances, and which of them are certainly within tolerance."""
+    if not plan.by_products:
+        return sums, (sums > plan.floor) & (sums < plan.ceiling)
+    squared = multiply_add(sums, -2, norms)
+    return squared, (squared > multiply_add(norms, plan.cancellation, plan.floor)) & (squared < plan.ceiling)
+
+
+@subroutine
+def measure_into(X: Array, i: int, Y: Array, j: int, form: int, out: Array, origin: int) -> bool:
+    squared = squared_distance(X, i, Y, j)
+    out[origin + j] = in_form(squared, form)
+    return is_faithful(X, i, Y, j, squared, form, out.itemsize)
+
+
+@kernel
+def mirror_block(matrix: Array, top: int, bottom: int, left: int, right: int) -> None:
+    """Copy a block above the diagonal to its place below."""
+    for j in range(left, right, OCTET):
+        for i in range(top, bottom, OCTET):
+            if i + OCTET <= bottom and j + OCTET <= right:
+                transpose_square(matrix, (i, j), matrix, (j, i))
+            else:
+                for column in range(j, min(j + OCTET, right)):
+                    for row in range(i, min(i + OCTET, bottom)):
+                        matrix[column, row] = matrix[row, column]

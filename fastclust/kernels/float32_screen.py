@@ -1,0 +1,261 @@
+"""The nearest centre to each row, with one row per lane.
+
+A float32 tile gives a lower bound on half of every squared distance. The centre with the least bound has
+won if the runner-up's bound is out of reach of the error. Only if not are distances measured exactly.
+docs/exactness.md derives the bound.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.deciding_distance import is_nearer, squared_distance
+from fastclust.kernels.error_bounds import OVERFLOW, UNDERFLOW, UP, float32_error
+from fastclust.kernels.frames import screen_units
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
+from fastclust.runtime.threads import map_ranges
+from fastclust.simd.access import load, scratch, store
+from fastclust.simd.panels import Frame, pack_panel, pick, shift_row
+from fastclust.simd.target import LANES, OCTET, ROWS
+from fastclust.simd.tile import subtract_products
+from fastclust.simd.vector import (
+    Vector,
+    bits,
+    count_bits,
+    first_lanes,
+    lowest_bit,
+    maximum,
+    minimum,
+    reinterpret,
+    splat,
+    where,
+)
+
+NEVER = 3e38  # the bound of the stand-in centre that fills a ragged tile
+_QUAD = 4  # centres in a tile; ranking takes the registers of the other two
+RUN = 128  # a bound's lowest bits carry its position within a run of this many centres
+_OFFSETS = np.arange(RUN, dtype=np.int32)  # broadcast from memory, which costs no arithmetic
+
+
+class Centers(NamedTuple):
+    """Centres as the search needs them. The last shifted row is the stand-in."""
+
+    exact: Array  # float64, (n_centers, n_features)
+    shifted: Array  # float32, (n_centers + 1, padded(n_features))
+    half_norms: Array  # float32, lowered by the screen's error
+    everyone: Array  # int32: every centre's number, then ROWS stand-ins
+    frame: Frame
+
+
+class Span(NamedTuple):
+    """The rows in one panel: ``X[order[start:stop]]``, where None orders every row."""
+
+    X: Array
+    order: Array | None
+    start: int
+    stop: int
+
+
+class Panels(NamedTuple):
+    """Rows in the frame, one to a lane."""
+
+    values: Array  # float32, (n_panels, padded(n_features), LANES)
+    norms: Array  # squared lengths, (n_panels, LANES)
+
+
+class Ranking(NamedTuple):
+    """Each lane's two least bounds, as keys."""
+
+    best: Vector
+    second: Vector
+    run: Vector  # where the run that holds the best begins
+    looseness: Vector  # how far a bound may be below the float32 screen's
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch arrays, and what the last search found for each lane, in screen units."""
+
+    square: Array
+    panels: Panels
+    bounds: Array  # a lower bound on each candidate, by position in the list
+    labels: Array
+    reaches: Array  # an upper bound on the nearest centre
+    runners_up: Array  # a lower bound on every other, whose lowest bits hint at which it is
+    measured: Array  # float64: squared distances to the labelled centres, where they were needed
+    rivals: Array  # centres that could beat those, each with a mask of the lanes
+
+
+def centers_of(exact: Array, frame: Frame) -> Centers:
+    """Prepare float64 centres for searching."""
+    n_centers, width = len(exact), frame.origin.shape[1]
+    shifted, half_norms = np.empty((n_centers + 1, width), np.float32), np.empty(n_centers + 1, np.float32)
+    everyone = np.minimum(np.arange(n_centers + ROWS, dtype=np.int32), n_centers)
+    centers = Centers(exact, shifted, half_norms, everyone, frame)
+    map_ranges(functools.partial(shift_centers, centers), n_centers + 1, 5 + width / 4)
+    return centers
+
+
+@kernel
+def shift_centers(centers: Centers, first: int, last: int) -> None:
+    """Bring the screen's copy up to date with ``centers.exact``."""
+    for center in range(first, last):
+        shift_center(centers, center)
+
+
+@subroutine
+def shift_center(centers: Centers, center: int) -> None:
+    is_real, norm = center < centers.exact.shape[0], math.inf
+    if is_real:
+        norm = shift_row(centers.exact, center, centers.frame, centers.shifted, center)
+    if norm < OVERFLOW:
+        centers.half_norms[center] = norm / 2 * (1 - float32_error(centers.exact.shape[1])) - UNDERFLOW
+    else:  # a centre too large to screen is always a candidate
+        centers.half_norms[center] = -NEVER if is_real else NEVER
+        for feature in range(centers.shifted.shape[1]):
+            centers.shifted[center, feature] = 0
+
+
+@allocator
+def new_workspace(centers: Centers) -> Workspace:
+    n_centers, width = centers.shifted.shape
+    return Workspace(
+        scratch(np.float32, OCTET, OCTET),
+        Panels(scratch(np.float32, 1, width, LANES), scratch(np.float32, 1, LANES)),
+        scratch(np.float32, (n_centers + ROWS) * LANES),
+        scratch(np.int32, LANES),
+        scratch(np.float32, LANES),
+        scratch(np.float32, LANES),
+        scratch(np.float64, LANES),
+        scratch(np.int64, n_centers + ROWS, 2),
+    )
+
+
+@subroutine
+def pack(span: Span, frame: Frame, square: Array, panels: Panels, panel: int) -> None:
+    """Make a span of rows one of the `panels`."""
+    store(
+        panels.norms,
+        (panel, 0),
+        pack_panel(span.X, span.order, span.start, span.stop, frame, square, panels.values, panel),
+    )
+
+
+@subroutine
+def search_floats(
+    span: Span,
+    panels: Panels,
+    panel: int,
+    centers: Centers,
+    candidates: Array,
+    n_candidates: int,
+    bounds: Array,
+    work: Workspace,
+) -> None:
+    """Find each lane's nearest among the `candidates`, which are followed by stand-ins, and fill `bounds`.
+
+    Bounds are ranked as integers, which is faster. That reverses the order of negative ones, but a
+    negative runner-up forces a recheck anyway.
+    """
+    n_features, norms = span.X.shape[1], load(panels.norms, (panel, 0))
+    half_norms = norms * ((1 - np.float32(float32_error(n_features))) / 2)
+    best = second = reinterpret(splat(np.float32(NEVER)))
+    best_run, run = splat(np.int32(0)), 0
+    while run < n_candidates:
+        previous, first, stop = best, run, min(run + RUN, n_candidates)
+        while first < stop:
+            starts = (
+                half_norms + centers.half_norms[candidates[first]],
+                half_norms + centers.half_norms[candidates[first + 1]],
+                half_norms + centers.half_norms[candidates[first + 2]],
+                half_norms + centers.half_norms[candidates[first + 3]],
+            )
+            quad = subtract_products(
+                starts, panels.values, panel, centers.shifted, (candidates, first), n_features
+            )
+            best, second = rank(best, second, quad[0], first, bounds)
+            best, second = rank(best, second, quad[1], first + 1, bounds)
+            best, second = rank(best, second, quad[2], first + 2, bounds)
+            best, second = rank(best, second, quad[3], first + 3, bounds)
+            first += _QUAD
+        best_run, run = where(best < previous, run, best_run), stop
+    ranking = Ranking(best, second, best_run, splat(np.float32(0)))
+    decide(span, norms, ranking, centers, candidates, n_candidates, bounds, work)
+
+
+@helper
+def decide(
+    span: Span,
+    norms: Vector,
+    ranking: Ranking,
+    centers: Centers,
+    candidates: Array,
+    n_candidates: int,
+    bounds: Array,
+    work: Workspace,
+) -> int:
+    """Put each lane's nearest in `work`, and return how many pairs had to be measured."""
+    error = np.float32(float32_error(span.X.shape[1]))
+    reaches = abs(reinterpret(ranking.best)) * (1 + RUN * 2.0**-22) + ranking.looseness
+    reaches = (reaches + norms * (3 * error) + 4 * UNDERFLOW) * (1 + 10 * error)
+    reaches = where((norms < OVERFLOW) & (splat(error) < 0.1), reaches, math.inf)
+    runners_up = reinterpret(maximum(ranking.second, RUN) - RUN)  # a whole run lower, whatever its low bits
+    store(work.labels, 0, position_of(ranking, n_candidates))
+    store(work.reaches, 0, reaches)
+    store(work.runners_up, 0, runners_up)
+    for lane in range(LANES):
+        work.labels[lane] = candidates[work.labels[lane]]
+    doubtful = bits(~(reaches < runners_up) & first_lanes(reaches, span.stop - span.start))
+    return _recheck(span, doubtful, centers, candidates, n_candidates, bounds, work) if doubtful else 0
+
+
+@helper
+def position_of(ranking: Ranking, n_candidates: int) -> Vector:
+    """Where each lane's best is in the list. A stand-in's position becomes the last real one."""
+    return minimum(ranking.run + (ranking.best & RUN - 1), n_candidates - 1)
+
+
+@helper
+def rank(best: Vector, second: Vector, bound: Vector, position: int, bounds: Array) -> tuple[Vector, Vector]:
+    """Store bounds, and rank their *keys*: integers whose lowest bits are their position in its run."""
+    store(bounds, position * LANES, bound)
+    key = reinterpret(bound) & -RUN | _OFFSETS[position & RUN - 1]
+    return minimum(best, key), minimum(second, maximum(best, key))
+
+
+@subroutine
+def _recheck(
+    span: Span,
+    lanes: int,
+    centers: Centers,
+    candidates: Array,
+    n_candidates: int,
+    bounds: Array,
+    work: Workspace,
+) -> int:
+    """For a mask of lanes, measure every candidate that the screen could not rule out, and count those."""
+    X, waiting, n_measured = span.X, lanes, count_bits(lanes)
+    while waiting:
+        lane, waiting = lowest_bit(waiting), waiting & waiting - 1
+        i = pick(span.order, span.start + lane)
+        work.measured[lane] = least = squared_distance(X, i, centers.exact, work.labels[lane])
+        work.runners_up[lane] = 0
+        if work.reaches[lane] < math.inf:
+            work.reaches[lane] = least * screen_units(centers.frame) * UP + UNDERFLOW
+        lanes ^= int(least != least) << lane  # nothing is nearest to NaN
+    reaches, leaders, n_listed = load(work.reaches, 0), load(work.labels, 0), 0
+    for position in range(n_candidates):
+        rivals = ~(load(bounds, position * LANES) > reaches) & (leaders != candidates[position])
+        work.rivals[n_listed, 0], work.rivals[n_listed, 1] = candidates[position], lanes & bits(rivals)
+        n_listed += lanes & bits(rivals) != 0
+    for entry in range(n_listed):
+        center, waiting = work.rivals[entry, 0], work.rivals[entry, 1]
+        while waiting:
+            lane, waiting, n_measured = lowest_bit(waiting), waiting & waiting - 1, n_measured + 1
+            i = pick(span.order, span.start + lane)
+            squared = squared_distance(X, i, centers.exact, center)
+            if is_nearer(X, i, centers.exact, center, squared, work.labels[lane], work.measured[lane]):
+                work.labels[lane], work.measured[lane] = center, squared
+    return n_measured

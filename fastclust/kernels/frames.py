@@ -1,0 +1,61 @@
+"""Choosing the frame in which a screen sees the rows: an origin near them, and a scale near their spread."""
+
+import math
+
+import numpy as np
+
+from fastclust.kernels.deciding_distance import squared_distance
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel
+from fastclust.simd.access import scratch
+from fastclust.simd.panels import Frame, padded
+
+_FRAME_SAMPLE = 256
+
+
+@kernel
+def find_frame(X: Array, origin: Array) -> float:
+    """Fill `origin` with the mean of a sample of rows, less outliers, and return a scale to match."""
+    n_features, step = X.shape[1], 1 + X.shape[0] // _FRAME_SAMPLE
+    sums, limit, spread = scratch(np.float64, n_features), math.inf, 0.0
+    for feature in range(origin.shape[1]):
+        origin[0, feature] = X[0, feature] if feature < n_features else 0.0
+    for _ in range(3):  # each round drops the rows that were far from the last round's mean
+        count, spread = 0, 0.0
+        for feature in range(n_features):
+            sums[feature] = 0.0
+        for i in range(0, X.shape[0], step):
+            squared = squared_distance(X, i, origin, 0)
+            if squared <= limit:
+                count, spread = count + 1, spread + squared
+                for feature in range(n_features):
+                    sums[feature] += X[i, feature] - origin[0, feature]
+        for feature in range(n_features):
+            origin[0, feature] += sums[feature] / max(count, 1)
+        spread /= max(count, 1)
+        limit = 2 * spread
+    return scale_for(spread)
+
+
+def frame_of(X: Array, dtype: np.dtype) -> Frame:
+    """A frame, for rows of `dtype`, in which most rows of `X` have a length near 1."""
+    origin = np.empty((1, padded(X.shape[1])), dtype)
+    return Frame(origin, find_frame(X, origin))
+
+
+@helper
+def scale_for(squared_length: float) -> float:
+    """What brings a length near 1, unless it is so extreme that float64 is no longer accurate."""
+    scale = 1.0
+    if 1e-250 < squared_length < 1e250:
+        while squared_length * scale * scale > 16:
+            scale /= 4
+        while squared_length * scale * scale < 1:
+            scale *= 4
+    return scale
+
+
+@helper
+def screen_units(frame: Frame) -> float:
+    """What turns a squared distance into what screens bound: half of it, in the frame."""
+    return frame.scale * frame.scale / 2

@@ -1,0 +1,170 @@
+"""A call's one or two collections of items, checked for its metric."""
+
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+
+from fastclust.backends import Backend, load_backend
+from fastclust.metrics.blocks import SMALLEST_SQUARE, Space, has_tiny_values
+from fastclust.metrics.identifiers import are_rounded_as_floats, as_exact_matrix, as_ranks
+from fastclust.metrics.precomputed import as_distances
+from fastclust.metrics.table import ARC, Metric, MetricName, find_metric
+from fastclust.runtime import checks, items
+from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Csr, read_only
+from fastclust.runtime.plans import ROOT, SQUARE
+from fastclust.runtime.settings import backend_name
+
+
+class Inputs:
+    """`X` and `Y` are arrays, `Csr`s or lists of strings. With one collection, `Y` is `X`.
+
+    If they are `screened`, they are dense rows for the screens: under haversine, points on the unit sphere.
+    Anything else is measured by a `space`.
+    """
+
+    def __init__(self, metric: MetricName, backend: str | None, **given: Any) -> None:
+        self.metric = entry = find_metric(metric)
+        self.named = dict(zip(given, _checked(entry, given), strict=True))
+        sides, names = list(self.named.values()), list(given)
+        is_wide = entry.items != "strings" and any(side.dtype.itemsize == 8 for side in sides)
+        self.dtype = FLOAT64 if is_wide else FLOAT32
+        if entry.items != "strings":
+            checks.require_same_features(sides[0], sides[-1], names[-1])
+        is_dense = all(isinstance(side, np.ndarray) for side in sides)
+        self.screened = (
+            is_dense and entry.items in ("rows", "coordinates") and not (entry.dense or entry.function)
+        )
+        self.backend_name = backend_name(backend) if self.screened else "numba"
+        if backend is not None and backend_name(backend) != self.backend_name:
+            raise ValueError(
+                f"backend {backend!r} covers only dense euclidean, sqeuclidean, cosine and haversine"
+            )
+        if entry.items not in ("strings", "matrix") and (not self.screened or entry.form == ARC):
+            checks.require_finite(**self.named)
+        if entry.form == ARC:
+            sides = [_on_sphere(side, name) for name, side in self.named.items()]
+        self.X, self.Y = sides[0], sides[-1]
+
+    @property
+    def backend(self) -> Backend:
+        return load_backend(self.backend_name)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the distance matrix."""
+        return self.X.shape if self.metric.items == "matrix" else (_count(self.X), _count(self.Y))
+
+    @property
+    def arrays(self) -> list[Array]:
+        """The memory that an output must keep clear of."""
+        return [
+            side.data if isinstance(side, Csr) else side
+            for side in self.named.values()
+            if not isinstance(side, list)
+        ]
+
+    def require_items(self, name: str) -> None:
+        """Refuse an empty collection."""
+        if not _count(self.named[name]):
+            raise ValueError(f"{name} is empty")
+
+    def require_no_underflow(self, rows: Array, columns: Array, values: Array) -> None:
+        """Refuse pairs of unequal dense rows whose squared distance was too small to compute."""
+        if self.screened and self.metric.form in (ROOT, SQUARE):
+            rows, columns = (
+                np.broadcast_to(side, values.shape)[values < SMALLEST_SQUARE] for side in (rows, columns)
+            )
+            if (
+                len(rows)
+                and any(map(has_tiny_values, self.arrays))
+                and (self.X[rows] != self.Y[columns]).any()
+            ):
+                checks.explain_failure(**self.named)
+
+    def subset(self, rows: Array) -> Self:
+        """Some of `X`, against themselves."""
+        part = object.__new__(type(self))
+        vars(part).update(vars(self))
+        if isinstance(self.X, list):
+            part.X = [self.X[row] for row in rows.tolist()]
+        elif isinstance(self.X, Csr):
+            part.X = as_exact_matrix(self.X.to_scipy()[rows], "X", allow_empty=True)
+        else:
+            part.X = read_only(self.X[np.ix_(rows, rows) if self.metric.items == "matrix" else rows])
+        part.Y = part.X
+        return part
+
+    def space(self, dtype: np.dtype = FLOAT64) -> Space:
+        """Prepare for blocks of distances, in `dtype` if that is quicker. This is what imports numba."""
+        entry, X, Y = self.metric, self.X, self.Y
+        if entry.items == "strings":
+            return import_module("fastclust.metrics.strings").Edits(X, Y)
+        if entry.items == "matrix" or entry.function:
+            given = import_module("fastclust.metrics.user_supplied")
+            return given.UserFunction(entry.function, X, Y) if entry.function else given.Precomputed(X)
+        if are_rounded_as_floats(X, Y):
+            X, Y = as_ranks(X, Y)
+        if isinstance(X, Csr) or isinstance(Y, Csr):
+            kind = getattr(import_module("fastclust.metrics.sparse_kernels"), str(entry.sparse))
+            sides = (side if isinstance(side, Csr) else checks.as_csr(side, "X") for side in (X, Y))
+            return import_module("fastclust.metrics.sparse").Overlaps(kind, *sides, entry.on_directions)
+        return getattr(import_module("fastclust.metrics.dense"), str(entry.dense))(X, Y, dtype)
+
+    def store(self, values: Array, out: Array) -> Array:
+        """Write the distances that deciding `values` stand for, unless they do not fit the dtype of `out`."""
+        distances = self.metric.report(values)
+        narrowing = out.itemsize == 4 and not self.metric.on_directions and self.metric.form != ARC
+        if narrowing and (distances.max(initial=0) > 3.4e38 or ((distances < 1e-40) & (distances > 0)).any()):
+            raise ValueError("the distances overflow or underflow float32: rescale the data, or use float64")
+        out[...] = distances
+        return out
+
+
+def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
+    if metric.items == "strings":
+        return [items.as_strings(data, name) for name, data in given.items()]
+    if metric.items == "sets" and any(map(items.holds_sets, given.values())):
+        return items.sets_as_matrices(**given)
+    if metric.items == "matrix" and len(given) > 1:
+        raise ValueError(
+            f"with metric='precomputed', X holds the distances, so there can be no {list(given)[1]}"
+        )
+    if metric.items == "matrix":
+        return [_as_square(*given.values())]
+    as_items = checks.as_matrix if metric.sparse else checks.as_rows
+    if metric.takes_identifiers:
+        as_items = as_exact_matrix
+    return [
+        data if metric.takes_bits and _are_bits(data) else as_items(data, name, allow_empty=True)
+        for name, data in given.items()
+    ]
+
+
+def _as_square(data: Any) -> Array:
+    matrix = checks.as_numbers(data, "X")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"with metric='precomputed', X must be square, got shape {matrix.shape}")
+    return as_distances(matrix)
+
+
+def _are_bits(data: Any) -> bool:
+    return type(data) is np.ndarray and data.dtype == bool and data.ndim == 2 and data.size > 0
+
+
+def _count(collection: Any) -> int:
+    return collection.shape[0] if isinstance(collection, Csr) else len(collection)
+
+
+def _on_sphere(X: Array, name: str) -> Array:
+    if X.shape[1] != 2:
+        raise ValueError(
+            f"under haversine {name} must have two columns, latitude and longitude, not {X.shape[1]}"
+        )
+    if len(beyond := np.flatnonzero(np.abs(X[:, 0]) > np.pi / 2 + 1e-6)):
+        raise ValueError(
+            f"under haversine {name} must be in radians, latitude first, but row {beyond[0]} is past the pole"
+        )
+    points = np.empty((len(X), 3))
+    import_module("fastclust.metrics.haversine").place_on_sphere(X.astype(FLOAT64), points)
+    return read_only(points)

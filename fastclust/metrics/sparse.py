@@ -1,0 +1,109 @@
+"""Sparse rows and sets."""
+
+import numpy as np
+
+from fastclust.kernels.sparse_screen import unit_rows
+from fastclust.metrics.blocks import SMALLEST_SQUARE, Space, has_tiny_values
+from fastclust.metrics.sparse_kernels import (
+    HAMMING,
+    MANHATTAN,
+    SQUARED,
+    fill_from_overlaps,
+    merged_sums,
+    row_sizes,
+)
+from fastclust.runtime import checks
+from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+
+
+class Overlaps(Space):
+    """Only pairs that share a feature take more than a subtraction."""
+
+    least_height = 1
+
+    def __init__(self, kind: int, X: Csr, Y: Csr, on_directions: bool = False) -> None:
+        self.kind, self.on_directions = kind, on_directions
+        self.divisor = X.shape[1] if kind == HAMMING else 1
+        self.n_rows, self.n_columns = X.shape[0], Y.shape[0]
+        if (
+            X.shape[1] > len(X.data) + len(Y.data) + 1
+        ):  # the index need not have a list for each unused feature
+            used = np.union1d(X.indices, Y.indices)
+            X, Y = (
+                side._replace(
+                    indices=read_only(used.searchsorted(side.indices).astype(np.int32)),
+                    shape=(side.shape[0], len(used) + 1),
+                )
+                for side in (X, Y)
+            )
+        (self.X, self.row_sizes), (self.Y, self.column_sizes) = self._prepare(X), self._prepare(Y)
+        transposed = self.Y.to_scipy().T.tocsr()
+        self.index = Csr(
+            transposed.data,
+            transposed.indices,
+            transposed.indptr.astype(np.int64),
+            (X.shape[1], self.n_columns),
+        )
+        n_shared = np.diff(self.index.indptr)[X.indices].sum(dtype=FLOAT64)
+        self.pair_cost = 2 + 1.5 * n_shared / max(self.n_rows * self.n_columns, 1)
+        self.has_zero_directions = on_directions and not (self.row_sizes.all() and self.column_sizes.all())
+        largest = max(self.row_sizes.max(initial=0), self.column_sizes.max(initial=0))
+        self.refuses_underflow = (
+            kind == SQUARED and not on_directions and any(map(has_tiny_values, (X.data, Y.data)))
+        )
+        self.sizes_overflow = largest >= 1e300  # the distances may not, if the rows share their large values
+        if self.sizes_overflow:
+            self.pair_cost = 20 + 5 * (
+                len(X.data) / max(self.n_rows, 1) + len(Y.data) / max(self.n_columns, 1)
+            )
+        elif kind <= MANHATTAN:
+            longest = np.diff(X.indptr) + np.diff(Y.indptr).max(initial=0) + 4
+            self.errors = longest * 2.0**-50 * (self.row_sizes + self.column_sizes.max(initial=0))
+
+    def _prepare(self, X: Csr) -> tuple[Csr, Array]:
+        values, sizes = X.data.astype(FLOAT64), np.empty(X.shape[0])
+        if self.on_directions:
+            unit_rows(X, values, np.empty(X.shape[0], bool))
+        X = X._replace(data=read_only(values))
+        row_sizes(self.kind, X, sizes)
+        return X, sizes
+
+    def fill(self, top: int, left: int, out: Array) -> None:
+        if self.sizes_overflow:
+            rows, columns = np.indices(out.shape).reshape(2, -1)
+            values = self.measure(top + rows, left + columns)
+            if not values.max(initial=0) <= np.finfo(out.dtype).max:
+                checks.explain_failure(X=self.X)
+            out[:] = values.reshape(out.shape)
+        else:
+            self._fill_from_overlaps(top, left, out)
+        if self.refuses_underflow:
+            rows, columns = np.nonzero(out < SMALLEST_SQUARE)
+            merged_sums(HAMMING, self.X, top + rows, self.Y, left + columns, n_unequal := np.empty(len(rows)))
+            if n_unequal.any():
+                checks.explain_failure(X=self.X)
+
+    def _fill_from_overlaps(self, top: int, left: int, out: Array) -> None:
+        fill_from_overlaps(
+            self.kind,
+            self.X,
+            self.row_sizes,
+            self.Y,
+            self.index,
+            self.column_sizes,
+            self.divisor,
+            top,
+            left,
+            out,
+        )
+        if self.has_zero_directions:
+            zero_rows = self.row_sizes[top : top + len(out)] == 0
+            zero_columns = self.column_sizes[left : left + out.shape[1]] == 0
+            out[zero_rows], out[:, zero_columns] = 2 * ~zero_columns, 2 * ~zero_rows[:, None]
+
+    def measure(self, rows: Array, columns: Array) -> Array:
+        values = np.empty(len(rows))
+        merged_sums(self.kind, self.X, rows, self.Y, columns, values)
+        if self.has_zero_directions:
+            values[(self.row_sizes[rows] == 0) != (self.column_sizes[columns] == 0)] = 2
+        return values

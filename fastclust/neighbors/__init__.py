@@ -1,0 +1,1 @@
+"""Exact nearest neighbours, and pairs within a radius."""

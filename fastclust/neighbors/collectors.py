@@ -1,0 +1,210 @@
+"""Where searches put what they find: each row's nearest few, or every pair within a limit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.kernels.deciding_distance import deciding_distance
+from fastclust.neighbors.candidate_sort import (
+    Rows,
+    Shortlist,
+    new_shortlist,
+    precedes,
+    settle_close_calls,
+    sort_nearest,
+)
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.simd.access import load_octet
+from fastclust.simd.target import OCTET
+from fastclust.simd.vector import bits, first_lanes, lowest_bit, to_float64
+
+ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)
+PAIRS_AT_ONCE = 2**22  # that one call of a kernel lists or sorts, so that Ctrl-C gets through
+_NOBODY = np.iinfo(np.intp).max
+_MOST_IN_A_LIST = 24  # a heap this small is kept as a sorted list, which mispredicts less
+
+
+class Found(NamedTuple):
+    """With k columns, a heap for each row, farthest first. With none, a list of pairs."""
+
+    indices: Array  # (n_rows, k)
+    distances: Array
+    pairs: Array  # (room, 2)
+    values: Array
+    n_pairs: Array  # in one item; it goes on counting when there is no room
+    limit: float
+    admits: int
+
+
+def room_for(n_pairs: int) -> tuple[Array, Array, Array]:
+    """An empty list of pairs."""
+    return np.empty((n_pairs, 2), np.intp), np.empty(n_pairs), np.zeros(1, np.intp)
+
+
+def new_ranking(n_rows: int, k: int, admits: int) -> Found:
+    """Room for each row's `k` nearest. Whatever searches a row starts its heap."""
+    return Found(np.empty((n_rows, k), np.intp), np.empty((n_rows, k)), *room_for(0), np.inf, admits)
+
+
+@helper
+def ceiling(found: Found, i: int) -> float:
+    """The farthest that a candidate for row `i` can be."""
+    return found.distances[i, 0] if found.indices.shape[1] else found.limit
+
+
+@helper
+def is_admitted(found: Found, i: int, j: int) -> bool:
+    return (found.admits == ALL_PAIRS) | (j > i) | ((found.admits == OTHER_ROWS) & (j < i))
+
+
+@helper
+def offer(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
+    """Keep a candidate if it is admitted, and near enough."""
+    if not is_admitted(found, i, j):
+        return
+    if found.indices.shape[1]:
+        if precedes(rows, i, j, distance, found.indices[i, 0], found.distances[i, 0]):
+            _replace_top(found, rows, i, j, distance)
+    elif distance <= found.limit:
+        at = found.n_pairs[0]
+        if at < found.values.shape[0]:
+            found.pairs[at, 0], found.pairs[at, 1], found.values[at] = i, j, distance
+        found.n_pairs[0] = at + 1
+
+
+@subroutine
+def _replace_top(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
+    indices, distances, size, at = found.indices, found.distances, found.indices.shape[1], 0
+    stride = 1 if size <= _MOST_IN_A_LIST else 2
+    while stride * at + 1 < size:
+        child = stride * at + 1
+        if stride == 2 and child + 1 < size:
+            left, right = indices[i, child], indices[i, child + 1]
+            child += precedes(rows, i, left, distances[i, child], right, distances[i, child + 1])
+        if not precedes(rows, i, j, distance, indices[i, child], distances[i, child]):
+            break
+        indices[i, at], distances[i, at], at = indices[i, child], distances[i, child], child
+    indices[i, at], distances[i, at] = j, distance
+
+
+@helper
+def start_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist, count: int) -> None:
+    """Make a row's heap from the nearest of k or more admitted candidates."""
+    k = found.indices.shape[1]
+    sort_nearest(shortlist, 0, count, k)
+    settle_close_calls(shortlist, rows, i, k)
+    for at in range(k):
+        found.indices[i, k - 1 - at] = shortlist.indices[at]
+        found.distances[i, k - 1 - at] = shortlist.distances[at]
+    for at in range(k, count):  # which may yet win a close call
+        offer(found, rows, i, shortlist.indices[at], shortlist.distances[at])
+
+
+@helper
+def sort_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist) -> None:
+    """Put a row's finds in order, nearest first."""
+    k, indices, distances = found.indices.shape[1], shortlist.indices, shortlist.distances
+    for at in range(k):
+        indices[at], distances[at] = found.indices[i, k - 1 - at], found.distances[i, k - 1 - at]
+    for at in range(1, k if k > _MOST_IN_A_LIST else 0):
+        if precedes(rows, i, indices[at], distances[at], indices[at - 1], distances[at - 1]):
+            sort_nearest(shortlist, 0, k, k)
+            settle_close_calls(shortlist, rows, i, k)
+            break
+    keep_sorted(found, i, shortlist)
+
+
+@helper
+def keep_sorted(found: Found, i: int, shortlist: Shortlist) -> None:
+    """Make the front of a sorted shortlist the result for row `i`."""
+    for at in range(found.indices.shape[1]):
+        found.indices[i, at], found.distances[i, at] = shortlist.indices[at], shortlist.distances[at]
+
+
+def sort_pairs(i: Array, j: Array, values: Array, n_items: int) -> None:
+    """Put pairs in order of `i` and then `j`."""
+    spare = np.empty_like(j), np.empty_like(i), np.empty_like(values)
+    _sort_by_first(j, i, values, n_items, *spare)
+    _sort_by_first(spare[1], spare[0], spare[2], n_items, i, j, values)
+
+
+def _sort_by_first(
+    first: Array,
+    second: Array,
+    values: Array,
+    n_items: int,
+    to_first: Array,
+    to_second: Array,
+    to_values: Array,
+) -> None:
+    """A stable counting sort, in steps between which Ctrl-C gets through."""
+    steps = [slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(first), PAIRS_AT_ONCE)]
+    starts = np.zeros(n_items + 1, np.intp)
+    for step in steps:
+        _count(first[step], starts[1:])
+    starts.cumsum(out=starts)
+    for step in steps:
+        _name_runs(starts, step.start, to_first[step])
+        if len(steps) > 1:  # else the first scatter would fault in every page at once
+            to_second[step], to_values[step] = 0, 0
+    for step in steps:
+        _scatter(first[step], second[step], values[step], starts, to_second, to_values)
+
+
+@kernel
+def _count(items: Array, counts: Array) -> None:
+    for pair in range(items.shape[0]):
+        counts[items[pair]] += 1
+
+
+@kernel
+def _name_runs(starts: Array, offset: int, out: Array) -> None:
+    """For the places from `offset` on, write the item whose run holds each."""
+    for item in range(starts.shape[0] - 1):
+        for place in range(max(starts[item] - offset, 0), min(starts[item + 1] - offset, out.shape[0])):
+            out[place] = item
+
+
+@kernel
+def _scatter(
+    first: Array, second: Array, values: Array, starts: Array, to_second: Array, to_values: Array
+) -> None:
+    for pair in range(first.shape[0]):
+        place = starts[first[pair]]
+        to_second[place], to_values[place], starts[first[pair]] = second[pair], values[pair], place + 1
+
+
+@kernel
+def rank_directly(X: Array, Y: Array, skips_own: bool, indices: Array, distances: Array) -> None:
+    """Each row's nearest, by insertion: for so few rows that preparing any search would take longer."""
+    k = indices.shape[1]
+    for i in range(X.shape[0]):
+        count = 0
+        for j in range(Y.shape[0]):
+            distance = deciding_distance(X, i, Y, j)
+            if (skips_own and j == i) or (count == k and distance >= distances[i, k - 1]):
+                continue
+            count = min(count + 1, k)
+            at = count - 1
+            while at and distance < distances[i, at - 1]:
+                indices[i, at], distances[i, at], at = indices[i, at - 1], distances[i, at - 1], at - 1
+            indices[i, at], distances[i, at] = j, distance
+
+
+@kernel
+def collect_block(block: Array, top: int, left: int, found: Found) -> None:
+    """Offer every entry of a block of exact distances that holds all of its rows' candidates."""
+    shortlist = new_shortlist(found.indices.shape[1])
+    for row in range(block.shape[0]):
+        for at in range(found.indices.shape[1]):
+            found.indices[top + row, at], found.distances[top + row, at] = _NOBODY, np.inf
+        highest = ceiling(found, top + row)
+        for column in range(0, block.shape[1], OCTET):
+            values = to_float64(load_octet(block, (row, column), block.shape[1] - column))
+            lanes = bits((values <= highest) & first_lanes(values, block.shape[1] - column))
+            while lanes:
+                at = column + lowest_bit(lanes)
+                offer(found, None, top + row, left + at, block[row, at])
+                lanes, highest = lanes & lanes - 1, ceiling(found, top + row)
+        sort_heap(found, None, top + row, shortlist)

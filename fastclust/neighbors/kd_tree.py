@@ -1,0 +1,104 @@
+"""A balanced k-d tree, whose leaves can be measured a vector at a time.
+
+Node n has the children 2n and 2n + 1, and the root is 1. A box's distance is summed in feature order too,
+and rounding is monotone, so it never exceeds the deciding distance of a point inside.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.runtime.checks import Array
+from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.threads import map_ranges
+from fastclust.simd.access import load_octet
+from fastclust.simd.target import OCTET
+from fastclust.simd.vector import first_lanes, greatest, least, maximum, minimum, where, zero_octet
+
+
+class Tree(NamedTuple):
+    """Points by feature, in an order in which every node's are consecutive."""
+
+    points: Array  # float64, (n_features, n_points + 2 * OCTET)
+    order: Array
+    spans: Array  # (n_nodes, 3): start, stop, and the lowest row number
+    boxes: Array  # (n_nodes, n_features, 2)
+
+
+def build_tree(X: Array, leaf_size: int) -> Tree:
+    """Split each node at the median of its widest feature, a level at a time."""
+    n_rows, n_features = X.shape
+    depth = ((n_rows - 1) // leaf_size).bit_length()
+    points = np.zeros((n_features, n_rows + 2 * OCTET))
+    points[:, :n_rows] = X.T
+    tree = Tree(
+        points, np.arange(n_rows), np.empty((2 << depth, 3), np.intp), np.empty((2 << depth, n_features, 2))
+    )
+    tree.spans[1, :2] = 0, n_rows
+    for level in range(depth + 1):
+        map_ranges(
+            functools.partial(_split_nodes, tree, level), 1 << level, (n_rows >> level) * (5 + 3 * n_features)
+        )
+    return tree
+
+
+@kernel
+def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
+    points, spans = tree.points, tree.spans
+    for node in range((1 << level) + first, (1 << level) + last):
+        start, stop, widest, width = spans[node, 0], spans[node, 1], 0, -1.0
+        for feature in range(points.shape[0]):
+            lows = highs = zero_octet() + points[feature, start]
+            for at in range(start, stop, OCTET):
+                values = load_octet(points, (feature, at))
+                values = where(first_lanes(values, stop - at), values, points[feature, start])
+                lows, highs = minimum(lows, values), maximum(highs, values)
+            low, high = least(lows), greatest(highs)
+            tree.boxes[node, feature, 0], tree.boxes[node, feature, 1] = low, high
+            if high - low > width:
+                widest, width = feature, high - low
+        lowest = tree.order[start]
+        for at in range(start, stop):
+            lowest = min(lowest, tree.order[at])
+        spans[node, 2] = lowest
+        if 2 * node < spans.shape[0]:
+            middle = (start + stop) // 2
+            _select(tree, widest, start, middle, stop, node)
+            spans[2 * node, 0], spans[2 * node, 1] = start, middle
+            spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, stop
+
+
+@helper
+def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: int) -> None:
+    """Quickselect without branches.
+
+    Equal values are sent to each side in turn, so duplicates cost nothing extra.
+    """
+    points, order = tree.points, tree.order
+    while stop - start > 1:
+        seed = (seed * 6364136223846793005 + 1442695040888963407) & 2**62 - 1
+        a = points[feature, start + (seed >> 20) % (stop - start)]
+        b, c = points[feature, (start + stop) // 2], points[feature, stop - 1]
+        pivot, split = max(min(a, b), min(max(a, b), c)), start
+        for at in range(start, stop):
+            value, ties_go_left = points[feature, at], at + (seed >> 40) & 1 == 0
+            goes_left = (value < pivot) | ((value == pivot) & ties_go_left)
+            for axis in range(points.shape[0]):
+                points[axis, at], points[axis, split] = points[axis, split], points[axis, at]
+            order[at], order[split] = order[split], order[at]
+            split += goes_left
+        if split == middle:
+            return
+        start, stop = (split, stop) if split < middle else (start, split)
+
+
+@helper
+def box_distance(X: Array, i: int, tree: Tree, node: int) -> float:
+    """The squared distance from ``X[i]`` to a node's box."""
+    squared, feature = 0.0, 0
+    while feature < X.shape[1]:
+        low, high, value = tree.boxes[node, feature, 0], tree.boxes[node, feature, 1], X[i, feature]
+        gap = max(max(low - value, value - high), 0.0)
+        squared, feature = squared + gap * gap, feature + 1
+    return squared

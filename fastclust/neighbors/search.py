@@ -1,0 +1,280 @@
+"""Exact neighbours, without a distance matrix: by a tree, by the screens, or by strips of any other space."""
+
+import bisect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust.backends import load_backend
+from fastclust.kernels.deciding_distance import SMALLEST_SQUARE
+from fastclust.kernels.float32_screen import centers_of
+from fastclust.kernels.frames import frame_of
+from fastclust.kernels.int8_screen import screens_for
+from fastclust.kernels.sorting import order_by_position
+from fastclust.metrics import strips as blocks
+from fastclust.metrics.blocks import Space
+from fastclust.metrics.dense import DirectionsAndZeros
+from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.table import MetricName, directions
+from fastclust.neighbors.collectors import (
+    ALL_PAIRS,
+    LATER_ROWS,
+    OTHER_ROWS,
+    PAIRS_AT_ONCE,
+    Found,
+    collect_block,
+    new_ranking,
+    rank_directly,
+    room_for,
+    sort_pairs,
+)
+from fastclust.neighbors.kd_tree import build_tree
+from fastclust.neighbors.screened_search import scan_rows
+from fastclust.neighbors.tree_search import search_tree
+from fastclust.runtime import checks
+from fastclust.runtime.checks import Array, read_only
+from fastclust.runtime.memory import available_bytes, require_memory
+from fastclust.runtime.threads import map_items, map_ranges
+
+_ROWS_AT_ONCE = 128  # whose panels stay in cache while the candidates stream by
+_DIRECT_WORK = 2**16  # pairs times features and neighbours, for which no search is worth preparing
+_BYTES_PER_PAIR = 56  # at the peak, while they are sorted
+_FIRST_SAMPLE = 512
+_FEWER_PAIRS = "lower the radius, or use nearest_neighbors, which keeps k for each item"
+
+
+class Neighbors(NamedTuple):
+    """For each row, its nearest first."""
+
+    indices: Array
+    distances: Array
+
+
+class Pairs(NamedTuple):
+    """Pairs with ``i < j``, in order of `i` and then `j`."""
+
+    i: Array
+    j: Array
+    distances: Array
+
+
+def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName = "euclidean") -> Neighbors:
+    """Find the `k` nearest items of `Y` to each item of `X`, exactly. Ties go to the lowest index.
+
+    Parameters
+    ----------
+    X : rows, sets or strings
+    Y : the same, optional
+        By default the other items of `X` are searched.
+    k : int
+    metric : str or compiled function
+
+    Returns
+    -------
+    indices, distances : arrays of shape (len(X), k)
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.nearest_neighbors(["cat", "dog", "cart"], metric="levenshtein").indices.ravel()
+    array([2, 0, 0])
+    """
+    inputs = Inputs(metric, None, X=X, **({} if Y is None else {"Y": Y}))
+    k, (n_rows, n_columns) = checks.as_count(k, "k"), inputs.shape
+    if k > (n_candidates := max(n_columns - (Y is None), 0)):
+        raise ValueError(f"k={k} is more than the {n_candidates} items there are to choose from")
+    require_memory(24 * n_rows * k, f"{k:,} neighbours of {n_rows:,} items", "pass X a slice at a time")
+    found = new_ranking(n_rows, k, OTHER_ROWS if Y is None else ALL_PAIRS)
+    indices, values = found.indices, found.distances
+    if n_rows:
+        _search(inputs, found, lambda task: task(found))
+    if n_rows and inputs.dtype == np.float64:  # only the first columns can hold values that underflowed
+        width = bisect.bisect(range(k), SMALLEST_SQUARE, key=lambda column: values[:, column].min())
+        inputs.require_no_underflow(np.arange(n_rows)[:, None], indices[:, :width], values[:, :width])
+    return Neighbors(indices, _distances(inputs, values))
+
+
+def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> Pairs:
+    """Find every pair of items that are no more than `radius` apart, exactly.
+
+    Parameters
+    ----------
+    X : rows, sets or strings
+    radius : float
+        A pair whose distance `nearest_neighbors`, `assign` or `diameter` reports as `radius` is within it.
+    metric : str or compiled function
+
+    Returns
+    -------
+    i, j, distances : arrays
+        With ``i < j``, in order of `i` and then `j`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.pairs_within([[0], [5], [1]], 2)
+    Pairs(i=array([0]), j=array([2]), distances=array([1.]))
+    """
+    inputs = Inputs(metric, None, X=X)
+    limit = inputs.metric.limit(checks.as_real(radius, "radius"), inputs.dtype)
+    _require_room_by_samples(inputs, limit)
+    i, j, values = _unsorted_pairs(inputs, limit)
+    if inputs.dtype == np.float64:
+        map_ranges(lambda a, b: inputs.require_no_underflow(i[a:b], j[a:b], values[a:b]), len(i), 1)
+    sort_pairs(i, j, values, inputs.shape[0])
+    return Pairs(i, j, _distances(inputs, values))
+
+
+def _require_room_by_samples(inputs: Inputs, limit: float) -> None:
+    """Refuse at once a radius for which a sample shows that the pairs are far too many to hold.
+
+    Samples grow until one decides, but stay small beside the search, which counts as it goes anyway.
+    """
+    n_items, size = inputs.shape[0], _FIRST_SAMPLE
+    while 32 * size <= n_items:
+        sample = inputs.subset(np.random.default_rng(0).choice(n_items, size, replace=False))
+        try:
+            count = len(_unsorted_pairs(sample, limit)[0])
+        except ValueError:  # the search of all the items says whether, and where, they are at fault
+            return
+        scale = (n_items / size) ** 2
+        if 4 * (count + 10) * scale * _BYTES_PER_PAIR < available_bytes():
+            return
+        n_bytes = count * scale * _BYTES_PER_PAIR
+        if count >= 1000 and n_bytes > 1.5 * available_bytes():  # beyond the error of such a sample
+            require_memory(n_bytes, f"about {count * scale:,.0f} pairs", _FEWER_PAIRS)
+        size *= 4
+
+
+def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
+    """The pairs ``i < j`` within the limit, and their deciding values."""
+    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, LATER_ROWS)
+    sizes, lists = [0], []
+
+    def gather(task: Callable[[Found], Any]) -> Any:
+        """Run a task, and again with more room if it found too many."""
+        needed = 2 * max(sizes[-4:]) + 2**16
+        while True:
+            found = Found(*template[:2], *room_for(needed), *template[-2:])
+            result = task(found)
+            total = sum(sizes) + (count := int(found.n_pairs[0]))
+            require_memory(_BYTES_PER_PAIR * total, f"over {total:,} pairs", _FEWER_PAIRS)
+            if count <= needed:
+                break
+            needed = count
+        sizes.append(count)
+        lists.append((found.pairs[:count].copy(), found.values[:count].copy()))
+        return result
+
+    names = _search(inputs, template, gather) if inputs.shape[0] else None
+    stop = sum(sizes)
+    i, j, values = np.empty(stop, np.intp), np.empty(stop, np.intp), np.empty(stop)
+    while lists:
+        pairs, part = lists.pop()
+        first, second = (pairs if names is None else names[pairs]).T
+        place, stop = slice(stop - len(part), stop), stop - len(part)
+        np.minimum(first, second, out=i[place])
+        np.maximum(first, second, out=j[place])
+        values[place] = part
+    return i, j, values
+
+
+def _distances(inputs: Inputs, values: Array) -> Array:
+    """The distances that deciding `values` stand for, in their place if the dtype is the same."""
+    out = values if inputs.dtype == values.dtype else np.empty(values.shape, inputs.dtype)
+    map_ranges(lambda a, b: inputs.store(values[a:b], out[a:b]), len(values), values[:1].size)
+    return out
+
+
+Runner = Callable[[Callable[[Found], Any]], Any]
+
+
+def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
+    """Give `run` tasks that between them search every row.
+
+    Returns the rows' true numbers, if they were reordered.
+    """
+    if not inputs.screened:
+        space, order = inputs.space(), None
+        if wanted.admits == LATER_ROWS and space.sizes is not None:
+            space = inputs.subset(order := space.sizes.argsort(kind="stable")).space()
+        _search_strips(space, wanted, run)
+        return order
+    X, Y = inputs.X, inputs.Y
+    if inputs.metric.on_directions:
+        checks.require_finite(**inputs.named)
+        rows = directions(X, load_backend("numba"))
+        columns = rows if Y is X else directions(Y, load_backend("numba"))
+        if rows.is_zero.any() or columns.is_zero.any():
+            _search_strips(DirectionsAndZeros(*rows, *columns), wanted, run)
+            return None
+        X, Y = rows.rows, columns.rows
+    elif not _have_safe_size([X] if Y is X else [X, Y]):
+        checks.explain_failure(**inputs.named)
+    (n_rows, n_features), k = X.shape, wanted.indices.shape[1]
+    if k and n_rows * len(Y) * (n_features + k) <= _DIRECT_WORK:
+        rank_directly(X, Y, wanted.admits == OTHER_ROWS, wanted.indices, wanted.distances)
+    elif n_rows >= 64 and n_features < 16 and len(Y) >= 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.3:
+        _search_tree(X, Y, wanted, run)
+    else:
+        _scan(X, Y, wanted, run)
+    return None
+
+
+def _have_safe_size(sides: list[Array]) -> bool:
+    """Whether all values are finite, and squares of the largest neither overflow nor underflow."""
+    sizes = [abs(float(extreme)) for side in sides for extreme in (side.min(), side.max())]
+    return all(size < 1e150 for size in sizes) and not 0 < max(sizes) <= 1e-130
+
+
+def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
+    k = wanted.indices.shape[1]
+    tree = build_tree(Y, leaf_size=min(64 + k, 128))
+    queries = tree.order if X is Y else order_by_position(X).astype(np.intp)
+    cost = 100 + 2 ** X.shape[1] * 40 + 25 * k
+
+    def search(rows: Array) -> Array:
+        """Returns the rows that are left, if the first of them had many pairs."""
+        return rows[run(lambda found: search_tree(X, rows, tree, found, PAIRS_AT_ONCE)) :]
+
+    left = map_ranges(lambda start, stop: search(queries[start:stop]), len(X), cost)
+    while left := [rows for rows in left if len(rows)]:
+        left = map_items(search, left)
+
+
+def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
+    Y = Y if Y.dtype == X.dtype else read_only(Y.astype(np.float64))
+    screens = screens_for(centers_of(Y, frame_of(Y, X.dtype)), len(X))
+
+    def scan(start: int, stop: int) -> None:
+        def task(found: Found) -> None:
+            for top in range(start, stop, _ROWS_AT_ONCE):
+                scan_rows(X, *screens, top, min(top + _ROWS_AT_ONCE, stop), found)
+
+        run(task)
+
+    cost = len(Y) * (0.15 + X.shape[1] / 120) + (25 + X.shape[1] / 4) * wanted.indices.shape[1]
+    map_ranges(scan, len(X), cost, multiple=64 if len(X) > 256 else 16)
+
+
+def _search_strips(space: Space, wanted: Found, run: Runner) -> None:
+    is_triangle, rank = wanted.admits == LATER_ROWS, wanted.indices.shape[1] - (wanted.admits == ALL_PAIRS)
+
+    def search(top: int, bottom: int) -> None:
+        left, right = top * is_triangle, space.n_columns
+        if is_triangle and space.sizes is not None:  # which ascend
+            right = int(
+                space.sizes.searchsorted(min(space.sizes[bottom - 1] + wanted.limit, 2**62) // 1, "right")
+            )
+        block = blocks.strip(space, top, bottom, left, right)
+        blocks.sharpen(
+            space,
+            block,
+            top,
+            left,
+            lambda: (0, wanted.limit if is_triangle else np.partition(block, rank)[:, rank]),
+        )
+        run(lambda found: collect_block(block, top, left, found))
+
+    blocks.map_strips(space, search)

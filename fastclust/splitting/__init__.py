@@ -1,1 +1,0 @@
-"""Divisive clustering: a tree that is built from the top, by splitting."""
