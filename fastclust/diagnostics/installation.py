@@ -30,10 +30,11 @@ def show_config() -> None:
     fastclust ...
     """
     from fastclust.backends import available_backends
-    from fastclust.kernels import frames, target
+    from fastclust.kernels import frames
     from fastclust.kernels import int8_codes as byte_screen
     from fastclust.runtime.cache import cache_folder
     from fastclust.runtime.settings import backend_name, thread_count
+    from fastclust.simd import target
 
     c_kernels = "not built"
     if "c" in available_backends():
