@@ -97,3 +97,18 @@ def start(X, k):
     rows = X[rng.choice(X.shape[0], k, replace=False)]
     rows = rows.toarray() if scipy.sparse.issparse(rows) else rows
     return (rows + 1e-3 * rows.std() * rng.standard_normal(rows.shape)).astype(X.dtype)
+
+
+def texts(n, length):
+    letters = np.random.default_rng(0).integers(97, 123, (n, length), np.uint32)
+    return letters.view(f"U{length}").ravel().tolist()
+
+
+#: Public data sets, each with the number of centres that it is timed at.
+REAL = [
+    (photograph, 64),
+    (birch1, 100),
+    (letter, 26),
+    (sift, 256),
+    (mnist, 100),
+]

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.contenders import CONTENDERS
+from bench.harness import CONTENDERS
 
 SUBJECTS = [
-    import_module(f"bench.{path.stem}")
-    for path in sorted(Path(__file__).parent.glob("*jobs.py"))
-    if path.name != Path(__file__).name
+    import_module(f"bench.{path.parent.name}.{path.stem}")
+    for path in sorted(Path(__file__).parent.glob("*/*jobs.py"))
+    if path.parent.name != "sweep"
 ]
 CASES = [case for subject in SUBJECTS for case in subject.CASES]
 CHECKS = {job: check for subject in SUBJECTS for job, check in subject.CHECKS.items()}

@@ -16,7 +16,7 @@ from sklearn import cluster, metrics, neighbors, preprocessing
 
 import fastclust as fc
 from bench import test_jobs  # noqa: F401, which registers the contenders
-from bench.contenders import CONTENDERS, fitted
+from bench.harness import CONTENDERS, fitted
 from bench.sweep.inputs import Shape, random_edges, rows, some_rows, strings, variations
 from fastclust.runtime.settings import thread_count
 

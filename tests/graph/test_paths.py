@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csgraph
 
 import fastclust as fc
-from bench import graph_data
+from bench.graph import data as graph_data
 from fastclust.graph import Digraph, Graph, components, distances, hops, shortest_path
 from fastclust.reference import graph as reference
 

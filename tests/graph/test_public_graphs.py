@@ -2,7 +2,7 @@ import networkx
 import numpy as np
 import pytest
 
-from bench import graph_data
+from bench.graph import data as graph_data
 from fastclust.graph import Digraph, components, shortest_path
 
 

@@ -7,7 +7,8 @@ import pytest
 from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import cdist
 
-from bench import datasets, graph_data
+from bench import datasets
+from bench.graph import data as graph_data
 from fastclust.graph import Digraph, Graph, tours
 from fastclust.graph.tours import tour
 

@@ -3,7 +3,7 @@
 The data and 39 sets of noise are scored alike, and the p-value is the data's rank among the 40. No one kind
 of noise stands for every single cluster: a box splits more cleanly than a Gaussian, and a long tail more
 cleanly than a box. So points must beat both uniform and unimodal noise, and get the larger p-value.
-`python -m bench.choice_calibration` measures the false alarms and the power.
+`python -m bench.evaluate.choose_k_calibration` measures the false alarms and the power.
 """
 
 from collections.abc import Callable

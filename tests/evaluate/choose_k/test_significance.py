@@ -9,7 +9,7 @@ from sklearn.isotonic import isotonic_regression
 
 import fastclust as fc
 from bench import datasets
-from bench.choice_calibration import NOISE, groups, rejection_rate, with_sentinel
+from bench.evaluate.choose_k_calibration import NOISE, groups, rejection_rate, with_sentinel
 from fastclust.evaluate.choose_k import significance as choice_significance
 from fastclust.evaluate.choose_k.overlap import mean_overlaps
 from fastclust.evaluate.choose_k.unimodal import unimodal_quantiles

@@ -12,8 +12,7 @@ import numpy as np
 
 import fastclust as fc
 from bench import datasets
-from bench.contenders import contender, need
-from bench.jobs import Case
+from bench.harness import Case, contender, need
 
 FOLDER = tempfile.TemporaryDirectory()
 PIECE, N_ITERATIONS = 10**6, 10

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
-from bench.contenders import contender, need
-from bench.jobs import Case
+from bench.harness import Case, contender, need
 
 ALPHA = 2.3
 

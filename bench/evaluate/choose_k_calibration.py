@@ -1,6 +1,7 @@
-"""False alarms and power of `choose_k`'s test for clusters: ``python -m bench.choice_calibration``.
+"""False alarms and power of `choose_k`'s test for clusters.
 
-It prints the table of docs/choosing-k.md. Only the test is run, since the scores do not affect the verdict.
+``python -m bench.evaluate.choose_k_calibration`` prints the tables of docs/choosing-k.md.
+Only the test is run, since the scores do not affect the verdict.
 """
 
 import argparse

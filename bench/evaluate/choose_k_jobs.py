@@ -9,8 +9,7 @@ from sklearn.metrics import silhouette_score
 
 import fastclust as fc
 from bench import datasets
-from bench.contenders import contender
-from bench.jobs import Case
+from bench.harness import Case, contender
 
 N_RUNS, SAMPLE = 50, 5000
 

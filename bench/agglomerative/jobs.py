@@ -9,9 +9,8 @@ from sklearn.metrics import pairwise_distances
 
 import fastclust as fc
 from bench import datasets
-from bench.contenders import contender, need
 from bench.datasets import mixture, noise
-from bench.jobs import Case, synthetic
+from bench.harness import Case, contender, need, synthetic
 
 GOALS = {"single": 2, "ward": 5, "average": 3, "complete": 3}
 MOST_ROWS_FOR_A_MATRIX = 20_000

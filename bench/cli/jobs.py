@@ -8,9 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from bench.contenders import contender
 from bench.datasets import mixture
-from bench.jobs import Case
+from bench.harness import Case, contender
 
 FOLDER = tempfile.TemporaryDirectory()
 PEER = """

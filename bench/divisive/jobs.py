@@ -6,9 +6,8 @@ import scipy.sparse
 
 import fastclust as fc
 from bench import datasets
-from bench.contenders import contender, need
 from bench.datasets import mixture, noise
-from bench.jobs import real, synthetic, with_count
+from bench.harness import contender, need, real, synthetic, with_count
 
 CASES = [
     with_count("bisecting", data, k, 5)._replace(is_long=k > 26)

@@ -6,9 +6,8 @@ from sklearn.metrics import silhouette_samples
 
 import fastclust as fc
 from bench import datasets
-from bench.contenders import contender
 from bench.datasets import mixture, noise
-from bench.jobs import Case, real, synthetic
+from bench.harness import Case, contender, real, synthetic
 
 
 def silhouettes(data, k, goal, metric="euclidean"):

@@ -7,9 +7,8 @@ import scipy.sparse
 from scipy.sparse import csgraph
 
 import fastclust as fc
-from bench.contenders import contender, need
-from bench.graph_data import grid, power_law
-from bench.jobs import Case
+from bench.graph.data import grid, power_law
+from bench.harness import Case, contender, need
 
 
 class Built:

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
-from bench.contenders import N_CPUS, contender, need
-from bench.jobs import Case
+from bench.harness import N_CPUS, Case, contender, need
 
 
 def blobs_in_noise(n, d):

@@ -6,9 +6,8 @@ from sklearn.metrics import pairwise_distances
 
 import fastclust as fc
 from bench import datasets
-from bench.contenders import N_CPUS, contender, need
 from bench.datasets import mixture, noise
-from bench.jobs import Case, synthetic
+from bench.harness import N_CPUS, Case, contender, need, synthetic
 
 
 def medoids(data, k, metric="euclidean"):

@@ -1,4 +1,4 @@
-"""python -m bench.first_calls: each feature's first call in a new process, cold and warm."""
+"""python -m bench.startup.first_calls: each feature's first call in a new process, cold and warm."""
 
 import os
 import subprocess
