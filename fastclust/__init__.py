@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from fastclust.evaluate.silhouette.scores import silhouette as silhouette
     from fastclust.evaluate.stability import stability as stability
     from fastclust.evaluate.summary import summarize as summarize
+    from fastclust.migration import reading_old_pickles as reading_old_pickles
     from fastclust.neighbors.search import nearest_neighbors as nearest_neighbors
     from fastclust.neighbors.search import pairs_within as pairs_within
     from fastclust.runtime.settings import config as config
@@ -74,6 +75,7 @@ _HOMES = {
     "pairs_within": "neighbors.search",
     "pairwise_distances": "distance.pairwise",
     "profile": "evaluate.profile",
+    "reading_old_pickles": "migration",
     "show_config": "diagnostics.installation",
     "silhouette": "evaluate.silhouette.scores",
     "stability": "evaluate.stability",

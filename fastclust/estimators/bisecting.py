@@ -99,15 +99,20 @@ class BisectingKMeans(CenterEstimator):
         self.cluster_centers_, self.n_iter_ = centers, len(tree.splits)
         self.inertia_ = math.fsum(leaf.inertia for leaf in tree.leaves) + splitter.zero_weight
         planes = stacked([cluster.plane for cluster in tree.splits], splitter.job.X.dtype)
-        self._router = Router(planes, tree.children(), self.metric == "cosine")
+        # These keys are stored in pickles, which must name no class but the estimator's own.
+        self._router: dict[str, Any] = {
+            "planes": planes,
+            "children": tree.children(),
+            "spherical": splitter.job.spherical,
+        }
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         """The leaf that each row reaches from the root. That is not always the nearest centre."""
         rows = validated(self, X, reset=False)
-        planes = self._router.planes
+        planes = self._router["planes"]
         if rows.shape[1] != (n_features := self.cluster_centers_.shape[1]):
             raise ValueError(f"X has {rows.shape[1]} features, but cluster_centers_ has {n_features}")
         if len(planes) and planes.shape[-1] < n_features + OCTET:  # a plane ends with an octet for its offset
             raise ValueError("cluster_centers_ has more features than the tree that was fitted: fit again")
-        return self._router.labels(rows)
+        return Router(**self._router).labels(rows)

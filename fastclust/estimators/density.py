@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from fastclust.cluster.density.ratio import DensityRatio, fit_density
+from fastclust.cluster.density.storage import as_plain_values, model_from
 from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
@@ -44,8 +45,10 @@ class DensityRatioClustering(ClusterMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of `X`."""
         rows, rng = validated(self, X, reset=True), generator(self.random_state)
-        self._model, (self.labels_, self.scores_) = fit_density(rows, self.background, self.threshold, rng)
-        self.threshold_, self.n_clusters_ = self._model.threshold, int(self.labels_.max()) + 1
+        model, (self.labels_, self.scores_) = fit_density(rows, self.background, self.threshold, rng)
+        self._model = as_plain_values(model)
+        self.threshold_ = model.threshold
+        self.n_clusters_ = int(self.labels_.max()) + 1
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -59,4 +62,4 @@ class DensityRatioClustering(ClusterMixin, BaseEstimator):
     def _apply(self, X: ArrayLike) -> DensityRatio:
         rows = checks.as_rows(validated(self, X, reset=False), "X")
         checks.require_finite(X=rows)
-        return self._model.apply(rows)
+        return model_from(self._model).apply(rows)

@@ -176,6 +176,13 @@ class KMeans(CenterEstimator):
             means = None  # the centres were replaced since the last batch
         return centers, means, weights
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Lazy labels are left out. Their tasks hold our private functions, and may hold all the rows."""
+        state = dict(super().__getstate__())
+        if streams.is_dask(state.get("labels_")):
+            del state["labels_"]
+        return state
+
     def _rows(self, X: Any, *, reset: bool) -> Any:
         """Of rows that will be streamed, only the features are looked at."""
         if not streams.should_stream(X := streams.opened(X)):

@@ -101,6 +101,21 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """The names of the kept columns."""
         return super().get_feature_names_out(input_features)[self.columns_]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The scaler is stored as its method and its attributes, so that a pickle names no other class."""
+        state = dict(super().__getstate__())
+        if "scaler_" in state:
+            method = next(name for name, kind in _SCALERS.items() if type(self.scaler_) is kind)
+            state["scaler_"] = method, vars(self.scaler_)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(stored := state.get("scaler_"), tuple):  # version 0.1.0 stored the scaler itself
+            method, attributes = stored
+            self.scaler_ = _SCALERS[method]()
+            vars(self.scaler_).update(attributes)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan, tags.input_tags.sparse = True, self.method in _KEEP_ZEROS

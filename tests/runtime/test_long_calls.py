@@ -87,7 +87,7 @@ def test_wide_centres_and_planes_are_gathered_in_steps(monkeypatch):
     expected = fc.BisectingKMeans(4, random_state=0).fit(X)
     monkeypatch.setattr(by_means, "map_ranges", one_at_a_time)
     model = fc.BisectingKMeans(4, random_state=0).fit(X)
-    assert sizes[-2:] == [5000, model._router.planes[0].size]
+    assert sizes[-2:] == [5000, model._router["planes"][0].size]
     assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
 
 

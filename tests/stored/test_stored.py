@@ -1,9 +1,13 @@
 """Files that version 0.1.0 stored still open, and give the answers that they gave then."""
 
+import io
 import json
 import pickle
 import shutil
+import sys
 
+import dask.array
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
@@ -18,7 +22,24 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 
 
 def unpickled(name):
-    return pickle.loads((ask.FOLDER / f"{name}.pickle").read_bytes())
+    """Migrated as the changelog says: opened, and saved again."""
+    with fc.reading_old_pickles():
+        opened = pickle.loads((ask.FOLDER / f"{name}.pickle").read_bytes())
+    return pickle.loads(pickle.dumps(opened))
+
+
+def foreign_names(model):
+    """What a pickle names, apart from arrays and the built-in types."""
+    names = set()
+
+    class Watcher(pickle.Unpickler):
+        def find_class(self, module, name):
+            if not module.startswith(("numpy", "scipy.sparse", "builtins", "copyreg")):
+                names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    Watcher(io.BytesIO(pickle.dumps(model))).load()
+    return names
 
 
 def assert_same(now, then, where, tolerance=1e-9):
@@ -79,3 +100,32 @@ def test_a_pickled_result_is_whole(name):
     assert repr(result)
     assert str(result)
     assert_same(ask.ask_result(result), ANSWERS["results"][name], name)
+
+
+@pytest.mark.parametrize("name", ANSWERS["estimators"])
+def test_a_pickle_names_no_class_but_the_estimators_own(name):
+    model = unpickled(name)
+    own = {f"{type(model).__module__}.{type(model).__name__}"}
+    assert foreign_names(model) == own
+    assert foreign_names(model.fit(ask.items(name.split("-")[-1], ask.FITTED))) == own
+
+
+def test_lazy_labels_and_piles_bring_no_class_into_a_pickle():
+    X = ask.items("dense", ask.FITTED)
+    assert len(foreign_names(fc.KMeans(2).fit(dask.array.from_array(X)))) == 1
+    piled = fc.DensityRatioClustering(random_state=0).fit(X := np.vstack([X, np.full((80, 3), 0.5)]))
+    assert len(foreign_names(piled)) == 1
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(piled)).predict(X), piled.labels_)
+
+
+@pytest.mark.parametrize("name", ANSWERS["estimators"])
+def test_only_two_estimators_need_the_migration(name):
+    path = ask.FOLDER / f"{name}.pickle"
+    with fc.reading_old_pickles():
+        assert isinstance(joblib.load(path), BaseEstimator)
+    assert "fastclust.splitting.by_means" not in sys.modules
+    if name.startswith(("BisectingKMeans", "DensityRatioClustering")):
+        with pytest.raises(ModuleNotFoundError):
+            pickle.loads(path.read_bytes())
+    else:
+        assert isinstance(pickle.loads(path.read_bytes()), BaseEstimator)

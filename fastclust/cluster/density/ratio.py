@@ -110,7 +110,7 @@ class Clusters(NamedTuple):
     """The label and longest link of each row in the pool, and the scores that a member must reach.
 
     Where the background is empty, a point farther than `reach` times the longest link of its nearest row
-    scores 0. Fitted estimators are pickled with these fields, so a new one goes last and has a default.
+    scores 0.
     """
 
     labels: Array
