@@ -8,6 +8,7 @@ import numpy as np
 from fastclust.backends import Search
 from fastclust.reference import distances, shuffle
 from fastclust.runtime.checks import Array
+from fastclust.runtime.magnitudes import LARGEST_FLOAT32_RESULT, SMALLEST_FLOAT32_RESULT, SMALLEST_SQUARE
 from fastclust.runtime.plans import HALF, ROOT, MatrixPlan, Stubs
 
 
@@ -47,8 +48,8 @@ def _write(out: Array, index: int, first: list[float], second: list[float], form
     """Store a distance, and return whether it escaped overflow and underflow."""
     squared = distances.squared_distance(first, second)
     value = math.sqrt(squared) if form == ROOT else min(squared / 2, 2) if form == HALF else squared
-    fits = out.itemsize == 8 or 1e-40 < value < 3.4e38
-    valid = squared < math.inf and (form == HALF or first == second or (squared >= 1e-290 and fits))
+    fits = out.itemsize == 8 or SMALLEST_FLOAT32_RESULT < value < LARGEST_FLOAT32_RESULT
+    valid = squared < math.inf and (form == HALF or first == second or (squared >= SMALLEST_SQUARE and fits))
     out[index] = value if valid or out.itemsize == 8 else math.nan
     return valid
 

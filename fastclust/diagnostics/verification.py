@@ -19,6 +19,7 @@ from fastclust.metrics.table import METRICS
 from fastclust.powerlaw import distribution, edges
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Seed
+from fastclust.runtime.magnitudes import SMALLEST_DIVISOR
 from fastclust.runtime.settings import config
 
 _SHAPES = [(1, 1), (23, 2), (37, 9), (26, 35)]
@@ -131,7 +132,9 @@ def _try(case: Case, backend: str) -> tuple[int, float, str]:
         with config(backend=backend):
             indices, distances = map(np.asarray, case.run(backend))
         expected = np.asarray(case.distances, FLOAT64)
-        errors = np.maximum(np.abs(distances - expected) - case.slack, 0) / np.maximum(expected, 1e-300)
+        errors = np.maximum(np.abs(distances - expected) - case.slack, 0) / np.maximum(
+            expected, SMALLEST_DIVISOR
+        )
         n_wrong = np.sum(indices != case.indices) + np.sum(
             ~(errors <= (1e-4 if case.dtype == FLOAT32 else 1e-10))
         )

@@ -9,12 +9,12 @@ import numpy as np
 
 from fastclust import streams
 from fastclust.backends import Backend, Search, load_backend
-from fastclust.metrics.blocks import has_tiny_values
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.strips import nearest_columns
 from fastclust.metrics.table import ARC, MetricName, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, INT32, Array, Csr
+from fastclust.runtime.magnitudes import LARGEST_VALUE, has_tiny_values
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.runtime.threads import map_ranges
@@ -200,7 +200,8 @@ def _suits_sparse_screen(inputs: Inputs) -> bool:
     ):
         return False
     return inputs.metric.on_directions or not any(
-        has_tiny_values(values) or float(np.abs(values).max(initial=0)) > 1e150 for values in inputs.arrays
+        has_tiny_values(values) or float(np.abs(values).max(initial=0)) > LARGEST_VALUE
+        for values in inputs.arrays
     )
 
 

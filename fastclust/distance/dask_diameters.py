@@ -13,6 +13,7 @@ from fastclust.metrics.table import Metric, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.integers import signed
+from fastclust.runtime.magnitudes import LARGEST_VALUE, SMALLEST_SAFE_LENGTH
 from fastclust.streams.base import Chunk, bad_value
 from fastclust.streams.dask import DaskStream, lazily
 
@@ -49,7 +50,7 @@ def spread_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) 
         outermost = stream.fold(functools.partial(_farthest, on_directions, bounds), _keep_best)
         sweep = functools.partial(_farthest, on_directions, bounds._replace(centers=outermost.points))
         reached = stream.fold(sweep, _keep_best).scores
-        reached[~((reached > 1e-140) & (reached < 1e150))] = 0
+        reached[~((reached > SMALLEST_SAFE_LENGTH) & (reached < LARGEST_VALUE))] = 0
         bounds = bounds._replace(least_radii=reached * (1 - _SLACK) - outermost.scores)
 
     candidates, count = stream.map(functools.partial(_candidates, on_directions, bounds)), lazily(_count)

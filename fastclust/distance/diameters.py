@@ -14,6 +14,7 @@ from fastclust.metrics.strips import farthest_pair
 from fastclust.metrics.table import MetricName, directions, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, INT32, Array
+from fastclust.runtime.magnitudes import SMALLEST_SAFE_LENGTH, SMALLEST_SQUARE
 from fastclust.runtime.plans import SQUARE
 from fastclust.runtime.threads import map_ranges
 from fastclust.streams import is_dask
@@ -147,7 +148,7 @@ def _require_valid(X: Array, records: Array, on_directions: bool, rows: Array, o
     if not np.isfinite(records).all():
         checks.explain_failure(X=X)
     if X.dtype == FLOAT64 and not on_directions:  # a record this small is right only if the rows are equal
-        for group in np.flatnonzero((records < 1e-290) & (np.diff(offsets) > 1)):
+        for group in np.flatnonzero((records < SMALLEST_SQUARE) & (np.diff(offsets) > 1)):
             members = X[rows[offsets[group] : offsets[group + 1]]]
             if (members != members[0]).any():
                 checks.explain_failure(X=X)
@@ -215,7 +216,7 @@ def _prune(X: Array, rows: Array, backend: Backend) -> tuple[Array, Array, float
     if not np.isfinite(radii).all():
         return rows[:0], rows[:0], math.nan
     far, bound = radii.argmax(), 0.0
-    for _ in range(_SWEEPS if radii.max() > 1e-140 else 0):  # else underflow has spoiled the radii
+    for _ in range(_SWEEPS if radii.max() > SMALLEST_SAFE_LENGTH else 0):  # else underflow spoiled the radii
         distances = _distances_to(points[far], points, backend)
         bound = max(bound, distances.max() * (1 - _SLACK))
         kept = np.flatnonzero(radii + radii.max() >= bound)

@@ -12,6 +12,7 @@ from fastclust.metrics.strips import fill_matrix
 from fastclust.metrics.table import ARC, MetricName, directions
 from fastclust.runtime import checks, plans
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
+from fastclust.runtime.magnitudes import trusted_range
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.plans import HALF, MatrixPlan
 from fastclust.runtime.threads import CHUNK_COST, INLINE_COST, map_items, map_ranges
@@ -127,9 +128,7 @@ def plan_for(X: Array, Y: Array, form: int, condensed: bool, dtype: np.dtype) ->
             by_products = bool(np.mean(((rows - columns) ** 2).sum(axis=1) > cancellation * norms) > 0.85)
         if by_products:
             origin[0, :n_features] = mean
-    return MatrixPlan(
-        form, condensed, by_products, origin, cancellation, *plans.trusted_range(dtype.itemsize)
-    )
+    return MatrixPlan(form, condensed, by_products, origin, cancellation, *trusted_range(dtype.itemsize))
 
 
 def _fill(X: Array, Y: Array, plan: MatrixPlan, out: Array, backend: Backend) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.magnitudes import SMALLEST_DIVISOR
 from fastclust.simd.access import prefetch
 
 _RING, _BATCH = 1024, 64
@@ -60,7 +61,7 @@ def trace(adjacency: Adjacency, tree: Tree, source: int, target: int) -> Array:
 def _empty_queue(weights: Array) -> _Queue:
     """Room for the worst case, of which only the pages in use are ever touched."""
     sample = np.sort(weights[:: 1 + len(weights) // 256])
-    sample = sample[sample > 1e-300]
+    sample = sample[sample > SMALLEST_DIVISOR]
     scale = _BANDS_PER_EDGE / float(sample[len(sample) // 2]) if len(sample) else 1.0
     capacity = 2 * len(weights) + 1
     n_batches = capacity // _BATCH + min(capacity, _RING) + 2

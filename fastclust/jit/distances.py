@@ -11,9 +11,10 @@ from fastclust.kernels.float32_screen import Centers, shift_centers
 from fastclust.kernels.frames import find_frame
 from fastclust.kernels.int8_screen import label_rows
 from fastclust.kernels.unscreened import assign_directly, is_small, report_rows
-from fastclust.runtime import plans
+from fastclust.runtime import magnitudes, plans
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.magnitudes import SMALLEST_SQUARE
 from fastclust.runtime.plans import ROOT, SQUARE, MatrixPlan
 from fastclust.simd.access import is_contiguous, scratch
 from fastclust.simd.panels import Frame, padded
@@ -22,7 +23,7 @@ from fastclust.simd.target import ROWS
 _BAD_VALUE = "a value is NaN or infinite, or a distance overflows or underflows"
 _HEIGHT = 384
 
-cancellation, trusted_range = helper(plans.cancellation), helper(plans.trusted_range)
+cancellation, trusted_range = helper(plans.cancellation), helper(magnitudes.trusted_range)
 
 
 @kernel
@@ -122,7 +123,7 @@ def _farthest(X: Array, rows: Array) -> tuple[float, int, int]:
         block[0, 0], block[0, 1] = top, min(top + _HEIGHT // 2, rows.shape[0])
         block[0, 2], block[0, 3] = top, rows.shape[0]
         farthest_pairs(X, rows, block, record, pair)
-        if not 1e-290 < record[0] < math.inf:  # right only if all the rows are equal
+        if not SMALLEST_SQUARE < record[0] < math.inf:  # right only if all the rows are equal
             for i in rows:
                 if not is_faithful(X, rows[0], X, i, record[0], SQUARE, 8):
                     raise ValueError(_BAD_VALUE)

@@ -6,13 +6,19 @@ import numpy as np
 
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.magnitudes import (
+    LARGEST_FLOAT32_RESULT,
+    LARGEST_MODERATE_SQUARE,
+    SMALLEST_FLOAT32_RESULT,
+    SMALLEST_MODERATE_SQUARE,
+    SMALLEST_SQUARE,
+)
 from fastclust.runtime.plans import HALF, ROOT
 from fastclust.simd.access import load_octet
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import Vector, minimum, square_root, to_float64, total
 
 EPSILON = 2.0**-52
-SMALLEST_SQUARE = 1e-290  # below this, underflow may have cost a squared distance its accuracy
 
 
 @subroutine
@@ -88,7 +94,9 @@ def is_faithful(X: Array, i: int, Y: Array, j: int, squared: float, form: int, i
         for feature in range(X.shape[1]):
             n_different += X[i, feature] != Y[j, feature]
         return n_different == 0
-    return squared < math.inf if itemsize == 8 else 1e-40 < in_form(squared, form) < 3.4e38
+    if itemsize == 8:
+        return squared < math.inf
+    return SMALLEST_FLOAT32_RESULT < in_form(squared, form) < LARGEST_FLOAT32_RESULT
 
 
 @kernel
@@ -102,8 +110,8 @@ def unit_rows(X: Array, out: Array, is_zero: Array) -> None:
 def normalize(row: Array, out: Array) -> bool:
     """Write one row's direction, and return whether it has none."""
     scale, squared = 1.0, _squared_length(row, 1.0)
-    if not 1e-200 < squared < 1e200:  # scaling by a power of two changes no digit
-        scale = 2.0**600 if squared < 1 else 2.0**-600
+    if not SMALLEST_MODERATE_SQUARE < squared < LARGEST_MODERATE_SQUARE:
+        scale = 2.0**600 if squared < 1 else 2.0**-600  # a power of two changes no digit
         squared = _squared_length(row, scale)
     length = math.sqrt(squared) if squared != 0 else 1.0
     for feature in range(row.shape[0]):

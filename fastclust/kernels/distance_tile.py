@@ -24,27 +24,19 @@ def fill_block(
 ) -> bool:
     """Write the distances of ``X[top:bottom]`` to ``Y[left:right]``, and return whether all are valid."""
     n_features, width, lanes = X.shape[1], padded(X.shape[1]), PANEL_BYTES // X.itemsize
-    frame, n_rows = Frame(plan.origin, 1.0), bottom - top
+    n_rows = bottom - top
     rows, row_norms = scratch(X, n_rows + ROWS, width), scratch(X, n_rows + ROWS)
-    for row in range(n_rows + ROWS):
-        shift_row(X, min(top + row, bottom - 1), frame, rows, row)
-        row_norms[row] = planned_length(X, min(top + row, bottom - 1), plan)
+    pack_rows(X, top, bottom, plan, rows, row_norms)
 
     n_panels = max(1, min(_PANEL_CACHE_BYTES // (width * PANEL_BYTES), (right - left) // lanes + 1))
     panels, norms = scratch(X, n_panels, width, lanes), scratch(X, n_panels * lanes)
     square, sums = scratch(X, OCTET, OCTET), scratch(X, n_panels * ROWS, lanes)
     for start in range(left, right, n_panels * lanes):
         n_packed = min(n_panels, (right - start + lanes - 1) // lanes)
-        for panel in range(n_packed):
-            pack_panel(Y, None, start + panel * lanes, right, frame, square, panels, panel)
-        for column in range(n_packed * lanes):
-            norms[column] = planned_length(Y, min(start + column, right - 1), plan)
+        pack_columns(Y, start, right, n_packed, plan, square, panels, norms)
         for first in range(0, n_rows, ROWS):
             for panel in range(n_packed):
-                if plan.by_products:
-                    dot_tile(panels, panel, rows, first, n_features, sums, panel * ROWS)
-                else:
-                    difference_tile(panels, panel, rows, first, n_features, sums, panel * ROWS)
+                sum_tile(panels, panel, rows, first, n_features, plan, sums, panel * ROWS)
             for row in range(first, min(first + ROWS, n_rows)):
                 origin, lowest = _row_layout(top + row, Y.shape[0], plan.condensed)
                 for panel in range(n_packed):
@@ -59,18 +51,62 @@ def fill_block(
                         store(sums, (panel * ROWS, 0), values)  # that row has been read
                         for column in range(max(j, lowest), min(j + lanes, right)):
                             out[origin + column] = sums[panel * ROWS, column - j]
-                    while doubtful:
-                        column = j + lowest_bit(doubtful)
-                        doubtful &= doubtful - 1
-                        if lowest <= column < right and not measure_into(
-                            X, top + row, Y, column, plan.form, out, origin
-                        ):
-                            return False
+                    if doubtful and not recheck(
+                        X, top + row, Y, j, doubtful, lowest, right, plan.form, out, origin
+                    ):
+                        return False
     return True
 
 
+@helper
+def pack_rows(X: Array, top: int, bottom: int, plan: MatrixPlan, rows: Array, norms: Array) -> None:
+    """Centre ``X[top:bottom]`` into `rows`, with squared lengths. Copies of the last row fill a tile."""
+    frame = Frame(plan.origin, 1.0)
+    for row in range(bottom - top + ROWS):
+        i = min(top + row, bottom - 1)
+        shift_row(X, i, frame, rows, row)
+        norms[row] = _planned_length(X, i, plan)
+
+
+@helper
+def pack_columns(
+    Y: Array,
+    left: int,
+    right: int,
+    n_panels: int,
+    plan: MatrixPlan,
+    square: Array,
+    panels: Array,
+    norms: Array,
+) -> None:
+    """Centre the first `n_panels` panels of ``Y[left:right]`` into `panels`, with squared lengths."""
+    frame, lanes = Frame(plan.origin, 1.0), PANEL_BYTES // Y.itemsize
+    for panel in range(n_panels):
+        pack_panel(Y, None, left + panel * lanes, right, frame, square, panels, panel)
+    for column in range(n_panels * lanes):
+        norms[column] = _planned_length(Y, min(left + column, right - 1), plan)
+
+
+@helper
+def sum_tile(
+    panels: Array,
+    panel: int,
+    rows: Array,
+    first: int,
+    n_features: int,
+    plan: MatrixPlan,
+    sums: Array,
+    at: int,
+) -> None:
+    """Write one tile's dot products or squared differences, as planned, to `sums` from row `at` on."""
+    if plan.by_products:
+        dot_tile(panels, panel, rows, first, n_features, sums, at)
+    else:
+        difference_tile(panels, panel, rows, first, n_features, sums, at)
+
+
 @subroutine
-def planned_length(X: Array, i: int, plan: MatrixPlan) -> float:
+def _planned_length(X: Array, i: int, plan: MatrixPlan) -> float:
     """Rows and columns get theirs from this one sum, which keeps the matrix symmetric."""
     return squared_distance(X, i, plan.origin, 0) if plan.by_products else 0.0
 
@@ -87,11 +123,33 @@ def from_sums(sums: Vector, norms: Vector, plan: MatrixPlan) -> tuple[Vector, Ve
     if not plan.by_products:
         return sums, (sums > plan.floor) & (sums < plan.ceiling)
     squared = multiply_add(sums, -2, norms)
-    return squared, (squared > multiply_add(norms, plan.cancellation, plan.floor)) & (squared < plan.ceiling)
+    return squared, (squared > least_trusted(norms, plan)) & (squared < plan.ceiling)
+
+
+@helper
+def least_trusted(norms: Vector, plan: MatrixPlan) -> Vector:
+    """The squared distance up to which cancellation or underflow may have spoiled an entry."""
+    return multiply_add(norms, plan.cancellation, plan.floor)
+
+
+@helper
+def recheck(
+    X: Array, i: int, Y: Array, j: int, lanes: int, left: int, right: int, form: int, out: Array, origin: int
+) -> bool:
+    """Measure ``X[i]`` in float64 against a mask of the `lanes` of the panel that starts at ``Y[j]``.
+
+    Columns from `left` to `right` are written to ``out[origin + column]``. Returns whether all are valid.
+    """
+    while lanes:
+        column = j + lowest_bit(lanes)
+        lanes &= lanes - 1
+        if left <= column < right and not _measure_into(X, i, Y, column, form, out, origin):
+            return False
+    return True
 
 
 @subroutine
-def measure_into(X: Array, i: int, Y: Array, j: int, form: int, out: Array, origin: int) -> bool:
+def _measure_into(X: Array, i: int, Y: Array, j: int, form: int, out: Array, origin: int) -> bool:
     squared = squared_distance(X, i, Y, j)
     out[origin + j] = in_form(squared, form)
     return is_faithful(X, i, Y, j, squared, form, out.itemsize)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from fastclust.kernels.deciding_distance import deciding_distance, squared_distance
-from fastclust.kernels.error_bounds import OVERFLOW, UNDERFLOW, float32_error
+from fastclust.kernels.error_bounds import upper_center_term, upper_row_term
 from fastclust.kernels.frames import scale_for, screen_units
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel, subroutine
@@ -34,7 +34,6 @@ def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: 
     shifted, row_norms = scratch(np.float32, ROWS, width), scratch(np.float64, ROWS)
     square = scratch(np.float32, OCTET, OCTET)
     products, origin = scratch(np.float32, ROWS, LANES), scratch(X, 1, width)
-    half = (1 + float32_error(X.shape[1])) / 2
 
     for block in range(blocks.shape[0]):
         start, stop, begin, end = blocks[block, 0], blocks[block, 1], blocks[block, 2], blocks[block, 3]
@@ -58,10 +57,11 @@ def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: 
         for first in range(begin, end, ROWS):
             for row in range(ROWS):
                 norm = shift_row(X, rows[min(first + row, end - 1)], frame, shifted, row)
-                row_norms[row] = norm * half + UNDERFLOW if norm < OVERFLOW else math.inf
+                row_norms[row] = upper_center_term(norm, X.shape[1])
             for panel in range(min(n_panels, (first + ROWS - 1 - start) // LANES + 1)):
                 dot_tile(panels, panel, shifted, 0, X.shape[1], products, 0)
-                half_norms, record = load(norms, (panel, 0)) * half, records[block] * screen_units(frame)
+                half_norms = upper_row_term(load(norms, (panel, 0)), X.shape[1])
+                record = records[block] * screen_units(frame)
                 for row in range(ROWS):
                     rivals = bits(~(half_norms + row_norms[row] - load(products, (row, 0)) < record))
                     while rivals:

@@ -1,8 +1,8 @@
 """The nearest centre to each row, with one row per lane.
 
 A float32 tile gives a lower bound on half of every squared distance. The centre with the least bound has
-won if the runner-up's bound is out of reach of the error. Only if not are distances measured exactly.
-docs/exactness.md derives the bound.
+won if the runner-up's lower bound is above its upper bound. Only if not are distances measured exactly.
+`error_bounds` explains both bounds.
 """
 
 import functools
@@ -12,7 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.deciding_distance import is_nearer, squared_distance
-from fastclust.kernels.error_bounds import OVERFLOW, UNDERFLOW, UP, float32_error
+from fastclust.kernels.error_bounds import (
+    NEVER,
+    can_screen,
+    lower_center_term,
+    lower_row_term,
+    round_up_past_underflow,
+    upper_bound,
+)
 from fastclust.kernels.frames import screen_units
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel, subroutine
@@ -34,7 +41,6 @@ from fastclust.simd.vector import (
     where,
 )
 
-NEVER = 3e38  # the bound of the stand-in centre that fills a ragged tile
 _QUAD = 4  # centres in a tile; ranking takes the registers of the other two
 RUN = 128  # a bound's lowest bits carry its position within a run of this many centres
 _OFFSETS = np.arange(RUN, dtype=np.int32)  # broadcast from memory, which costs no arithmetic
@@ -82,7 +88,7 @@ class Workspace(NamedTuple):
     panels: Panels
     bounds: Array  # a lower bound on each candidate, by position in the list
     labels: Array
-    reaches: Array  # an upper bound on the nearest centre
+    upper_bounds: Array  # an upper bound on the nearest centre
     runners_up: Array  # a lower bound on every other, whose lowest bits hint at which it is
     measured: Array  # float64: squared distances to the labelled centres, where they were needed
     rivals: Array  # centres that could beat those, each with a mask of the lanes
@@ -110,8 +116,8 @@ def shift_center(centers: Centers, center: int) -> None:
     is_real, norm = center < centers.exact.shape[0], math.inf
     if is_real:
         norm = shift_row(centers.exact, center, centers.frame, centers.shifted, center)
-    if norm < OVERFLOW:
-        centers.half_norms[center] = norm / 2 * (1 - float32_error(centers.exact.shape[1])) - UNDERFLOW
+    if can_screen(norm):
+        centers.half_norms[center] = lower_center_term(norm / 2, centers.exact.shape[1])
     else:  # a centre too large to screen is always a candidate
         centers.half_norms[center] = -NEVER if is_real else NEVER
         for feature in range(centers.shifted.shape[1]):
@@ -160,7 +166,7 @@ def search_floats(
     negative runner-up forces a recheck anyway.
     """
     n_features, norms = span.X.shape[1], load(panels.norms, (panel, 0))
-    half_norms = norms * ((1 - np.float32(float32_error(n_features))) / 2)
+    half_norms = lower_row_term(norms, n_features)
     best = second = reinterpret(splat(np.float32(NEVER)))
     best_run, run = splat(np.int32(0)), 0
     while run < n_candidates:
@@ -197,17 +203,16 @@ def decide(
     work: Workspace,
 ) -> int:
     """Put each lane's nearest in `work`, and return how many pairs had to be measured."""
-    error = np.float32(float32_error(span.X.shape[1]))
-    reaches = abs(reinterpret(ranking.best)) * (1 + RUN * 2.0**-22) + ranking.looseness
-    reaches = (reaches + norms * (3 * error) + 4 * UNDERFLOW) * (1 + 10 * error)
-    reaches = where((norms < OVERFLOW) & (splat(error) < 0.1), reaches, math.inf)
+    # The key's lowest bits hold a position, so allow for the most that they could have been.
+    best = abs(reinterpret(ranking.best)) * (1 + RUN * 2.0**-22) + ranking.looseness
+    upper_bounds = where(can_screen(norms), upper_bound(best, norms, span.X.shape[1]), math.inf)
     runners_up = reinterpret(maximum(ranking.second, RUN) - RUN)  # a whole run lower, whatever its low bits
     store(work.labels, 0, position_of(ranking, n_candidates))
-    store(work.reaches, 0, reaches)
+    store(work.upper_bounds, 0, upper_bounds)
     store(work.runners_up, 0, runners_up)
     for lane in range(LANES):
         work.labels[lane] = candidates[work.labels[lane]]
-    doubtful = bits(~(reaches < runners_up) & first_lanes(reaches, span.stop - span.start))
+    doubtful = bits(~(upper_bounds < runners_up) & first_lanes(upper_bounds, span.stop - span.start))
     return _recheck(span, doubtful, centers, candidates, n_candidates, bounds, work) if doubtful else 0
 
 
@@ -242,12 +247,12 @@ def _recheck(
         i = pick(span.order, span.start + lane)
         work.measured[lane] = least = squared_distance(X, i, centers.exact, work.labels[lane])
         work.runners_up[lane] = 0
-        if work.reaches[lane] < math.inf:
-            work.reaches[lane] = least * screen_units(centers.frame) * UP + UNDERFLOW
+        if work.upper_bounds[lane] < math.inf:
+            work.upper_bounds[lane] = round_up_past_underflow(least * screen_units(centers.frame))
         lanes ^= int(least != least) << lane  # nothing is nearest to NaN
-    reaches, leaders, n_listed = load(work.reaches, 0), load(work.labels, 0), 0
+    upper_bounds, leaders, n_listed = load(work.upper_bounds, 0), load(work.labels, 0), 0
     for position in range(n_candidates):
-        rivals = ~(load(bounds, position * LANES) > reaches) & (leaders != candidates[position])
+        rivals = ~(load(bounds, position * LANES) > upper_bounds) & (leaders != candidates[position])
         work.rivals[n_listed, 0], work.rivals[n_listed, 1] = candidates[position], lanes & bits(rivals)
         n_listed += lanes & bits(rivals) != 0
     for entry in range(n_listed):

@@ -5,12 +5,16 @@ import math
 import numpy as np
 
 from fastclust.kernels.deciding_distance import squared_distance
+from fastclust.kernels.error_bounds import OVERFLOW, UNDERFLOW
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.magnitudes import LARGEST_SAFE_SQUARE, SMALLEST_SAFE_SQUARE
 from fastclust.simd.access import scratch
 from fastclust.simd.panels import Frame, padded
 
 _FRAME_SAMPLE = 256
+# Between these, all that a screen can tell apart in the frame is a safe square in float64 outside it.
+_SMALLEST_SCALED, _LARGEST_SCALED = SMALLEST_SAFE_SQUARE / UNDERFLOW, LARGEST_SAFE_SQUARE / OVERFLOW
 
 
 @kernel
@@ -44,10 +48,16 @@ def frame_of(X: Array, dtype: np.dtype) -> Frame:
 
 
 @helper
+def can_scale(squared_length: float) -> bool:
+    """Whether float64 is accurate enough around this squared length for a frame to bring it near 1."""
+    return _SMALLEST_SCALED < squared_length < _LARGEST_SCALED
+
+
+@helper
 def scale_for(squared_length: float) -> float:
     """What brings a length near 1, unless it is so extreme that float64 is no longer accurate."""
     scale = 1.0
-    if 1e-250 < squared_length < 1e250:
+    if can_scale(squared_length):
         while squared_length * scale * scale > 16:
             scale /= 4
         while squared_length * scale * scale < 1:

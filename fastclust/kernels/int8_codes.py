@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from fastclust.kernels.error_bounds import UP, float32_error
+from fastclust.kernels.error_bounds import SMALLEST_INT8_STEP, SQUARED_NORM_UNDERFLOW, length_growth
 from fastclust.kernels.float32_screen import Centers, Panels, Span, pack
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, kernel, subroutine
@@ -151,7 +151,7 @@ def encode(panels: Panels, panel: int, codes: Codes, target: int) -> None:
                 peaks = maximum(peaks, peak)
                 sums += multiply_add(first, first, second * second)
             squares = maximum(squares, sums)
-    steps = maximum(maximum(peaks * (1 / 126.9), square_root(squares) * (1 / _LONGEST)), 1e-17)
+    steps = maximum(maximum(peaks * (1 / 126.9), square_root(squares) * (1 / _LONGEST)), SMALLEST_INT8_STEP)
     per_step, errors = 1 / steps, nothing
 
     for segment in range(codes.offsets.shape[1]):
@@ -167,13 +167,13 @@ def encode(panels: Panels, panel: int, codes: Codes, target: int) -> None:
             store(codes.words, (target, word, 0), packed)
             offsets, errors = _offset_by(offsets, packed), errors + word_errors
         store(codes.offsets, (target, segment, 0), offsets)
-    margin = UP + float32_error(4 * n_words)
+    margin = length_growth(4 * n_words)
     store(codes.sizes, (target, STEP, 0), steps)
     store(codes.sizes, (target, ERROR, 0), square_root(errors) * margin)
     store(
         codes.sizes,
         (target, LENGTH, 0),
-        square_root(load(panels.norms, (panel, 0)) + 1e-33) * per_step * margin,
+        square_root(load(panels.norms, (panel, 0)) + SQUARED_NORM_UNDERFLOW) * per_step * margin,
     )
 
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.error_bounds import UP, float32_error
+from fastclust.kernels.error_bounds import NEVER, lower_row_term, round_up
 from fastclust.kernels.float32_screen import (
-    NEVER,
     RUN,
     Centers,
     Panels,
@@ -156,7 +155,7 @@ def _search_shortlist(
     """Give the likely candidates float32's bounds, which are far tighter, and count the searches.
 
     ``work.labels`` holds the position of each lane's most promising. Those are searched first, which bounds
-    its nearest from above. The shortlist is of the candidates that are within that reach, in some lane.
+    its nearest from above. The shortlist is of the candidates that are within that bound, in some lane.
     """
     n_promising = 0
     for lane in range(LANES):
@@ -165,10 +164,10 @@ def _search_shortlist(
     store(sieve.shortlist, n_promising, splat(np.int32(centers.exact.shape[0])))
     search_floats(span, panels, panel, centers, sieve.shortlist, n_promising, sieve.bounds, work)
 
-    reaches, n_listed = load(work.reaches, 0), 0
+    upper_bounds, n_listed = load(work.upper_bounds, 0), 0
     for position in range(n_candidates):
         sieve.positions[n_listed] = position
-        n_listed += bits(~(load(work.bounds, position * LANES) > reaches)) != 0
+        n_listed += bits(~(load(work.bounds, position * LANES) > upper_bounds)) != 0
     for entry in range(n_listed):
         sieve.shortlist[entry] = candidates[sieve.positions[entry]]
     store(sieve.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
@@ -193,7 +192,7 @@ def bound_by_bytes(
     steps, errors = load(codes.sizes, (panel, STEP, 0)), load(codes.sizes, (panel, ERROR, 0))
     lengths = load(codes.sizes, (panel, LENGTH, 0)) + errors
     slack = (errors * coded.worst[LENGTH] + lengths * coded.worst[ERROR]) * steps
-    half_norms = load(panels.norms, (panel, 0)) * ((1 - float32_error(centers.exact.shape[1])) / 2)
+    half_norms = lower_row_term(load(panels.norms, (panel, 0)), centers.exact.shape[1])
     best = second = reinterpret(splat(np.float32(NEVER)))
     best_run = splat(np.int32(0))
     for first in range(0, n_candidates, ROWS):
@@ -218,7 +217,7 @@ def bound_by_bytes(
             )
             best, second = rank(best, second, bound, position, bounds)
         best_run = where(best < previous, run, best_run)
-    return Ranking(best, second, best_run, slack * (2 * UP * coded.worst[STEP]))
+    return Ranking(best, second, best_run, slack * round_up(2 * coded.worst[STEP]))
 
 
 @kernel
@@ -254,7 +253,7 @@ def label_rows(
         copy_labels(work, span, labels)
         if hints.shape[0]:
             runners_up = load(work.runners_up, 0)
-            closeness = reinterpret(minimum(load(work.reaches, 0) / runners_up * 7, 7) + 2.0**23) & 7
+            closeness = reinterpret(minimum(load(work.upper_bounds, 0) / runners_up * 7, 7) + 2.0**23) & 7
             store(work.labels, 0, (reinterpret(runners_up) & RUN - 1) << 3 | closeness)
             copy_labels(work, span, hints)
 

@@ -5,6 +5,7 @@ import numpy as np
 from fastclust.kernels.int8_screen import HINT_BITS
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
+from fastclust.runtime.magnitudes import SMALLEST_SAFE_LENGTH
 from fastclust.runtime.threads import map_ranges
 
 _KEY_BITS = 18  # the counts of more keys would not stay in cache
@@ -26,7 +27,7 @@ def order_by_position(X: Array) -> Array:
     low, high = sample[len(sample) // 500], sample[-1 - len(sample) // 500]
     cells = np.arange(2**n_bits, dtype=np.int32)
     interleaved = np.bitwise_or.reduce([(cells >> bit & 1) << bit * n_features for bit in range(n_bits)])
-    keys, per_unit = np.empty(n_rows, np.int32), 2**n_bits / max((high - low).max(), 1e-200)
+    keys, per_unit = np.empty(n_rows, np.int32), 2**n_bits / max((high - low).max(), SMALLEST_SAFE_LENGTH)
     map_ranges(lambda a, b: _z_order(X[a:b], low, per_unit, interleaved, keys[a:b]), n_rows, 2 * n_features)
     return order_by_key(keys, 1 << n_bits * n_features)
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.deciding_distance import EPSILON, normalize
-from fastclust.kernels.error_bounds import OVERFLOW, UNDERFLOW, float32_error
-from fastclust.kernels.float32_screen import NEVER
+from fastclust.kernels.error_bounds import NEVER, can_screen, lower_center_term, upper_bound
+from fastclust.kernels.frames import can_scale
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import helper, kernel, subroutine
 from fastclust.runtime.memory import aligned_empty
@@ -33,6 +33,8 @@ from fastclust.simd.vector import (
     zero_octet,
 )
 
+_SPARE_TERMS = 12  # widen the upper bound, which is rounded to float32 after it is computed
+
 
 class SparseCenters(NamedTuple):
     """Centres as sparse rows need them."""
@@ -49,7 +51,8 @@ class SparseCenters(NamedTuple):
 def sparse_centers(exact: Array, screened: bool = True) -> SparseCenters:
     """Prepare float64 centres for measuring and, if `screened`, for searching."""
     n_centers, n_features = exact.shape
-    width, largest = (n_centers + -n_centers % LANES) * screened, np.abs(exact[0]).max() if screened else 1
+    width = (n_centers + -n_centers % LANES) * screened
+    largest = float(np.abs(exact[0]).max()) if screened else 1.0
     centers = SparseCenters(
         exact,
         norms=np.empty(n_centers),
@@ -57,7 +60,7 @@ def sparse_centers(exact: Array, screened: bool = True) -> SparseCenters:
         counts=np.empty(n_centers, np.intp),
         table=aligned_empty((n_features, width), np.float32),
         half_norms=np.full(width, NEVER, np.float32),
-        scale=2.0 ** -math.frexp(largest)[1] if 1e-120 < largest < 1e120 else 1.0,
+        scale=2.0 ** -math.frexp(largest)[1] if can_scale(largest * largest) else 1.0,
     )
     centers.table[:, n_centers:] = 0
     refresh_centers(centers)
@@ -151,24 +154,24 @@ def label_rows(X: Csr, centers: SparseCenters, start: int, stop: int, labels: Ar
             squares += values * values
             store(weights, entry - first, values * -1)
         norm = total(squares) / 2
-        keep, lowest = np.float32(1 - float32_error(last - first)), splat(np.float32(math.inf))
+        n_terms, lowest = last - first, splat(np.float32(math.inf))
         for lane in range(0, width, LANES):
-            even, odd = splat(np.float32(0)), (load(centers.half_norms, lane) + norm) * keep - UNDERFLOW
+            even = splat(np.float32(0))
+            odd = lower_center_term(load(centers.half_norms, lane) + norm, n_terms)
             for entry in range(first, last):
                 weight = weights[entry - first]
                 even, odd = odd, multiply_add(load(centers.table, (X.indices[entry], lane)), weight, even)
             store(bounds, lane, even + odd)
             lowest = minimum(lowest, even + odd)
 
-        label, is_screened = 0, norm < OVERFLOW and largest < OVERFLOW
+        # These are half squared lengths, but the limit is far more than a factor of 2 from overflow.
+        label, is_screened = 0, can_screen(norm) and can_screen(largest)
         for lane in range(0, width if is_screened else 0, LANES):
             found = bits(load(bounds, lane) == least(lowest))
             label = lane + lowest_bit(found) if found else label
         ceiling = math.inf
-        if is_screened:  # as in the dense search
-            ceiling = (abs(bounds[label]) + 6 * (1 - keep) * norm + 4 * UNDERFLOW) / max(
-                5 * keep - 4.00001, 1e-9
-            )
+        if is_screened:
+            ceiling = upper_bound(abs(bounds[label]), 2 * norm, n_terms + _SPARE_TERMS)
         leader = label
         for lane in range(0, width, LANES):
             rivals = bits(~(load(bounds, lane) > ceiling))

@@ -16,6 +16,7 @@ from fastclust.kernels.deciding_distance import (
 )
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.magnitudes import LARGEST_SAFE_FLOAT32, SMALLEST_SAFE_FLOAT32
 from fastclust.simd.access import overlap, row_totals, scratch, store
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import bits, lowest_bit
@@ -36,7 +37,8 @@ def report_rows(X: Array, centers: Array, form: int, limit: float, labels: Array
             if row + OCTET <= count:
                 squared = row_totals(sums, row)
                 store(distances, start + row, lanes_in_form(squared, form))
-                awkward = bits(~((squared > 1e-30) & (squared < min(0.999 * limit, 1e30))))
+                ceiling = min(0.999 * limit, LARGEST_SAFE_FLOAT32)
+                awkward = bits(~((squared > SMALLEST_SAFE_FLOAT32) & (squared < ceiling)))
             while awkward:
                 valid &= report(X, start + row + lowest_bit(awkward), centers, form, limit, labels, distances)
                 awkward &= awkward - 1
@@ -60,7 +62,13 @@ def report(
     if too_close_to_call(squared, limit, X.shape[1]):
         squared = min(squared, deciding_distance(X, i, centers, label))  # either may have been reported
     labels[i], distances[i] = label if squared <= limit else -1, in_form(squared, form)
-    return 1e-30 < squared < 1e30 or is_faithful(X, i, centers, label, squared, form, distances.itemsize)
+    return _fits_any_dtype(squared) or is_faithful(X, i, centers, label, squared, form, distances.itemsize)
+
+
+@helper
+def _fits_any_dtype(squared: float) -> bool:
+    """A quick test that spares most squared distances the call to `is_faithful`."""
+    return SMALLEST_SAFE_FLOAT32 < squared < LARGEST_SAFE_FLOAT32
 
 
 @helper
@@ -100,6 +108,6 @@ def assign_directly(X: Array, centers: Array, form: int, labels: Array, distance
             ):
                 label, least = center, squared
         labels[i], distances[i] = label, in_form(least, form)
-        if not (1e-30 < least < 1e30 or is_faithful(X, i, centers, label, least, form, distances.itemsize)):
+        if not (_fits_any_dtype(least) or is_faithful(X, i, centers, label, least, form, distances.itemsize)):
             return False
     return True

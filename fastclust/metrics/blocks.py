@@ -6,13 +6,6 @@ import numpy as np
 
 from fastclust.runtime.checks import FLOAT64, Array
 
-SMALLEST_SQUARE = 1e-290  # below this, underflow may have cost a squared distance its accuracy
-
-
-def has_tiny_values(values: Array) -> bool:
-    """Whether there are magnitudes so small that a difference, squared, could underflow."""
-    return values.dtype == FLOAT64 and bool(((values != 0) & (np.abs(values) < 1e-128)).any())
-
 
 class Space(ABC):
     """The distances from `n_rows` items to `n_columns` others.

@@ -6,12 +6,18 @@ from typing import Any, Self
 import numpy as np
 
 from fastclust.backends import Backend, load_backend
-from fastclust.metrics.blocks import SMALLEST_SQUARE, Space, has_tiny_values
+from fastclust.metrics.blocks import Space
 from fastclust.metrics.identifiers import are_rounded_as_floats, as_exact_matrix, as_ranks
 from fastclust.metrics.precomputed import as_distances
 from fastclust.metrics.table import ARC, Metric, MetricName, find_metric
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Csr, read_only
+from fastclust.runtime.magnitudes import (
+    LARGEST_FLOAT32_RESULT,
+    SMALLEST_FLOAT32_RESULT,
+    SMALLEST_SQUARE,
+    has_tiny_values,
+)
 from fastclust.runtime.plans import ROOT, SQUARE
 from fastclust.runtime.settings import backend_name
 
@@ -115,7 +121,10 @@ class Inputs:
         """Write the distances that deciding `values` stand for, unless they do not fit the dtype of `out`."""
         distances = self.metric.report(values)
         narrowing = out.itemsize == 4 and not self.metric.on_directions and self.metric.form != ARC
-        if narrowing and (distances.max(initial=0) > 3.4e38 or ((distances < 1e-40) & (distances > 0)).any()):
+        if narrowing and (
+            distances.max(initial=0) > LARGEST_FLOAT32_RESULT
+            or ((distances < SMALLEST_FLOAT32_RESULT) & (distances > 0)).any()
+        ):
             raise ValueError("the distances overflow or underflow float32: rescale the data, or use float64")
         out[...] = distances
         return out

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastclust.kernels.sparse_screen import unit_rows
-from fastclust.metrics.blocks import SMALLEST_SQUARE, Space, has_tiny_values
+from fastclust.metrics.blocks import Space
 from fastclust.metrics.sparse_kernels import (
     HAMMING,
     MANHATTAN,
@@ -14,6 +14,7 @@ from fastclust.metrics.sparse_kernels import (
 )
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.magnitudes import LARGEST_SQUARE, SMALLEST_SQUARE, has_tiny_values
 
 
 class Overlaps(Space):
@@ -51,7 +52,7 @@ class Overlaps(Space):
         self.refuses_underflow = (
             kind == SQUARED and not on_directions and any(map(has_tiny_values, (X.data, Y.data)))
         )
-        self.sizes_overflow = largest >= 1e300  # the distances may not, if the rows share their large values
+        self.sizes_overflow = largest >= LARGEST_SQUARE  # the distances may not, if rows share large values
         if self.sizes_overflow:
             self.pair_cost = 20 + 5 * (
                 len(X.data) / max(self.n_rows, 1) + len(Y.data) / max(self.n_columns, 1)

@@ -5,9 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from fastclust.metrics.blocks import SMALLEST_SQUARE, Space
+from fastclust.metrics.blocks import Space
 from fastclust.metrics.inputs import Inputs
 from fastclust.runtime.checks import Array
+from fastclust.runtime.magnitudes import SMALLEST_SQUARE
 from fastclust.runtime.plans import SQUARE
 from fastclust.runtime.threads import map_ranges
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastclust.backends import Backend
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, as_choice, read_only
+from fastclust.runtime.magnitudes import FLOAT64_CEILING
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.threads import map_ranges
 
@@ -50,7 +51,7 @@ class Metric(NamedTuple):
             return distance
         if dtype == FLOAT32:
             distance = _widened_for_float32(distance)
-        if self.form == SQUARE or self.report(np.array(1e308)) <= distance:
+        if self.form == SQUARE or self.report(np.array(FLOAT64_CEILING)) <= distance:
             return distance if self.form == SQUARE else math.inf
         if self.form == HALF:
             return 2 * distance

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastclust.kernels.deciding_distance import deciding_distance, squared_distance, too_close_to_call
-from fastclust.kernels.error_bounds import OVERFLOW, UP, float32_error
+from fastclust.kernels.error_bounds import can_screen, lower_row_term, round_up
 from fastclust.kernels.float32_screen import Centers, Panels, Span, pack
 from fastclust.kernels.frames import screen_units
 from fastclust.kernels.int8_codes import SEGMENT_WORDS, CodedCenters, Codes, encode
@@ -45,7 +45,7 @@ def scan_rows(
     n_primed = min(n_primed, n_centers) if k else 0
     primer, bounds = new_primer(n_primed, k), scratch(np.float32, (max(n_primed, _STRETCH) + ROWS) * LANES)
     ceilings, cutoffs = scratch(np.float32, n_panels * LANES), scratch(np.float32, LANES)
-    units = screen_units(centers.frame) * UP
+    units = round_up(screen_units(centers.frame))
     for panel in range(n_panels):
         top = start + panel * LANES
         pack(Span(X, None, top, min(top + LANES, stop)), centers.frame, square, panels, panel)
@@ -66,7 +66,7 @@ def scan_rows(
                 by_bytes = True
             if not by_bytes:
                 _bound_by_floats(panels, panel, centers, first, count, bounds)
-            unscreened = ~(load(panels.norms, (panel, 0)) < OVERFLOW)
+            unscreened = ~can_screen(load(panels.norms, (panel, 0)))
             pending, measured = bits(first_lanes(unscreened, stop - top)), 0
             if is_priming:
                 lowest = find_cutoffs(bounds, count, k + (found.admits == OTHER_ROWS), primer.minima)
@@ -121,7 +121,7 @@ def _bound_by_floats(
     panels: Panels, panel: int, centers: Centers, first: int, count: int, bounds: Array
 ) -> None:
     n_features, theirs, everyone = centers.exact.shape[1], centers.half_norms, centers.everyone
-    ours = load(panels.norms, (panel, 0)) * ((1 - float32_error(n_features)) / 2)
+    ours = lower_row_term(load(panels.norms, (panel, 0)), n_features)
     for j in range(first, first + count, ROWS):
         starts = (
             ours + theirs[everyone[j]],

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.backends import load_backend
-from fastclust.kernels.deciding_distance import SMALLEST_SQUARE
 from fastclust.kernels.float32_screen import centers_of
 from fastclust.kernels.frames import frame_of
 from fastclust.kernels.int8_screen import screens_for
@@ -34,6 +33,7 @@ from fastclust.neighbors.screened_search import scan_rows
 from fastclust.neighbors.tree_search import search_tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, read_only
+from fastclust.runtime.magnitudes import LARGEST_VALUE, SMALLEST_SQUARE, TINY_DATA
 from fastclust.runtime.memory import available_bytes, require_memory
 from fastclust.runtime.threads import map_items, map_ranges
 
@@ -225,7 +225,7 @@ def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
 def _have_safe_size(sides: list[Array]) -> bool:
     """Whether all values are finite, and squares of the largest neither overflow nor underflow."""
     sizes = [abs(float(extreme)) for side in sides for extreme in (side.min(), side.max())]
-    return all(size < 1e150 for size in sizes) and not 0 < max(sizes) <= 1e-130
+    return all(size < LARGEST_VALUE for size in sizes) and not 0 < max(sizes) <= TINY_DATA
 
 
 def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:

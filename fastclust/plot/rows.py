@@ -15,6 +15,7 @@ from fastclust.plot.plane import Plane, cells, plane_through
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.integers import signed
+from fastclust.runtime.magnitudes import LARGEST_SAFE_LENGTH, SMALLEST_SAFE_LENGTH
 
 MAX_POINTS = 20_000
 _FEW_POINTS = 20  # that even a rare cluster keeps
@@ -156,7 +157,7 @@ def _take(rows: Array | Csr, chosen: Array) -> Any:
 
 def _squarable(points: Any, name: str) -> Any:
     """The points as float64. The plane and the cells come from sums of their squares."""
-    if (largest := float(abs(points).max())) and not 1e-140 < largest < 1e140:
+    if (largest := float(abs(points).max())) and not SMALLEST_SAFE_LENGTH < largest < LARGEST_SAFE_LENGTH:
         raise ValueError(f"the squares of {name} overflow or underflow: rescale the data")
     return points.astype(np.float64)
 

@@ -43,11 +43,6 @@ def cancellation(n_features: int, itemsize: int, form: int) -> float:
     return roundings * per_rounding / (1.9 if form == ROOT else 0.99)
 
 
-def trusted_range(itemsize: int) -> tuple[float, float]:
-    """The squared distances that are safe from underflow and overflow in an output of this width."""
-    return (1e-30, 1e38) if itemsize == 4 else (1e-280, 1e308)
-
-
 def bucket_count(n_items: int) -> int:
     """Into how many buckets a shuffle deals its items. It is part of what a seed means."""
     n_buckets = 1

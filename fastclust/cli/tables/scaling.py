@@ -8,6 +8,7 @@ import polars as pl
 from fastclust.estimators.columns import is_rounding
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
+from fastclust.runtime.magnitudes import LARGEST_HALF_RANGE, SMALLEST_DIVISOR
 from fastclust.runtime.threads import map_ranges
 
 _ALL = pl.all().cast(pl.Float64)
@@ -87,12 +88,12 @@ def fit_scaling(values: pl.DataFrame, method: str, weights: Array) -> Scaling:
 def scaling_from(statistics: Statistics, method: str, weights: Array) -> Scaling:
     """Any but the robust one, which needs quantiles."""
     _, means, variances, lows, highs, _ = statistics
-    if method == "zscore" and ((highs > lows) & (variances < 1e-300)).any():
+    if method == "zscore" and ((highs > lows) & (variances < SMALLEST_DIVISOR)).any():
         raise ValueError("the numbers are too small for --scale zscore: try --scale max")
     offsets, widths = {
         "zscore": (means, np.sqrt(variances)),
         "max": (np.zeros_like(means), np.maximum(highs, -lows)),
-        "minmax": (lows, (highs / 2 - lows / 2).clip(max=8e307) * 2),
+        "minmax": (lows, (highs / 2 - lows / 2).clip(max=LARGEST_HALF_RANGE) * 2),
         "none": (np.zeros_like(means), np.ones_like(means)),
     }[checks.as_choice(method, "--scale", _METHODS)]
     return _scaling(method, offsets, widths, weights, statistics)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.cluster.agglomerative.merges import AVERAGE, MEDIAN, WARD, Ledger
-from fastclust.kernels.error_bounds import OVERFLOW, UNDERFLOW, UP, float32_error
+from fastclust.kernels.error_bounds import ALWAYS, can_screen, lower_center_term, round_up
 from fastclust.kernels.frames import frame_of, screen_units
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.compiler import helper, kernel, subroutine
@@ -25,8 +25,6 @@ from fastclust.simd.access import load_octet
 from fastclust.simd.panels import Frame
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import total, zero_octet
-
-_ALWAYS = -1e37  # the floor of a cluster too far out to screen
 
 
 class Centroids(NamedTuple):
@@ -66,9 +64,9 @@ def _place(clusters: Centroids, slot: int) -> None:
             clusters.anchors[slot, feature] - origin[0, feature] + clusters.offsets[slot, feature]
         ) * scale
         clusters.shifted[slot, feature], squared = value, squared + value * value
-    clusters.floors[slot] = squared / 2 * (1 - float32_error(n_features)) - UNDERFLOW
-    if not squared < OVERFLOW:
-        clusters.floors[slot] = _ALWAYS
+    clusters.floors[slot] = lower_center_term(squared / 2, n_features)
+    if not can_screen(squared):
+        clusters.floors[slot] = ALWAYS
         for feature in range(n_features):
             clusters.shifted[slot, feature] = 0
 
@@ -76,7 +74,7 @@ def _place(clusters: Centroids, slot: int) -> None:
 @helper
 def screened(clusters: Centroids, ceiling: float) -> np.float32:
     """A value in the screen's units, rounded up."""
-    return np.float32(ceiling * screen_units(clusters.frame) * UP)
+    return np.float32(round_up(ceiling * screen_units(clusters.frame)))
 
 
 @helper

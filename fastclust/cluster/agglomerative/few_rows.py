@@ -10,6 +10,7 @@ from fastclust.cluster.agglomerative.sequential import Queue, advance_queue, hol
 from fastclust.kernels.deciding_distance import is_faithful, squared_distance
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.magnitudes import LARGEST_SAFE_SQUARE, SMALLEST_SAFE_SQUARE
 from fastclust.runtime.plans import SQUARE
 from fastclust.simd.access import scratch
 
@@ -59,7 +60,8 @@ def _measure(X: Array, is_squared: bool, values: Array) -> bool:
         values[i, i] = math.inf
         for j in range(i):
             squared = squared_distance(X, i, X, j)
-            if not (1e-280 < squared < 1e280 or (squared == 0 and is_faithful(X, i, X, j, 0.0, SQUARE, 8))):
+            is_safe = SMALLEST_SAFE_SQUARE < squared < LARGEST_SAFE_SQUARE
+            if not (is_safe or (squared == 0 and is_faithful(X, i, X, j, 0.0, SQUARE, 8))):
                 return False
             values[i, j] = values[j, i] = squared if is_squared else math.sqrt(squared)
     return True

@@ -12,7 +12,6 @@ from fastclust.cluster.agglomerative.query_batches import new_index, search, tre
 from fastclust.cluster.agglomerative.reciprocal_neighbors import merge_in_rounds
 from fastclust.cluster.agglomerative.sequential import follow_queue
 from fastclust.cluster.agglomerative.spanning_tree import span_centroids
-from fastclust.kernels.deciding_distance import SMALLEST_SQUARE
 from fastclust.kernels.shuffle import random_word
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.table import directions
@@ -20,6 +19,7 @@ from fastclust.neighbors.kd_tree import Tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.compiler import helper, kernel
+from fastclust.runtime.magnitudes import SMALLEST_NORMAL, SMALLEST_SQUARE
 from fastclust.runtime.plans import ROOT, SQUARE
 
 
@@ -47,7 +47,7 @@ def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
         checks.explain_failure(X=inputs.X)
     with np.errstate(over="ignore"):
         heights = np.ldexp(metric.report(values), exponent * (2 if metric.form == SQUARE else 1))
-    if exponent and not ((heights > 1e-307) & (heights < np.inf)).all():
+    if exponent and not ((heights > SMALLEST_NORMAL) & (heights < np.inf)).all():
         checks.explain_failure(X=inputs.X)
     repeats = np.stack([firsts[is_repeat], np.flatnonzero(is_repeat)], axis=1)
     return np.concatenate([repeats, rows[pairs]]), np.concatenate([np.zeros(len(repeats)), heights])

@@ -31,6 +31,7 @@ from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array
 from fastclust.runtime.integers import unrounded
+from fastclust.runtime.magnitudes import LARGEST_MODERATE_VALUE, SMALLEST_MODERATE_VALUE
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_ranges
 
@@ -95,7 +96,10 @@ def _looks_like_distances(X: Any) -> bool:
 
 def _is_wide(X: Array) -> bool:
     """Whether a matrix is quicker than searching, in no more memory. It cannot rescale extreme rows."""
-    return len(X) <= _ROWS_PER_FEATURE * X.shape[1] and 1e-100 < max(float(X.max()), -float(X.min())) < 1e100
+    return (
+        len(X) <= _ROWS_PER_FEATURE * X.shape[1]
+        and SMALLEST_MODERATE_VALUE < max(float(X.max()), -float(X.min())) < LARGEST_MODERATE_VALUE
+    )
 
 
 def _space_from(inputs: Inputs, rows: Array) -> Space:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastclust.cluster.density.rounding import FEWEST_STEPS, rounding_step
 from fastclust.runtime.checks import Array
+from fastclust.runtime.magnitudes import LARGEST_SAFE_FLOAT32
 
 _FEWEST_MEASUREMENTS = 30
 _MOSTLY_DISTINCT = 0.95
@@ -13,7 +14,6 @@ _TIE_BREAK = 1e-9
 _STRAY_GAP = 1  # times the middle 98% of a column; at 0.25, FCPS target lost its ring on 10 seeds of 40
 _LONE_GAP = 0.25  # for a single value; one that is 0.4 out would make a cluster of 1,000 uniform rows
 _SENTINEL_GAP = 10  # times the middle 80% of a column
-_FARTHEST = 1e30  # keeps distances within float32
 
 
 class Scale(NamedTuple):
@@ -44,7 +44,7 @@ class Scale(NamedTuple):
     def apply(self, X: Array) -> Array:
         with np.errstate(over="ignore"):
             scaled = (X[:, self.columns].astype(float) / 2 - self.half_low) / self.half_width
-        return np.ascontiguousarray(scaled.clip(-_FARTHEST, _FARTHEST))
+        return np.ascontiguousarray(scaled.clip(-LARGEST_SAFE_FLOAT32, LARGEST_SAFE_FLOAT32))
 
 
 class Pool(NamedTuple):

@@ -17,6 +17,7 @@ from fastclust.distance import sparse_assignment as sparse
 from fastclust.metrics.table import directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.magnitudes import ROUNDING_VARIANCE, SMALLEST_SAFE_SQUARE, has_tiny_values
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_ranges
@@ -25,7 +26,6 @@ from fastclust.simd.target import OCTET
 METRICS = ("euclidean", "sqeuclidean", "cosine")
 _PASSES = 6  # in a typical split
 _SHARED_COST, _INTERRUPTED_COST = 400_000, 10_000_000  # of a pass that repays threads; that Ctrl-C must stop
-_SAME_DIRECTION = 1e-30  # the variance that normalising leaves in multiples of one row
 
 
 class MeansSplitter(Splitter):
@@ -79,7 +79,7 @@ class MeansSplitter(Splitter):
             checks.explain_failure(X=self.X)
         if self.job.spherical:  # for unit rows, the squares are the weight times (1 - length) (1 + length)
             length = math.sqrt(np.square(center[: self.X.shape[1]]).sum())
-            squares = squares / (1 + length) if squares > _SAME_DIRECTION * center[-OCTET] else 0.0
+            squares = squares / (1 + length) if squares > ROUNDING_VARIANCE * center[-OCTET] else 0.0
         return Cluster(start, stop, max(squares, 0.0), center)
 
     def split(self, clusters: list[Cluster]) -> None:
@@ -139,9 +139,11 @@ class MeansSplitter(Splitter):
         """Refuse rows that differ by too little for their inertia to be computed."""
         if self.job.spherical or self.X.dtype != FLOAT64:
             return
-        if len(tree.leaves) < self.n_clusters or any(cluster.inertia < 1e-280 for cluster in tree.splits):
+        if len(tree.leaves) < self.n_clusters or any(
+            cluster.inertia < SMALLEST_SAFE_SQUARE for cluster in tree.splits
+        ):
             values = self.X.data if isinstance(self.X, Csr) else self.X
-            if ((values != 0) & (np.abs(values) < 1e-128)).any():
+            if has_tiny_values(values):
                 checks.explain_failure(X=self.X)
 
     def centers(self, tree: Tree) -> Array:

@@ -17,6 +17,7 @@ from fastclust.cluster.kmeans.regroup import MANY_CLUSTERS, MERGE_DISCOUNT, regr
 from fastclust.cluster.kmeans.regroup_kernels import sample_by_cost
 from fastclust.cluster.kmeans.splits import Sample
 from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.magnitudes import SMALLEST_SAFE_SQUARE
 from fastclust.runtime.threads import map_blocks
 
 _FEWEST_SEEDING_ROWS = 500
@@ -149,7 +150,7 @@ def _regroup_all(
     source = partition.source
     points, loss = partition.points.copy(), partition.loss() / source.weight_unit
     total_weight, size = source.weights.sum() or source.n_rows, _REGROUPING_ROWS_PER_CLUSTER * len(points)
-    if not run.remaining or not loss > max(source.resolution * total_weight, 1e-280):
+    if not run.remaining or not loss > max(source.resolution * total_weight, SMALLEST_SAFE_SQUARE):
         return False
     measure, phase = source.measurer(points), rng.random()
 

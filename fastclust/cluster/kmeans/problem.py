@@ -22,6 +22,7 @@ from fastclust.distance.diameters import cluster_diameters
 from fastclust.metrics.table import directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr
+from fastclust.runtime.magnitudes import LARGEST_VALUE
 
 Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
 
@@ -106,7 +107,7 @@ class Problem(ABC):
         if source.spherical:
             if not (has_direction := centers.any(axis=1)).all():
                 raise ValueError(f"{name} has no direction in row {has_direction.argmin()}, which is zero")
-        elif float(np.abs(centers).max()) > min(1e150, float(np.finfo(source.dtype).max)):
+        elif float(np.abs(centers).max()) > min(LARGEST_VALUE, float(np.finfo(source.dtype).max)):
             checks.explain_failure(**{name: centers})
 
     def inertia(self, partition: Division) -> float:

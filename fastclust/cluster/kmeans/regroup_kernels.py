@@ -11,6 +11,7 @@ import numpy as np
 from fastclust.kernels.deciding_distance import squared_distance
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel, subroutine
+from fastclust.runtime.magnitudes import SMALLEST_DIVISOR
 from fastclust.simd.access import load_octet, prefetch_row, scratch, store, store_octet
 from fastclust.simd.panels import padded
 from fastclust.simd.target import OCTET
@@ -29,7 +30,7 @@ def find_merges(
         partners[cluster], costs[cluster] = cluster, math.inf
         for rank in range(candidates.shape[1]):
             other = candidates[cluster, rank]
-            share = masses[cluster] * masses[other] / max(masses[cluster] + masses[other], 1e-300)
+            share = masses[cluster] * masses[other] / max(masses[cluster] + masses[other], SMALLEST_DIVISOR)
             cost = share * squared_distance(points, cluster, points, other)
             if cost < costs[cluster] and other != cluster:
                 partners[cluster], costs[cluster] = other, cost

@@ -10,6 +10,7 @@ from fastclust.cluster.kmeans.sums_kernels import rounders_for
 from fastclust.kernels.deciding_distance import unit_rows
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.magnitudes import SMALLEST_SUM_OF_SQUARES, is_too_large_for_kmeans
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_ranges
 
@@ -162,5 +163,5 @@ def require_safe_magnitudes(
     X: Array | Csr, largest: float, squares: float, varies: Callable[[], bool]
 ) -> None:
     """Refuse NaN and infinity, and data whose sum of squares about its middle overflows or underflows."""
-    if not (squares < 1e290 and largest < 1e200) or (squares < 1e-270 and varies()):
+    if is_too_large_for_kmeans(squares, largest) or (squares < SMALLEST_SUM_OF_SQUARES and varies()):
         checks.explain_failure(X=X)

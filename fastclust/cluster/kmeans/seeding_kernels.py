@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.deciding_distance import squared_distance
-from fastclust.kernels.error_bounds import OVERFLOW, float32_error
+from fastclust.kernels.error_bounds import can_screen, lower_row_term
 from fastclust.kernels.float32_screen import Centers, shift_center
 from fastclust.kernels.frames import screen_units
 from fastclust.runtime.checks import Array
@@ -89,8 +89,8 @@ def _mark_rows(pool: Pool, n_candidates: int, first_word: int, last_word: int) -
             norms = pack_panel(X, None, start, n_rows, centers.frame, square, panel, 0)
             for lane in range(0, LANES, OCTET):
                 store(ceilings, lane, load_octet(pool.costs, start + lane) * screen_units(centers.frame))
-            half_norms, ceiling = norms * ((1 - float32_error(n_features)) / 2), load(ceilings, 0)
-            unscreened, real = bits(~(norms < OVERFLOW)), (1 << min(LANES, n_rows - start)) - 1
+            half_norms, ceiling = lower_row_term(norms, n_features), load(ceilings, 0)
+            unscreened, real = bits(~can_screen(norms)), (1 << min(LANES, n_rows - start)) - 1
             for first in range(0, n_candidates, ROWS):
                 dot_tile(panel, 0, centers.shifted, (centers.everyone, first), n_features, products, first)
             for candidate in range(n_candidates):

@@ -9,6 +9,7 @@ from fastclust.cluster.kmeans.rows import Measure, Rows, list_moves, require_saf
 from fastclust.kernels import sparse_screen as kernels
 from fastclust.metrics.sparse_kernels import SQUARED, merged_sums
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.magnitudes import LARGEST_VALUE
 
 
 class SparseRows(Rows):
@@ -24,7 +25,7 @@ class SparseRows(Rows):
         with np.errstate(all="ignore"):  # the stored values' own spread, and that between them and the zeros
             squares = float(np.sum(spreads + means**2 * counts * (1 - counts / self.n_rows)))
         # Sparse rows are not centred, so their squared lengths must be finite too.
-        require_safe_magnitudes(X, largest * 1e50, squares, self._varies)
+        require_safe_magnitudes(X, largest if largest <= LARGEST_VALUE else np.inf, squares, self._varies)
         self.variance = squares / self.n_rows / self.n_features
         self._plan_sums(largest, smallest, X.dtype)
 

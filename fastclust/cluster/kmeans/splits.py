@@ -10,6 +10,7 @@ from fastclust.cluster.kmeans.rows import Rows
 from fastclust.cluster.kmeans.sparse_rows import SparseRows
 from fastclust.kernels.sorting import order_by_key
 from fastclust.runtime.checks import FLOAT64, Array, read_only
+from fastclust.runtime.magnitudes import SMALLEST_DIVISOR
 from fastclust.runtime.threads import map_ranges
 
 _SKETCH_FEATURES = 64  # keeps squared distances to within about a fifth, which is enough to choose a cut
@@ -65,4 +66,4 @@ def _sparse_splits(source: SparseRows, points: Array, sample: Sample) -> tuple[A
     halves = averaging @ rows
     squared_gaps = (halves[::2] - halves[1::2]).power(2).sum(axis=1)
     first, second = masses[::2], masses[1::2]
-    return halves.toarray(), first * second / np.maximum(first + second, 1e-300) * squared_gaps
+    return halves.toarray(), first * second / np.maximum(first + second, SMALLEST_DIVISOR) * squared_gaps

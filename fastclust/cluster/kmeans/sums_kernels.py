@@ -57,7 +57,7 @@ def rounders_for(largest: float, finest: float, n_terms: int) -> Array:
     No term may exceed `largest`, nor have a set bit worth less than `finest`.
     """
     width = 51 - n_terms.bit_length()
-    top, bottom = math.frexp(largest)[1], math.frexp(max(finest, 5e-324))[1] - 1
+    top, bottom = math.frexp(largest)[1], math.frexp(max(finest, math.ulp(0.0)))[1] - 1
     return np.array([math.ldexp(1.5, grid + 52) for grid in range(top - width, bottom - width, -width)])
 
 

@@ -12,6 +12,7 @@ from fastclust.kernels.sorting import order_by_key
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.table import MetricName
 from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr, read_only
+from fastclust.runtime.magnitudes import SMALLEST_FLOAT32_RESULT
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_items, map_ranges
@@ -20,7 +21,7 @@ _FRESH_ENTRIES, _FEWEST_ENTRIES = 2**21, 2**19
 _NARROWEST_BAND, _WIDEST_BAND = 64, 4096
 _WIDE = 16  # features, from which arithmetic outweighs writing the matrix
 _RELATIVE_ERROR = 2.5e-4  # covers both sides of a comparison between float32 distances
-_COSINE_ERROR, _UNDERFLOW = 2e-6, 1e-36  # likewise, but absolute
+_COSINE_ERROR, _UNDERFLOW = 2e-6, 10_000 * SMALLEST_FLOAT32_RESULT  # likewise, but absolute
 
 
 def take(items: Any, indices: Array) -> Any:

@@ -24,11 +24,11 @@ from fastclust.evaluate.choose_k.gap import log_shares
 from fastclust.evaluate.choose_k.overlap import mean_overlaps
 from fastclust.evaluate.choose_k.unimodal import UnimodalNoise
 from fastclust.runtime.checks import Array
+from fastclust.runtime.magnitudes import ROUNDING_VARIANCE
 from fastclust.runtime.threads import map_items
 
 LEVEL = 0.05
 _N_DRAWS = 39
-_LEAST_OVERLAP = 1e-30  # copies have none
 # These bound the cost. Shuffled items get less, since they are fitted under their own metric.
 _SAMPLE, _SHUFFLED_SAMPLE, _SAMPLE_PER_CLUSTER = 1000, 300, 5
 _K_RATIO, _SHUFFLED_K_RATIO = 1.2, 2.5
@@ -74,7 +74,7 @@ def _p_value_of_overlaps(overlaps: Array) -> float:
     counts, and the other breaks ties. Alone, the first missed the wine cultivars on 10 seeds of 20, and the
     second missed a far group of 2% of the rows on all 20.
     """
-    relative = overlaps / np.maximum(np.median(overlaps, axis=0), _LEAST_OVERLAP)
+    relative = overlaps / np.maximum(np.median(overlaps, axis=0), ROUNDING_VARIANCE)  # copies have none
     better, worse = np.sort([_ranks(overlaps.min(axis=1)), _ranks(relative.min(axis=1))], axis=0)
     return float(_ranks(better * len(overlaps) + worse)[0] / len(overlaps))
 

@@ -16,6 +16,7 @@ from fastclust.metrics.precomputed import require_zero_diagonal
 from fastclust.metrics.table import ARC, MetricName, directions
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
+from fastclust.runtime.magnitudes import LARGEST_DISTANCE, LARGEST_FLOAT32_DISTANCE
 
 _PANEL_CACHE_BYTES = 2**18
 
@@ -76,9 +77,9 @@ def _by_tiles(inputs: Inputs) -> Counter:
         if is_zero.any():  # on an axis of their own, zero rows are at 1 from all others
             X = np.column_stack([X, is_zero])
     longest = 2 * max(float(X.max()), -float(X.min())) * math.sqrt(X.shape[1])
-    if longest > 1e153:
+    if longest > LARGEST_DISTANCE:
         checks.explain_failure(**inputs.named)
-    is_narrow = longest < 1e18 and X.shape[1] <= MOST_FEATURES_IN_FLOAT32
+    is_narrow = longest < LARGEST_FLOAT32_DISTANCE and X.shape[1] <= MOST_FEATURES_IN_FLOAT32
     X = checks.read_only(X if is_narrow else X.astype(FLOAT64, copy=False))
     plan = plan_for(X, X, inputs.metric.form, False, X.dtype)
 

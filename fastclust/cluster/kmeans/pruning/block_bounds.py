@@ -7,7 +7,7 @@ import numpy as np
 from fastclust.cluster.kmeans.dense_rows import DenseRows
 from fastclust.cluster.kmeans.pruning.block_kernels import Blocks, find_residents, keep_panels, relabel_blocks
 from fastclust.distance.assignment import search_cost
-from fastclust.kernels.error_bounds import UNDERFLOW, UP
+from fastclust.kernels.error_bounds import round_up_past_underflow
 from fastclust.kernels.float32_screen import Panels, centers_of
 from fastclust.kernels.int8_codes import SEGMENT_WORDS, Codes
 from fastclust.kernels.int8_screen import label_rows, screens_for
@@ -75,8 +75,8 @@ class Sorted:
     def follow(self, squared_shifts: Array) -> "Sorted":
         self._take(points := self.screens.floats.exact)
         with np.errstate(over="ignore"):
-            self.drifts[: len(points)] = (
-                np.sqrt(squared_shifts / 2) * (self.source.frame.scale * float(UP)) + UNDERFLOW
+            self.drifts[: len(points)] = round_up_past_underflow(
+                np.sqrt(squared_shifts / 2) * self.source.frame.scale
             )
         per_block, self.searched = sum(self.searched) / self.n_items, []
         self.item_cost = 20 + len(points) / 10 + per_block * (4 + self.source.n_features / 6)

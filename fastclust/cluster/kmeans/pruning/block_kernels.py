@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.error_bounds import DOWN, UP
+from fastclust.kernels.error_bounds import NEVER, lower_difference, round_down
 from fastclust.kernels.float32_screen import (
-    NEVER,
     Centers,
     Panels,
     Span,
@@ -97,7 +96,7 @@ def relabel_blocks(
         if n_candidates == 0:
             continue
         start, stop = block * blocks.n_panels * LANES, min((block + 1) * blocks.n_panels * LANES, n_rows)
-        reaches, moves_before = splat(np.float32(0)), n_moves
+        upper_bounds, moves_before = splat(np.float32(0)), n_moves
         for top in range(start, stop, LANES):
             span = Span(X, blocks.order, top, min(top + LANES, n_rows))
             panels, panel = blocks.panels, top // LANES
@@ -127,9 +126,10 @@ def relabel_blocks(
             if not searched:
                 search_floats(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
             _narrow_gaps(work, candidates, n_candidates, gaps, top == start)
-            reaches, n_searched = maximum(reaches, load(work.reaches, 0)), n_searched + n_candidates
+            upper_bounds = maximum(upper_bounds, load(work.upper_bounds, 0))
+            n_searched += n_candidates
             n_moves = _record_moves(work, span, blocks, block, labels, moves, n_moves)
-        _renew_margins(blocks, block, candidates, n_candidates, gaps, greatest(reaches), work.bounds)
+        _renew_margins(blocks, block, candidates, n_candidates, gaps, greatest(upper_bounds), work.bounds)
         if n_moves > moves_before:
             _drop_former_residents(blocks, block, start, stop)
     return n_moves, n_searched
@@ -148,7 +148,7 @@ def _erode(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates
     for word in range(blocks.residents.shape[1]):
         gone = 0
         for center in range(64 * word, min(64 * word + 64, n_centers), OCTET):
-            margins = load_octet(blocks.margins, (block, center)) * DOWN - (
+            margins = round_down(load_octet(blocks.margins, (block, center))) - (
                 load_octet(drifts, center) + own_drift
             )
             store(blocks.margins, (block, center), margins)
@@ -164,20 +164,26 @@ def _erode(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates
 @helper
 def _narrow_gaps(work: Workspace, candidates: Array, n_candidates: int, gaps: Array, is_first: bool) -> None:
     """Keep, by lane, the least excess of each candidate over a row's own centre."""
-    labels, reaches = load(work.labels, 0), load(work.reaches, 0)
+    labels, upper_bounds = load(work.labels, 0), load(work.upper_bounds, 0)
     for position in range(n_candidates):
-        gap = where(labels == candidates[position], NEVER, load(work.bounds, position * LANES) - reaches)
+        gap = where(labels == candidates[position], NEVER, load(work.bounds, position * LANES) - upper_bounds)
         store(gaps, (position, 0), gap if is_first else minimum(gap, load(gaps, (position, 0))))
 
 
 @helper
 def _renew_margins(
-    blocks: Blocks, block: int, candidates: Array, n_candidates: int, gaps: Array, reach: float, spare: Array
+    blocks: Blocks,
+    block: int,
+    candidates: Array,
+    n_candidates: int,
+    gaps: Array,
+    upper_bound: float,
+    spare: Array,
 ) -> None:
-    """A gap between squares makes the least margin at the greatest `reach`."""
+    """A gap between squares makes the least margin at the greatest `upper_bound`."""
     for position in range(0, n_candidates, OCTET):
-        farther = square_root(maximum(row_minima(gaps, position) + reach, 0))
-        store(spare, position, farther * DOWN - math.sqrt(reach) * UP)
+        farther = square_root(maximum(row_minima(gaps, position) + upper_bound, 0))
+        store(spare, position, lower_difference(farther, math.sqrt(upper_bound)))
     for position in range(n_candidates):
         blocks.margins[block, candidates[position]] = spare[position]
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from fastclust.kernels.error_bounds import DOWN, UNDERFLOW, UP
+from fastclust.kernels.error_bounds import lower_difference, round_down, round_up_past_underflow
 from fastclust.kernels.float32_screen import Centers, Span, new_workspace, pack, search_floats, shift_center
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
@@ -30,7 +30,7 @@ def follow_centers(centers: Centers, squared_shifts: Array, erosion: Array) -> N
     for center in range(squared_shifts.shape[0]):
         own, other = squared_shifts[center], second if squared_shifts[center] == largest else largest
         drift = math.sqrt(own / 2) + math.sqrt(other / 2)
-        erosion[center + 1] = drift * centers.frame.scale * UP + UNDERFLOW
+        erosion[center + 1] = round_up_past_underflow(drift * centers.frame.scale)
 
 
 @kernel
@@ -51,7 +51,7 @@ def relabel_by_margins(
         n_stale = 0
         for row in range(batch, min(batch + _BATCH, stop)):
             i = stale[n_stale] = row
-            margins[i] = margin = margins[i] * DOWN - erosion[labels[i] + 1]
+            margins[i] = margin = round_down(margins[i]) - erosion[labels[i] + 1]
             n_stale += not margin > 0
         for first in range(0, n_stale, LANES):
             span = Span(X, stale, first, min(first + LANES, n_stale))
@@ -60,7 +60,7 @@ def relabel_by_margins(
                 span, work.panels, 0, centers, centers.everyone, centers.exact.shape[0], work.bounds, work
             )
             farther = square_root(load(work.runners_up, 0))
-            store(found, 0, farther * DOWN - square_root(load(work.reaches, 0)) * UP)
+            store(found, 0, lower_difference(farther, square_root(load(work.upper_bounds, 0))))
             for lane in range(min(LANES, n_stale - first)):
                 i = stale[first + lane]
                 margins[i], n_moves = found[lane], set_label(labels, i, work.labels[lane], moves, n_moves)

@@ -23,6 +23,7 @@ from fastclust.distance.assignment import assign
 from fastclust.distance.streamed_assignment import column_in
 from fastclust.runtime.checks import INT32, Array
 from fastclust.runtime.files import is_same_file
+from fastclust.runtime.magnitudes import SMALLEST_SAFE_SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.streams.base import Stream
 
@@ -154,7 +155,7 @@ class StreamedProblem(Problem):
             if (
                 len(stand_for)
                 and plan.n_clusters > 1
-                and loss > max(source.resolution * masses.sum(), 1e-280)
+                and loss > max(source.resolution * masses.sum(), SMALLEST_SAFE_SQUARE)
             ):
                 # Gains are estimates, so late moves must promise more, or they could go on for ever.
                 share = max(LEAST_SHARE / len(points), LARGE_GAIN if run.n_iter >= MOST_REGROUPINGS else 0)

@@ -15,6 +15,7 @@ from fastclust.cluster.kmeans.streaming.priority_sampling import Draw, Drawn
 from fastclust.cluster.kmeans.sums_kernels import take_means
 from fastclust.distance.assignment import run_search, search_cost
 from fastclust.runtime.checks import Array, read_only
+from fastclust.runtime.magnitudes import SMALLEST_SUM_OF_SQUARES, is_too_large_for_kmeans
 from fastclust.runtime.plans import SQUARE
 from fastclust.streams.base import Stream, bad_value
 
@@ -70,7 +71,8 @@ def _require_valid(census: Census, spherical: bool) -> None:
             if spherical
             else ValueError("sample_weight must have at least one weight above zero")
         )
-    if not (census.squares < 1e290 and census.largest < 1e200) or (census.squares < 1e-270 and census.varies):
+    underflows = census.squares < SMALLEST_SUM_OF_SQUARES and census.varies
+    if underflows or is_too_large_for_kmeans(census.squares, census.largest):
         raise ValueError("the distances of X overflow or underflow: rescale the data")
 
 
