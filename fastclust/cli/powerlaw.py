@@ -123,7 +123,7 @@ def fit(
 
 def _fit_histogram(display: Display, table: Any, columns: list[str], options: dict[str, Any]) -> Any:
     from fastclust.cli.tables.histograms import read_histogram
-    from fastclust.powerlaw.tail.counts import fit_counted_tail
+    from fastclust.powerlaw.tail.tail_fit import fit_counted_tail
 
     values, counts, notes = read_histogram(table, columns)
     reading = f"Read as a histogram, in which {columns[1]} says how often each {columns[0]} occurs"

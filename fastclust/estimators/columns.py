@@ -1,4 +1,7 @@
-"""Passes over the columns of an array or CSR matrix, for `FeatureScaler`."""
+"""Passes over the columns of an array or CSR matrix, for `FeatureScaler`.
+
+The command line's scalings share the rules on rounding, so this module must not import scikit-learn.
+"""
 
 from typing import Any
 
@@ -64,6 +67,12 @@ def units_for(low: Array, high: Array, method: str) -> Array:
 def is_rounding(spreads: Array, sizes: Array, in_float32: Array | bool) -> Array:
     """Whether values of these sizes that differ by so little are equal, but for a few roundings."""
     return spreads <= np.where(in_float32, 4 * 2.0**-23, 1e-14) * np.abs(sizes)
+
+
+def flat_columns(lows: Array, highs: Array, in_float32: Array | bool) -> tuple[Array, Array]:
+    """Which columns vary only by rounding, and what to divide each of those by so that it stays flat."""
+    is_flat = (highs > lows) & is_rounding(highs / 2 - lows / 2, highs / 2, in_float32)
+    return is_flat, np.maximum(np.abs(highs[is_flat]), 1)
 
 
 def multiplied(X: Any, factors: Array) -> Any:

@@ -17,6 +17,7 @@ from fastclust.estimators.base import is_plain_array, plain, undone_on_error
 from fastclust.estimators.columns import (
     by_columns,
     extremes,
+    flat_columns,
     is_narrow,
     is_rounding,
     multiplied,
@@ -150,8 +151,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _ignore_rounding(self, low: Array, high: Array, in_float32: bool) -> None:
         """Divide a column that varies only by rounding by its size, or by 1, so that it stays flat."""
         scaler = self.scaler_
-        is_flat = (high > low) & is_rounding(high - low, high, in_float32)
-        widths = np.maximum(np.abs(high[is_flat]), 1)
+        is_flat, widths = flat_columns(low, high, in_float32)
         if self.method == "minmax":
             scaler.scale_[is_flat] = 1 / widths
             scaler.min_[is_flat] = -scaler.data_min_[is_flat] * scaler.scale_[is_flat]

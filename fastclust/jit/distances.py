@@ -10,6 +10,7 @@ from fastclust.kernels.farthest_pair import farthest_pairs
 from fastclust.kernels.float32_screen import Centers, shift_centers
 from fastclust.kernels.frames import find_frame
 from fastclust.kernels.int8_screen import label_rows
+from fastclust.kernels.sorting import counting_sort
 from fastclust.kernels.unscreened import assign_directly, is_small, report_rows
 from fastclust.runtime import magnitudes, plans
 from fastclust.runtime.checks import Array
@@ -101,16 +102,11 @@ def cluster_diameters(X: Array, labels: Array, out: Array) -> None:
     _require_rows(X, X)
     if labels.shape != X.shape[:1]:
         raise ValueError("there must be a label for each row")
-    ends, rows = np.zeros(out.shape[0] + 2, np.intp), scratch(np.intp, X.shape[0])
     for label in labels:
         if not -1 <= label < out.shape[0]:
             raise ValueError("labels must be from -1 to len(out) - 1")
-        ends[label + 2] += 1
-    for slot in range(1, ends.shape[0]):
-        ends[slot] += ends[slot - 1]
-    for i in range(X.shape[0]):
-        rows[ends[labels[i] + 1]] = i
-        ends[labels[i] + 1] += 1
+    ends, rows = np.zeros(out.shape[0] + 1, np.intp), scratch(np.intp, X.shape[0])
+    counting_sort(labels, -1, ends, rows)
     for cluster in range(out.shape[0]):
         out[cluster] = _farthest(X, rows[ends[cluster] : ends[cluster + 1]])[0]
 

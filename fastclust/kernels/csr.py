@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust.kernels.sorting import counts_to_starts
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.memory import require_memory
@@ -108,9 +109,7 @@ def _sort(groups: Groups, keys: Array, bounds: Array, shift: int, start: int, st
         cursors = groups.indptr[(bucket << shift) + 1 : ((bucket + 1) << shift) + 1]
         for i in range(size):
             cursors[keys[first + i]] += 1
-        place = first
-        for key in range(len(cursors)):
-            cursors[key], place = place, place + cursors[key]
+        counts_to_starts(cursors, first)
         for i in range(size):
             targets[i] = groups.targets[first + i]
         for i in range(min(size, len(groups.rows))):

@@ -1,60 +1,101 @@
-"""Orders in which neighbouring rows are near each other. They affect speed, never results."""
+"""Stable counting sorts, and the steps that they share with radix sorts.
+
+Each counts how often every key occurs, turns the counts into the place where each key's run starts, and then
+scatters the items. A key's cursor is the next free place in its run.
+"""
 
 import numpy as np
 
-from fastclust.kernels.int8_screen import HINT_BITS
 from fastclust.runtime.checks import Array
-from fastclust.runtime.compiler import kernel
-from fastclust.runtime.magnitudes import SMALLEST_SAFE_LENGTH
-from fastclust.runtime.threads import map_ranges
-
-_KEY_BITS = 18  # the counts of more keys would not stay in cache
-_SAMPLE = 1000
+from fastclust.runtime.compiler import helper, kernel
 
 
-def order_by_cluster(labels: Array, hints: Array, n_clusters: int) -> Array:
-    """By label, and then by as much of the hints as there is room for."""
-    room = min(2**_KEY_BITS, 8 * len(labels)) // n_clusters
-    n_bits = min(HINT_BITS, max(room, 1).bit_length() - 1)
-    return order_by_key(labels << n_bits | hints >> HINT_BITS - n_bits, n_clusters << n_bits)
+@helper
+def counts_to_starts(counts: Array, first: int) -> int:
+    """Replace counts by their exclusive prefix sum, starting from `first`. Return where the last run ends."""
+    place = first
+    for key in range(len(counts)):
+        counts[key], place = place, place + counts[key]
+    return place
 
 
-def order_by_position(X: Array) -> Array:
-    """Along a Z-order curve through a grid that covers all but outliers. For a few features only."""
-    n_rows, n_features = X.shape
-    n_bits = max(min(_KEY_BITS, n_rows.bit_length()) // n_features, 1)
-    sample = np.sort(X[:: 1 + n_rows // _SAMPLE].astype(np.float64), axis=0)
-    low, high = sample[len(sample) // 500], sample[-1 - len(sample) // 500]
-    cells = np.arange(2**n_bits, dtype=np.int32)
-    interleaved = np.bitwise_or.reduce([(cells >> bit & 1) << bit * n_features for bit in range(n_bits)])
-    keys, per_unit = np.empty(n_rows, np.int32), 2**n_bits / max((high - low).max(), SMALLEST_SAFE_LENGTH)
-    map_ranges(lambda a, b: _z_order(X[a:b], low, per_unit, interleaved, keys[a:b]), n_rows, 2 * n_features)
-    return order_by_key(keys, 1 << n_bits * n_features)
-
-
-@kernel
-def _z_order(X: Array, low: Array, per_unit: float, interleaved: Array, keys: Array) -> None:
-    last = interleaved.shape[0] - 1.0
-    for i in range(X.shape[0]):
-        key = 0
-        for feature in range(X.shape[1]):
-            key |= interleaved[int(min(max((X[i, feature] - low[feature]) * per_unit, 0.0), last))] << feature
-        keys[i] = key
+@helper
+def scatter_by_digit(values: Array, shift: int, mask: int, cursors: Array, out: Array) -> None:
+    """One stable pass of a radix sort, on the digit ``(value >> shift) & mask``."""
+    for i in range(len(values)):
+        digit = (values[i] >> shift) & mask
+        place = cursors[digit]
+        out[place], cursors[digit] = values[i], place + 1
 
 
 def order_by_key(keys: Array, n_keys: int) -> Array:
-    """A stable counting sort."""
+    """The stable argsort of keys that lie in ``range(n_keys)``."""
     order = np.empty(len(keys), np.int32)
-    _counting_sort(keys, np.zeros(n_keys + 1, np.int32), order)
+    counting_sort(keys, 0, np.zeros(n_keys, np.int32), order)
     return order
 
 
 @kernel
-def _counting_sort(keys: Array, starts: Array, order: Array) -> None:
+def counting_sort(keys: Array, lowest: int, cursors: Array, order: Array) -> None:
+    """Fill `order` with the stable argsort of `keys`.
+
+    `cursors` has a zero for each possible key, from `lowest` up. It is left with the end of each key's run.
+    """
     for i in range(keys.shape[0]):
-        starts[keys[i] + 1] += 1
-    for key in range(1, starts.shape[0]):
-        starts[key] += starts[key - 1]
+        cursors[keys[i] - lowest] += 1
+    counts_to_starts(cursors, 0)
     for i in range(keys.shape[0]):
-        order[starts[keys[i]]] = i
-        starts[keys[i]] += 1
+        key = keys[i] - lowest
+        place = cursors[key]
+        order[place], cursors[key] = i, place + 1
+
+
+def sort_pairs(i: Array, j: Array, values: Array, n_items: int, step_size: int) -> None:
+    """Sort pairs and their values in place, by `i` and then `j`.
+
+    No call of a kernel handles more than `step_size` pairs, so that Ctrl-C gets through.
+    """
+    steps = [slice(start, start + step_size) for start in range(0, len(i), step_size)]
+    spare_i, spare_j, spare_values = np.empty_like(i), np.empty_like(j), np.empty_like(values)
+    _sort_by_first((j, i, values), (spare_j, spare_i, spare_values), n_items, steps)
+    _sort_by_first((spare_i, spare_j, spare_values), (i, j, values), n_items, steps)
+
+
+def _sort_by_first(
+    columns: tuple[Array, ...], out: tuple[Array, ...], n_keys: int, steps: list[slice]
+) -> None:
+    """Copy three columns to `out`, in stable order of the first."""
+    (keys, partners, values), (out_keys, out_partners, out_values) = columns, out
+    starts = np.zeros(n_keys + 1, np.intp)
+    for step in steps:
+        _count_keys(keys[step], starts[1:])
+    starts.cumsum(out=starts)
+    for step in steps:
+        _write_sorted_keys(starts, step.start, out_keys[step])
+        if len(steps) > 1:  # else the first scatter would fault in every page at once
+            out_partners[step], out_values[step] = 0, 0
+    for step in steps:
+        _scatter_pairs(keys[step], partners[step], values[step], starts, out_partners, out_values)
+
+
+@kernel
+def _count_keys(keys: Array, counts: Array) -> None:
+    for i in range(keys.shape[0]):
+        counts[keys[i]] += 1
+
+
+@kernel
+def _write_sorted_keys(starts: Array, offset: int, out: Array) -> None:
+    """For the places from `offset` on, write the key whose run holds each."""
+    for key in range(starts.shape[0] - 1):
+        for place in range(max(starts[key] - offset, 0), min(starts[key + 1] - offset, out.shape[0])):
+            out[place] = key
+
+
+@kernel
+def _scatter_pairs(
+    keys: Array, partners: Array, values: Array, cursors: Array, out_partners: Array, out_values: Array
+) -> None:
+    for i in range(keys.shape[0]):
+        place = cursors[keys[i]]
+        out_partners[place], out_values[place], cursors[keys[i]] = partners[i], values[i], place + 1

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.shuffle import random_word
-from fastclust.kernels.union_find import find_root
+from fastclust.kernels.sorting import counts_to_starts, scatter_by_digit
+from fastclust.kernels.union_find import find_root, link_roots
 from fastclust.metrics.sparse_kernels import SQUARED, merged_sum
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import helper, kernel, subroutine
-from fastclust.simd.access import prefetch
 
 
 class Index(NamedTuple):
@@ -34,40 +34,24 @@ def band_keys(sketches: Array, width: int, start: int, keys: Array) -> None:
 
 
 @kernel
-def first_alike(keys: Array, table: Array, out: Array) -> None:
-    """For each key, the first item that has it. `table` is all -1, and a power of two longer than `keys`."""
-    mask = table.shape[0] - 1
-    for i in range(keys.shape[0]):
-        prefetch(table, keys[min(i + 16, keys.shape[0] - 1)] & mask)
-        slot = keys[i] & mask
-        while table[slot] >= 0 and keys[table[slot]] != keys[i]:
-            slot = slot + 1 & mask
-        if table[slot] < 0:
-            table[slot] = i
-        out[i] = table[slot]
-
-
-@kernel
 def sort_sets(hashes: Array, offsets: Array, rows: Array) -> None:
     """Sort these sets' tokens.
 
-    Hashes are uniform, so dealing them by their top byte leaves little for insertion to do.
+    Hashes are uniform, so a counting sort on their top byte leaves little for an insertion sort to do.
     """
-    starts = np.empty(257, np.intp)
+    cursors = np.empty(256, np.intp)
     for i in rows:
         tokens = hashes[offsets[i] : offsets[i + 1]]
         if tokens.shape[0] > 2000:
             tokens.sort()
             continue
         unsorted = tokens.copy()
-        starts[:] = 0
+        cursors[:] = 0
         for token in unsorted:
-            starts[(token >> 56) + 129] += 1
-        for byte in range(256):
-            starts[byte + 1] += starts[byte]
-        for token in unsorted:
-            tokens[starts[(token >> 56) + 128]] = token
-            starts[(token >> 56) + 128] += 1
+            cursors[(token >> 56) & 255] += 1
+        n_negative = counts_to_starts(cursors[128:], 0)  # hashes are signed, so these bytes come first
+        counts_to_starts(cursors[:128], n_negative)
+        scatter_by_digit(unsorted, 56, 255, cursors, tokens)
         for at in range(1, tokens.shape[0]):
             place, token = at, tokens[at]
             while place > 0 and tokens[place - 1] > token:
@@ -177,8 +161,7 @@ def join_components(
                     and not _met_before(index, i, other, band)
                     and similarity(index, i, other) >= index.threshold
                 ):
-                    roots[max(ours, theirs)] = min(ours, theirs)
-                    ours = theirs = min(ours, theirs)
+                    ours = theirs = link_roots(roots, ours, theirs)
                 if ours == theirs:
                     landing = beyond[other, band]
                     while landing >= 0 and find_root(roots, landing) == ours:
@@ -187,10 +170,3 @@ def join_components(
                     other = landing
                 else:
                     other = previous[other, band]
-
-
-@kernel
-def flatten(roots: Array) -> None:
-    """Point every item at its root. A parent always comes before its child."""
-    for i in range(roots.shape[0]):
-        roots[i] = roots[roots[i]]

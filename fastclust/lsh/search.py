@@ -7,6 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fastclust.distance.sparse_assignment import directions
+from fastclust.kernels.duplicates import find_first_equal
+from fastclust.kernels.union_find import label_sets
 from fastclust.lsh import buckets as kernels
 from fastclust.lsh.buckets import Index
 from fastclust.lsh.sets import as_sets
@@ -113,16 +115,16 @@ def cluster(
     link = checks.as_choice(link, "link", ("leader", "component"))
     min_size = checks.as_count(min_size, "min_size")
     index = _index(items, threshold, metric, recall, rng)
-    firsts = np.arange(len(index.buckets))
+    labels = np.arange(len(index.buckets))  # a union-find forest, until `label_sets`
     if link == "leader":
         step, links = kernels.follow_leaders, (np.full_like(index.buckets, -1), np.empty_like(index.buckets))
     else:
         step, links = kernels.join_components, (previous := _chains(index), previous.copy())  # type: ignore[assignment]
-    for start in range(0, len(firsts), _ITEMS_AT_ONCE):
-        step(index, *links, start, min(start + _ITEMS_AT_ONCE, len(firsts)), firsts)
-    kernels.flatten(firsts)
-    is_kept = np.bincount(firsts, minlength=len(firsts)) >= min_size
-    return np.where(is_kept, is_kept.cumsum() - 1, -1).astype(np.int32)[firsts]
+    for start in range(0, len(labels), _ITEMS_AT_ONCE):
+        step(index, *links, start, min(start + _ITEMS_AT_ONCE, len(labels)), labels)
+    label_sets(labels)
+    is_kept = np.bincount(labels) >= min_size
+    return np.where(is_kept, is_kept.cumsum() - 1, -1).astype(np.int32)[labels]
 
 
 def choose_bands(agreement: float, recall: float, sketch_size: int) -> tuple[int, int]:
@@ -186,13 +188,8 @@ def _index(items: Any, threshold: float, metric: str, recall: float, rng: Seed) 
 
 
 def _buckets(keys: Array) -> Array:
-    (n_bands, n_items), firsts = keys.shape, np.empty(keys.shape, np.int32)
-    map_items(
-        lambda band: kernels.first_alike(
-            keys[band], np.full(2 << n_items.bit_length(), -1, np.int32), firsts[band]
-        ),
-        range(n_bands),
-    )
+    firsts = np.empty(keys.shape, np.int32)
+    map_items(lambda band: find_first_equal(keys[band], firsts[band]), range(len(keys)))
     return np.ascontiguousarray(firsts.T)
 
 

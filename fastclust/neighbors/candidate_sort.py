@@ -48,11 +48,17 @@ def new_shortlist(room: int) -> Shortlist:
 
 
 @helper
+def sorts_before(j: int, distance: float, rival: int, rival_distance: float) -> bool:
+    """The order of every list of neighbours: by distance, and then by index. It does not branch."""
+    return (distance < rival_distance) | ((distance == rival_distance) & (j < rival))
+
+
+@helper
 def precedes(rows: Rows, i: int, j: int, distance: float, rival: int, rival_distance: float) -> bool:
     """Whether `j` is nearer to row `i` than `rival` is. Close calls go to the deciding distance."""
     if rows is not None and too_close_to_call(distance, rival_distance, rows[0].shape[1]):
         return is_nearer(rows[0], i, rows[1], j, distance, rival, rival_distance)
-    return (distance < rival_distance) | ((distance == rival_distance) & (j < rival))
+    return sorts_before(j, distance, rival, rival_distance)
 
 
 @subroutine
@@ -69,7 +75,7 @@ def sort_nearest(shortlist: Shortlist, first: int, count: int, k: int) -> None:
             start, depth = stops[depth], depth - 1
     for entry in range(first + 1, start):
         j, distance, at = indices[entry], distances[entry], entry
-        while at > first and precedes(None, 0, j, distance, indices[at - 1], distances[at - 1]):
+        while at > first and sorts_before(j, distance, indices[at - 1], distances[at - 1]):
             indices[at], distances[at], at = indices[at - 1], distances[at - 1], at - 1
             indices[at], distances[at] = j, distance
 
@@ -104,7 +110,7 @@ def _partition(indices: Array, distances: Array, start: int, stop: int) -> int:
         j, distance = indices[at], distances[at]
         indices[at], distances[at] = indices[split], distances[split]
         indices[split], distances[split] = j, distance
-        split += precedes(None, 0, j, distance, pivot, pivot_distance)
+        split += sorts_before(j, distance, pivot, pivot_distance)
     indices[last], distances[last] = indices[split], distances[split]
     indices[split], distances[split] = pivot, pivot_distance
     return split

@@ -20,7 +20,6 @@ from fastclust.simd.target import OCTET
 from fastclust.simd.vector import bits, first_lanes, lowest_bit, to_float64
 
 ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)
-PAIRS_AT_ONCE = 2**22  # that one call of a kernel lists or sorts, so that Ctrl-C gets through
 _NOBODY = np.iinfo(np.intp).max
 _MOST_IN_A_LIST = 24  # a heap this small is kept as a sorted list, which mispredicts less
 
@@ -120,59 +119,6 @@ def keep_sorted(found: Found, i: int, shortlist: Shortlist) -> None:
     """Make the front of a sorted shortlist the result for row `i`."""
     for at in range(found.indices.shape[1]):
         found.indices[i, at], found.distances[i, at] = shortlist.indices[at], shortlist.distances[at]
-
-
-def sort_pairs(i: Array, j: Array, values: Array, n_items: int) -> None:
-    """Put pairs in order of `i` and then `j`."""
-    spare = np.empty_like(j), np.empty_like(i), np.empty_like(values)
-    _sort_by_first(j, i, values, n_items, *spare)
-    _sort_by_first(spare[1], spare[0], spare[2], n_items, i, j, values)
-
-
-def _sort_by_first(
-    first: Array,
-    second: Array,
-    values: Array,
-    n_items: int,
-    to_first: Array,
-    to_second: Array,
-    to_values: Array,
-) -> None:
-    """A stable counting sort, in steps between which Ctrl-C gets through."""
-    steps = [slice(start, start + PAIRS_AT_ONCE) for start in range(0, len(first), PAIRS_AT_ONCE)]
-    starts = np.zeros(n_items + 1, np.intp)
-    for step in steps:
-        _count(first[step], starts[1:])
-    starts.cumsum(out=starts)
-    for step in steps:
-        _name_runs(starts, step.start, to_first[step])
-        if len(steps) > 1:  # else the first scatter would fault in every page at once
-            to_second[step], to_values[step] = 0, 0
-    for step in steps:
-        _scatter(first[step], second[step], values[step], starts, to_second, to_values)
-
-
-@kernel
-def _count(items: Array, counts: Array) -> None:
-    for pair in range(items.shape[0]):
-        counts[items[pair]] += 1
-
-
-@kernel
-def _name_runs(starts: Array, offset: int, out: Array) -> None:
-    """For the places from `offset` on, write the item whose run holds each."""
-    for item in range(starts.shape[0] - 1):
-        for place in range(max(starts[item] - offset, 0), min(starts[item + 1] - offset, out.shape[0])):
-            out[place] = item
-
-
-@kernel
-def _scatter(
-    first: Array, second: Array, values: Array, starts: Array, to_second: Array, to_values: Array
-) -> None:
-    for pair in range(first.shape[0]):
-        place = starts[first[pair]]
-        to_second[place], to_values[place], starts[first[pair]] = second[pair], values[pair], place + 1
 
 
 @kernel

@@ -62,7 +62,7 @@ def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
         for at in range(start, stop):
             lowest = min(lowest, tree.order[at])
         spans[node, 2] = lowest
-        if 2 * node < spans.shape[0]:
+        if has_children(tree, node):
             middle = (start + stop) // 2
             _select(tree, widest, start, middle, stop, node)
             spans[2 * node, 0], spans[2 * node, 1] = start, middle
@@ -91,6 +91,11 @@ def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: 
         if split == middle:
             return
         start, stop = (split, stop) if split < middle else (start, split)
+
+
+@helper
+def has_children(tree: Tree, node: int) -> bool:
+    return 2 * node < tree.spans.shape[0]
 
 
 @helper

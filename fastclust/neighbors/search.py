@@ -10,7 +10,8 @@ from fastclust.backends import load_backend
 from fastclust.kernels.float32_screen import centers_of
 from fastclust.kernels.frames import frame_of
 from fastclust.kernels.int8_screen import screens_for
-from fastclust.kernels.sorting import order_by_position
+from fastclust.kernels.row_orders import order_by_position
+from fastclust.kernels.sorting import sort_pairs
 from fastclust.metrics import strips as blocks
 from fastclust.metrics.blocks import Space
 from fastclust.metrics.dense import DirectionsAndZeros
@@ -20,13 +21,11 @@ from fastclust.neighbors.collectors import (
     ALL_PAIRS,
     LATER_ROWS,
     OTHER_ROWS,
-    PAIRS_AT_ONCE,
     Found,
     collect_block,
     new_ranking,
     rank_directly,
     room_for,
-    sort_pairs,
 )
 from fastclust.neighbors.kd_tree import build_tree
 from fastclust.neighbors.screened_search import scan_rows
@@ -37,6 +36,7 @@ from fastclust.runtime.magnitudes import LARGEST_VALUE, SMALLEST_SQUARE, TINY_DA
 from fastclust.runtime.memory import available_bytes, require_memory
 from fastclust.runtime.threads import map_items, map_ranges
 
+PAIRS_AT_ONCE = 2**22  # that one call of a kernel lists or sorts, so that Ctrl-C gets through
 _ROWS_AT_ONCE = 128  # whose panels stay in cache while the candidates stream by
 _DIRECT_WORK = 2**16  # pairs times features and neighbours, for which no search is worth preparing
 _BYTES_PER_PAIR = 56  # at the peak, while they are sorted
@@ -122,7 +122,7 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     i, j, values = _unsorted_pairs(inputs, limit)
     if inputs.dtype == np.float64:
         map_ranges(lambda a, b: inputs.require_no_underflow(i[a:b], j[a:b], values[a:b]), len(i), 1)
-    sort_pairs(i, j, values, inputs.shape[0])
+    sort_pairs(i, j, values, inputs.shape[0], PAIRS_AT_ONCE)
     return Pairs(i, j, _distances(inputs, values))
 
 

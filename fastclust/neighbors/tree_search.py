@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.kernels.deciding_distance import EPSILON, squared_distance
-from fastclust.neighbors.candidate_sort import Shortlist, new_shortlist, sort_nearest
+from fastclust.neighbors.candidate_sort import Shortlist, new_shortlist, sort_nearest, sorts_before
 from fastclust.neighbors.collectors import Found, is_admitted, keep_sorted, offer
-from fastclust.neighbors.kd_tree import Tree, box_distance
+from fastclust.neighbors.kd_tree import Tree, box_distance, has_children
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.simd.access import load_octet, prefetch_row, scratch, store
@@ -76,10 +76,9 @@ def _gather(
         size -= 1
         node, bound = nodes[size], bounds[size]
         if bound < limit or (bound == limit and spans[node, 2] <= last):
-            if 2 * node < spans.shape[0]:
+            if has_children(tree, node):
                 left, right = box_distance(X, i, tree, 2 * node), box_distance(X, i, tree, 2 * node + 1)
-                is_lower = spans[2 * node + 1, 2] < spans[2 * node, 2]
-                right_first = (right < left) | ((right == left) & is_lower)
+                right_first = sorts_before(spans[2 * node + 1, 2], right, spans[2 * node, 2], left)
                 nodes[size], bounds[size] = 2 * node + 1 - right_first, max(left, right)
                 size += max(left, right) <= limit
                 nodes[size], bounds[size] = 2 * node + right_first, min(left, right)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastclust.estimators.columns import is_rounding
+from fastclust.estimators.columns import flat_columns, is_rounding
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.runtime.magnitudes import LARGEST_HALF_RANGE, SMALLEST_DIVISOR
@@ -105,6 +105,7 @@ def _scaling(method: str, offsets: Array, widths: Array, weights: Array, statist
         raise ValueError(f"the numbers are too large for --scale {method}: try --scale max")
     if method not in ("max", "none"):
         lows, highs = statistics.lows, statistics.highs
-        is_flat = is_rounding(highs / 2 - lows / 2, highs / 2, statistics.in_float32)
-        widths = np.where(is_flat, np.where(highs > lows, np.maximum(np.abs(highs), 1), 1), widths)
+        widths = np.where(highs > lows, widths, 1)
+        is_flat, flat_widths = flat_columns(lows, highs, statistics.in_float32)
+        widths[is_flat] = flat_widths
     return Scaling(method, offsets, weights / np.where(widths > 0, widths, 1))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclust.kernels.union_find import label_by_representative
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
@@ -44,7 +45,9 @@ def cut(Z: ArrayLike, *, n_clusters: int | None = None, height: float | None = N
     else:
         is_made = np.arange(n_leaves - 1) < n_leaves - n_clusters
     is_whole, labels = np.concatenate([np.ones(n_leaves, bool), is_made]), np.empty(n_leaves, np.int32)
-    _label(children, is_whole, np.arange(len(is_whole)), np.full(len(is_whole), -1, np.int32), labels)
+    tops = np.arange(len(is_whole))
+    _find_tops(children, is_whole, tops)
+    label_by_representative(tops[:n_leaves], len(tops), labels)
     return labels
 
 
@@ -61,14 +64,11 @@ def _checked(Z: ArrayLike) -> tuple[Array, Array]:
 
 
 @kernel
-def _label(children: Array, is_whole: Array, tops: Array, numbers: Array, labels: Array) -> None:
-    n_leaves, n_found = labels.shape[0], 0
+def _find_tops(children: Array, is_whole: Array, tops: Array) -> None:
+    """For each node, find its highest ancestor below which every merge is made."""
+    n_leaves = children.shape[0] + 1
     for step in range(n_leaves - 1):
         is_whole[n_leaves + step] &= is_whole[children[step, 0]] & is_whole[children[step, 1]]
     for step in range(n_leaves - 2, -1, -1):
         if is_whole[n_leaves + step]:
             tops[children[step, 0]] = tops[children[step, 1]] = tops[n_leaves + step]
-    for leaf in range(n_leaves):
-        if numbers[tops[leaf]] < 0:
-            numbers[tops[leaf]], n_found = n_found, n_found + 1
-        labels[leaf] = numbers[tops[leaf]]

@@ -12,13 +12,12 @@ from fastclust.cluster.agglomerative.query_batches import new_index, search, tre
 from fastclust.cluster.agglomerative.reciprocal_neighbors import merge_in_rounds
 from fastclust.cluster.agglomerative.sequential import follow_queue
 from fastclust.cluster.agglomerative.spanning_tree import span_centroids
-from fastclust.kernels.shuffle import random_word
+from fastclust.kernels.duplicates import find_first_equal
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.table import directions
 from fastclust.neighbors.kd_tree import Tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
-from fastclust.runtime.compiler import helper, kernel
 from fastclust.runtime.magnitudes import SMALLEST_NORMAL, SMALLEST_SQUARE
 from fastclust.runtime.plans import ROOT, SQUARE
 
@@ -33,7 +32,7 @@ def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
     elif metric.form in (ROOT, SQUARE):  # a power of two changes no digit, and keeps the squares in range
         exponent = math.frexp(max(X.max(), -X.min()))[1]
     X, firsts = np.add(X, 0.0, dtype=FLOAT64, order="C"), np.empty(len(X), np.intp)  # which turns -0 into 0
-    _find_firsts(X.view(np.uint64), np.full(2 << len(X).bit_length(), -1, np.int32), firsts)
+    find_first_equal(X.view(np.uint64), firsts)
     is_repeat = firsts < np.arange(len(X))
     rows = np.flatnonzero(~is_repeat)
     np.ldexp(X, -exponent, out=X)
@@ -66,25 +65,3 @@ def _merge_all(clusters: Centroids, tree: Tree, sizes: Array) -> Ledger:
     else:
         merge_in_rounds(clusters, index, ledger)
     return ledger
-
-
-@kernel
-def _find_firsts(words: Array, table: Array, firsts: Array) -> None:
-    """The first row that equals each, by a hash table."""
-    mask = table.shape[0] - 1
-    for i in range(words.shape[0]):
-        key = np.uint64(0)
-        for feature in range(words.shape[1]):
-            key += random_word(words[i, feature], feature)
-        at = np.int64(key) & mask
-        while table[at] >= 0 and _differ(words, i, table[at]):
-            at = at + 1 & mask
-        firsts[i] = table[at] = i if table[at] < 0 else table[at]
-
-
-@helper
-def _differ(words: Array, i: int, j: int) -> bool:
-    feature = 0
-    while feature < words.shape[1] and words[i, feature] == words[j, feature]:
-        feature += 1
-    return feature < words.shape[1]

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.cluster.agglomerative.centroids import Centroids, between, screened
-from fastclust.neighbors.kd_tree import Tree, box_distance, build_tree
+from fastclust.neighbors.candidate_sort import sorts_before
+from fastclust.neighbors.kd_tree import Tree, box_distance, build_tree, has_children
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel
 from fastclust.runtime.threads import map_ranges
@@ -96,7 +97,7 @@ def _summarize(clusters: Centroids, index: Index, groups: Array) -> None:
     spans, owners = index.tree.spans, index.owners
     for node in range(spans.shape[0] - 1, 0, -1):
         left, right = 2 * node, 2 * node + 1
-        if left < spans.shape[0]:
+        if has_children(index.tree, node):
             spread = min(index.spreads[left], index.spreads[right])
             share = max(index.shares[left], index.shares[right])
             owner = owners[left] if owners[left] == owners[right] else -1
@@ -131,7 +132,7 @@ def _search(
             node = nodes[size]
             if not _might_gain(packet, index, node):
                 continue
-            if 2 * node < tree.spans.shape[0]:
+            if has_children(tree, node):
                 flip = box_distance(middle, 0, tree, 2 * node + 1) < box_distance(middle, 0, tree, 2 * node)
                 nodes[size], nodes[size + 1] = 2 * node + 1 - flip, 2 * node + flip
                 size += 2
@@ -228,7 +229,7 @@ def _insert(nearest: Array, values: Array, slot: int, other: int, value: float) 
     """Put a find in its place in a list, and return the list's new ceiling."""
     for rank in range(values.shape[1]):
         listed, listed_value = nearest[slot, rank], values[slot, rank]
-        precedes = (value < listed_value) | ((value == listed_value) & (other < listed))
+        precedes = sorts_before(other, value, listed, listed_value)
         nearest[slot, rank], other = (other, listed) if precedes else (listed, other)
         values[slot, rank], value = min(value, listed_value), max(value, listed_value)
     return values[slot, values.shape[1] - 1]

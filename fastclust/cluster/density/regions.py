@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from fastclust.cluster.agglomerative.merges import find_root
 from fastclust.cluster.density.neighborhoods import Links, Neighborhoods, link
+from fastclust.kernels.union_find import find_root, label_sets, link_roots
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.threads import map_items
@@ -37,23 +37,18 @@ def find_regions(
     places[rows] = np.arange(len(rows))
     labels = np.arange(len(rows))
     _connect(places[links.targets], links.lengths, links.longest, labels)
+    label_sets(labels)
     return Regions(rows, labels, np.bincount(labels, scores[rows] - threshold))
 
 
 @kernel
 def _connect(targets: Array, lengths: Array, longest: Array, parents: Array) -> None:
-    """Unite the ends of mutual links, and turn `parents` into labels, in order of first row."""
+    """Unite the ends of mutual links."""
     for row in range(targets.shape[0]):
         for rank in range(targets.shape[1]):
             target = targets[row, rank]
             if target >= 0 and lengths[row, rank] <= longest[target]:
-                first, second = find_root(parents, row), find_root(parents, int(target))
-                parents[max(first, second)] = min(first, second)
-    n_labels = 0
-    for row in range(parents.shape[0]):  # a parent comes before its child, and so has its label by then
-        is_root = parents[row] == row
-        parents[row] = n_labels if is_root else parents[parents[row]]
-        n_labels += is_root
+                link_roots(parents, find_root(parents, row), find_root(parents, int(target)))
 
 
 def calibrate(near: Neighborhoods, shuffles: Array, scores: Array, n_links: int) -> tuple[float, float]:

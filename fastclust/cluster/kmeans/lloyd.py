@@ -53,6 +53,11 @@ class Run:
         """
         return self.max_gain is None or partition.gains_at_most(self.max_gain)
 
+    def end_iteration(self, partition: Division, squared_shifts: Array, is_still: bool) -> None:
+        """Count an iteration. The run has converged if the centres are still and it `accepts` them."""
+        self.converged = is_still and self.accepts(partition)
+        self.record(partition.centers, squared_shifts)
+
     def record(self, centers: Array, squared_shifts: Array) -> None:
         """Count an iteration."""
         self.n_iter += 1
@@ -74,5 +79,4 @@ def lloyd(partition: Division, run: Run, max_steps: float = math.inf) -> None:
             if n_steps:
                 continue
         squared_shifts = partition.step()
-        run.converged = has_settled(squared_shifts, run.stopping) and run.accepts(partition)
-        run.record(partition.centers, squared_shifts)
+        run.end_iteration(partition, squared_shifts, has_settled(squared_shifts, run.stopping))

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.powerlaw.tail.bootstrap import p_value
-from fastclust.powerlaw.tail.xmin_search import best_tail, tabulate
+from fastclust.powerlaw.tail.bootstrap import p_value, population_of
+from fastclust.powerlaw.tail.xmin_search import Candidate, Table, best_tail, tabulate
 from fastclust.runtime.checks import Array, Seed, as_count, as_generator, as_numbers, as_real, require_finite
 from fastclust.runtime.memory import require_memory
 
-BYTES_PER_VALUE = 48
+_BYTES_PER_VALUE = 48
 REJECTION_LEVEL = 0.1
 
 
@@ -93,24 +93,59 @@ def fit_tail(
     low, high = _as_range(xmin, xmax, discrete)
     n_zeros = int(ordered.searchsorted(0.0, "right"))
     kept = ordered[max(n_zeros, ordered.searchsorted(low)) : ordered.searchsorted(high, "right")]
-    if fixed := xmin is not None:  # the table starts at xmin, whether or not that was observed
-        counts = np.ones(len(kept) + 1, np.int64)
-        counts[0] = 0
-        table = tabulate(np.append(low, kept), high, discrete, counts)
-    else:
-        table = tabulate(kept, high, discrete)
+    fixed = xmin is not None
+    table = _tabulate_from(low if fixed else None, kept, None, high, discrete)
     if not len(kept) or kept[0] == high or (fit := best_tail(table, fixed)) is None:
         span = "" if xmin is None and xmax is None else " between xmin and xmax"
         raise ValueError(f"values has too few distinct positive values{span} to fit a power law")
+    p = p_value(table, fit, fixed, n_sets, generator) if n_sets and generator else None
+    return _result(table, fit, p, n_values=len(array), n_zeros=n_zeros)
+
+
+def fit_counted_tail(
+    values: Array, counts: Array, *, discrete: bool | None, xmin: float | None, n_bootstrap: int, rng: Seed
+) -> TailFit:
+    """`fit_tail` of ``np.repeat(values, counts)``, for a histogram that may be far too large to expand.
+
+    The values must be sorted and not negative, and the counts positive.
+    """
+    discrete, fixed = _is_discrete(values, discrete), xmin is not None
+    low, high = _as_range(xmin, None, discrete)
+    is_kept = (values > 0) & (values >= low)
+    table = _tabulate_from(low if fixed else None, values[is_kept], counts[is_kept], high, discrete)
+    if not is_kept.any() or (fit := best_tail(table, fixed)) is None:
+        raise ValueError("the histogram has too few distinct positive values to fit a power law")
+    p = None
+    if n_bootstrap:
+        n_drawn = table.at_least[0] * population_of(table, fit, fixed).shares[-1]
+        require_memory(_BYTES_PER_VALUE * n_drawn, "each synthetic set", "fit without a bootstrap")
+        p = p_value(table, fit, fixed, n_bootstrap, as_generator(rng))
+    return _result(table, fit, p, n_values=int(counts.sum()), n_zeros=int(counts[values == 0].sum()))
+
+
+def _tabulate_from(
+    xmin: float | None, values: Array, counts: Array | None, xmax: float, discrete: bool
+) -> Table:
+    """The table of sorted values. A given `xmin` is its first entry, whether or not that was observed."""
+    if xmin is None:
+        return tabulate(values, xmax, discrete, counts)
+    all_counts = np.empty(len(values) + 1, np.int64)
+    all_counts[0] = 0
+    all_counts[1:] = 1 if counts is None else counts
+    return tabulate(np.append(xmin, values), xmax, discrete, all_counts)
+
+
+def _result(table: Table, fit: Candidate, p: float | None, *, n_values: int, n_zeros: int) -> TailFit:
+    xmin = table.values[fit.start]
     return TailFit(
         alpha=fit.alpha,
-        xmin=(int if discrete else float)(table.values[fit.start]),
+        xmin=int(xmin) if table.discrete else float(xmin),
         ks=fit.ks,
         n_tail=int(table.at_least[fit.start]),
-        p_value=p_value(table, fit, fixed, n_sets, generator) if n_sets and generator else None,
-        xmax=None if high == math.inf else high,
-        discrete=discrete,
-        n_values=len(array),
+        p_value=p,
+        xmax=None if table.xmax == math.inf else table.xmax,
+        discrete=table.discrete,
+        n_values=n_values,
         n_zeros=n_zeros,
     )
 
@@ -121,11 +156,12 @@ def _as_sample(values: ArrayLike) -> Array:
         array = array.ravel()
     if array.ndim != 1 or not len(array):
         raise ValueError(f"values must be 1-dimensional and not empty, got shape {array.shape}")
-    require_memory(BYTES_PER_VALUE * len(array), "the fit", "fit a random sample of the values")
+    require_memory(_BYTES_PER_VALUE * len(array), "the fit", "fit a random sample of the values")
     return array
 
 
 def _sorted(array: Array) -> Array:
+    """A sorted float64 copy. Its two ends show whether every value is finite and not negative."""
     ordered = array.astype(np.float64)
     ordered.sort()
     if not (ordered[0] >= 0 and ordered[-1] < math.inf):
@@ -135,6 +171,7 @@ def _sorted(array: Array) -> Array:
 
 
 def _is_discrete(array: Array, discrete: object) -> bool:
+    """Check the argument `discrete` against the values, or infer it from them if it is None."""
     if discrete is not None and not isinstance(discrete, bool | np.bool_):
         raise TypeError(f"discrete must be True, False or None, got {discrete!r}")
     if discrete is not None and not discrete:
@@ -149,6 +186,7 @@ def _is_discrete(array: Array, discrete: object) -> bool:
 
 
 def _as_range(xmin: float | None, xmax: float | None, discrete: bool) -> tuple[float, float]:
+    """The checked limits, with 0 and infinity for None. Those of a discrete law are rounded inwards."""
     low = 0.0 if xmin is None else as_real(xmin, "xmin")
     high = math.inf if xmax is None else as_real(xmax, "xmax")
     if xmin is not None and not 0 < low < math.inf:

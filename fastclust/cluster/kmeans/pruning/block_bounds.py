@@ -11,7 +11,7 @@ from fastclust.kernels.error_bounds import round_up_past_underflow
 from fastclust.kernels.float32_screen import Panels, centers_of
 from fastclust.kernels.int8_codes import SEGMENT_WORDS, Codes
 from fastclust.kernels.int8_screen import label_rows, screens_for
-from fastclust.kernels.sorting import order_by_cluster
+from fastclust.kernels.row_orders import order_by_cluster
 from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import aligned_empty
 from fastclust.runtime.threads import map_ranges

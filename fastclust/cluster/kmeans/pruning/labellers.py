@@ -8,7 +8,8 @@ from fastclust.cluster.kmeans.pruning.exhaustive import Exhaustive
 from fastclust.cluster.kmeans.pruning.row_bounds import Margins
 from fastclust.cluster.kmeans.rows import Rows
 from fastclust.cluster.kmeans.sparse_rows import SparseRows, SparseSearch
-from fastclust.kernels.sorting import order_by_key, order_by_position
+from fastclust.kernels.row_orders import order_by_position
+from fastclust.kernels.sorting import order_by_key
 from fastclust.runtime.checks import Array
 
 _STEPS_TO_REPAY_SORTING = 8

@@ -172,8 +172,7 @@ class StreamedProblem(Problem):
             if is_still and run.max_gain is not None:
                 # One pass checks that the fit has ended, and serves the next iteration if it has not.
                 drawn_ahead = partition.draw(key + run.n_iter + 1, may_be_last=True)
-            run.converged = is_still and run.accepts(partition)
-            run.record(partition.centers, shifts)
+            run.end_iteration(partition, shifts, is_still)
 
     def conclude(self, partition: Any) -> tuple[int, Any, float]:
         partition.finish()

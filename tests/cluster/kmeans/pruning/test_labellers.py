@@ -13,7 +13,7 @@ from fastclust.cluster.kmeans.pruning.exhaustive import Exhaustive
 from fastclust.cluster.kmeans.pruning.row_bounds import Margins
 from fastclust.diagnostics.hostile import SHAPES, hostile
 from fastclust.kernels import int8_screen as search
-from fastclust.kernels.sorting import order_by_position
+from fastclust.kernels.row_orders import order_by_position
 from fastclust.runtime.checks import read_only
 
 pytestmark = pytest.mark.filterwarnings("ignore:only .* clusters exist")
