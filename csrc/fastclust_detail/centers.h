@@ -1,6 +1,7 @@
 /* Centres, prepared once for any number of searches. */
 
-/* Centres as the search needs them. `shifted` is negated, and ends in FC_ROWS stand-ins for a ragged edge. */
+/* Centres as the search needs them. `shifted` holds -(center - origin) * scale in float.
+ * `shifted` and `half_norms` end in FC_ROWS padding entries, so that a tile may read past the last centre. */
 typedef struct {
     const double *exact;
     ptrdiff_t n_centers, n_features;

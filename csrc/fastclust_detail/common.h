@@ -22,24 +22,28 @@
 
 #define FC_JOIN_(a, b) a##_##b
 #define FC_JOIN(a, b) FC_JOIN_(a, b)
+/* C has no templates, so the headers are included once for each float width and instruction set.
+ * FC_TYPED adds the width to a name, as in fc_nearest_f32.
+ * FC_FOR_ISA adds both, as in fc_nearest_f32_avx2. */
 #define FC_TYPED(name) FC_JOIN(name, FC_WIDTH)
-#define FC_OWN(name) FC_JOIN(FC_TYPED(name), FC_ISA)
+#define FC_FOR_ISA(name) FC_JOIN(FC_TYPED(name), FC_ISA)
 #define FC_UNROLL _Pragma("GCC unroll 16")
 
-#define FC_ROWS 6     /* in the tile, each against two registers */
-#define FC_SEGMENT 64 /* features summed in registers at a stretch */
+#define FC_ROWS 6     /* rows in a tile; each has two registers of sums */
+#define FC_SEGMENT 64 /* features are summed in segments of this many, to limit rounding error */
 #define FC_UNDERFLOW 1e-30f
 #define FC_OVERFLOW 1e30f
 #define FC_NEVER 3e38f
 
-/* How to compute a distance matrix. A squared distance is trusted between its floor and the ceiling. */
+/* How to compute a distance matrix. A squared distance from the tile is kept if it lies between `floor` and
+ * `ceiling`. Any other is computed again from differences, in double. */
 typedef struct {
     int form, condensed, by_products;
     const void *origin;
     double cancellation, floor, ceiling;
 } fc_matrix_plan;
 
-/* An array of float or double; or of int32_t or int64_t. */
+/* An array of 4-byte or, if `is_wide`, 8-byte items: floats for distances, or integers for edges. */
 typedef struct {
     void *items;
     int is_wide;
@@ -60,14 +64,17 @@ static inline void *fc_allocate(size_t count, size_t size) {
     return posix_memalign(&memory, 64, n_bytes ? n_bytes : 1) ? NULL : memory;
 }
 
+/* A bound on the float screen's rounding error, as a share of the two rows' squared lengths. */
 static inline double fc_screen_error(ptrdiff_t n_features) { return (3.0 * n_features + 16) * 0x1p-24; }
 
+/* A power of two that brings a row of this squared length near length 1. */
 static inline double fc_scale_for(double squared_length) {
     int exponent = 0;
     if (squared_length > 1e-250 && squared_length < 1e250) frexp(squared_length, &exponent);
     return ldexp(1, -exponent / 2);
 }
 
+/* Whether two squared distances are so close that the order of summation could change their ranking. */
 static inline int fc_too_close_to_call(double first, double second, ptrdiff_t n_features) {
     return fabs(first - second) <= (n_features + 2) * 0x1p-51 * first;
 }
@@ -103,6 +110,7 @@ static inline const char *fastclust_instruction_set(void) {
     return fc_level() == 2 ? "avx512" : fc_level() == 1 ? "avx2" : "portable";
 }
 
+/* The version of a kernel for the best instruction set that this CPU has. */
 #if FC_X86
 #define FC_BEST(name)                                                                                        \
     (fc_level() == 2   ? FC_JOIN(FC_TYPED(name), avx512)                                                     \

@@ -19,9 +19,9 @@ static inline void fc_set(fc_output array, int64_t index, int64_t value) {
 /* Output number `counter` of SplitMix64. */
 static inline uint64_t fc_random_word(uint64_t key, uint64_t counter) {
     uint64_t word = key + counter * 0x9E3779B97F4A7C15u;
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9u;
-    word = (word ^ word >> 27) * 0x94D049BB133111EBu;
-    return word ^ word >> 31;
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9u;
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EBu;
+    return word ^ (word >> 31);
 }
 
 /* `start` is a multiple of 4, and n_buckets a power of two. One word picks four buckets. */
@@ -31,11 +31,12 @@ static inline void fc_count_buckets(uint64_t key, int64_t start, int64_t stop, i
         uint64_t word = fc_random_word(key, position / 4);
         FC_UNROLL
         for (int quarter = 0; quarter < 4; quarter++)
-            counts[word >> 16 * quarter & (n_buckets - 1)] += position + quarter < stop;
+            counts[(word >> (16 * quarter)) & (n_buckets - 1)] += position + quarter < stop;
     }
 }
 
-/* Send stubs to their buckets' cursors, renamed by `names` unless that has no items. */
+/* Write each stub's vertex at its bucket's cursor, and advance the cursor.
+ * Unless names.items is NULL, names[vertex] is written instead. */
 static inline void fc_scatter_stubs(fc_stubs stubs, fc_output names, uint64_t key, int64_t start,
                                     int64_t stop, int64_t *cursors, ptrdiff_t n_buckets, fc_output out) {
     uint64_t word = 0;
@@ -66,7 +67,7 @@ static inline void fc_shuffle_buckets(uint64_t key, const int64_t *offsets, int6
             uint64_t word = fc_random_word(stream, counter);
             FC_UNROLL
             for (int half = 0; half < 2; half++) {
-                uint64_t n_choices = n_placed + 1, product = (uint32_t)(word >> 32 * half) * n_choices,
+                uint64_t n_choices = n_placed + 1, product = (uint32_t)(word >> (32 * half)) * n_choices,
                          low = (uint32_t)product;
                 if (n_placed == size || (low < n_choices && low < (UINT64_C(1) << 32) % n_choices)) continue;
                 int64_t here = first + n_placed++, there = first + (product >> 32), moved = fc_get(out, here);
@@ -80,7 +81,7 @@ static inline void fc_shuffle_buckets(uint64_t key, const int64_t *offsets, int6
 static inline int fc_list_stubs(fc_stubs stubs, fc_output names, uint64_t key, int shuffled, fc_output out) {
     const int64_t size = stubs.first_stub[stubs.n_bins];
     ptrdiff_t n_buckets = 1;
-    while (shuffled && n_buckets << 15 < size && n_buckets < 1 << 16) n_buckets *= 2;
+    while (shuffled && (n_buckets << 15) < size && n_buckets < (1 << 16)) n_buckets *= 2;
     int64_t *offsets = (int64_t *)calloc(2 * n_buckets + 1, sizeof(int64_t));
     if (!offsets) return FASTCLUST_NO_MEMORY;
     int64_t *cursors = offsets + n_buckets + 1;

@@ -1,11 +1,13 @@
-/* The nearest centre to each row. A float tile bounds half of every squared distance from below; the
- * least bound's centre is measured, and has won unless another bound is within that distance. */
+/* The nearest centre to each row. A float tile bounds half of every squared distance from below.
+ * The centre with the least bound is measured in double. It is the nearest unless another centre's bound is
+ * within that distance, and then those centres are measured too. */
 
-/* Rank a panel's bounds as integers whose lowest bits carry their position in a run of 128.
+/* For each row of a panel, find the centre with the least bound, and the second least bound.
+ * Bounds are compared as integers, whose lowest 7 bits are replaced by the centre's place in a run of 128.
  * That reverses the order of negative bounds, but a negative runner-up forces a recheck anyway. */
-FC_FUNCTION void FC_OWN(fc_rank_centers)(const fc_centers *centers, const fc_floats *panel,
-                                         const fc_floats half_norms[2], fc_floats *bounds, fc_ints labels[2],
-                                         fc_floats runners_up[2]) {
+FC_FUNCTION void FC_FOR_ISA(fc_rank_centers)(const fc_centers *centers, const fc_floats *panel,
+                                             const fc_floats half_norms[2], fc_floats *bounds,
+                                             fc_ints labels[2], fc_floats runners_up[2]) {
     enum { RUN = 128, QUAD = 4 };
     const ptrdiff_t n_features = centers->n_features, n_centers = centers->n_centers;
     const float *shifted = centers->shifted, *center_norms = centers->half_norms;
@@ -45,14 +47,16 @@ FC_FUNCTION void FC_OWN(fc_rank_centers)(const fc_centers *centers, const fc_flo
     }
 }
 
-/* Measure every centre whose bound, at a stride of `lanes`, is not above `ceiling`. */
-FC_FUNCTION int32_t FC_OWN(fc_recheck)(const FC_REAL *x, const fc_centers *centers, const float *bounds,
-                                       int lanes, double ceiling, int32_t label, double *least) {
+/* Measure every centre whose lower bound is at most `upper_bound`, and return the nearest.
+ * The bounds are `lanes` apart. `label` is the best centre so far, and `least` its squared distance. */
+FC_FUNCTION int32_t FC_FOR_ISA(fc_recheck)(const FC_REAL *x, const fc_centers *centers, const float *bounds,
+                                           int lanes, double upper_bound, int32_t label, double *least) {
     const ptrdiff_t n_features = centers->n_features;
     for (int32_t center = 0; center < centers->n_centers; center++) {
-        if (bounds[(ptrdiff_t)center * lanes] > ceiling || center == label) continue;
+        if (bounds[(ptrdiff_t)center * lanes] > upper_bound || center == label) continue;
         const double *rival = centers->exact + center * n_features;
-        double squared = FC_OWN(fc_distance_to_center)(x, rival, n_features), theirs = squared, ours = *least;
+        double squared = FC_FOR_ISA(fc_distance_to_center)(x, rival, n_features), theirs = squared,
+               ours = *least;
         if (fc_too_close_to_call(theirs, ours, n_features)) {
             theirs = FC_TYPED(fc_row_to_center)(x, rival, n_features);
             ours = FC_TYPED(fc_row_to_center)(x, centers->exact + label * n_features, n_features);
@@ -63,8 +67,8 @@ FC_FUNCTION int32_t FC_OWN(fc_recheck)(const FC_REAL *x, const fc_centers *cente
 }
 
 /* Rows beyond the squared `limit` get label -1. */
-FC_FUNCTION int FC_OWN(fc_nearest)(const FC_REAL *X, ptrdiff_t n_rows, const fc_centers *centers, int form,
-                                   double limit, int32_t *labels, fc_output distances) {
+FC_FUNCTION int FC_FOR_ISA(fc_nearest)(const FC_REAL *X, ptrdiff_t n_rows, const fc_centers *centers,
+                                       int form, double limit, int32_t *labels, fc_output distances) {
     enum { LANES = 2 * FC_COUNT(float) };
     const ptrdiff_t n_features = centers->n_features;
     const double units = centers->scale * centers->scale / 2, ordinary = fmin(0.999 * limit, 1e30);
@@ -78,23 +82,24 @@ FC_FUNCTION int FC_OWN(fc_nearest)(const FC_REAL *X, ptrdiff_t n_rows, const fc_
         fc_ints found[2];
         for (int lane = 0; lane < LANES; lane++)
             rows[lane] = X + fc_min(start + lane, n_rows - 1) * n_features;
-        FC_OWN(fc_pack)(rows, n_features, centers->origin, centers->scale, panel, norms);
+        FC_FOR_ISA(fc_pack)(rows, n_features, centers->origin, centers->scale, panel, norms);
         for (int half = 0; half < 2; half++) {
             half_norms[half] = norms[half] * (float)((1 - fc_screen_error(n_features)) / 2);
         }
-        FC_OWN(fc_rank_centers)(centers, panel, half_norms, bounds, found, runners_up);
+        FC_FOR_ISA(fc_rank_centers)(centers, panel, half_norms, bounds, found, runners_up);
 
         for (int lane = 0; lane < fc_min(LANES, n_rows - start); lane++) {
             int32_t label = ((int32_t *)found)[lane];
-            double squared =
-                FC_OWN(fc_distance_to_center)(rows[lane], centers->exact + label * n_features, n_features);
-            double ceiling = ((float *)norms)[lane] < FC_OVERFLOW ? squared * units : INFINITY;
-            if (!(ceiling < ((float *)runners_up)[lane]) && squared == squared)
-                label = FC_OWN(fc_recheck)(rows[lane], centers, (float *)bounds + lane, LANES, ceiling, label,
-                                           &squared);
+            double squared = FC_FOR_ISA(fc_distance_to_center)(
+                rows[lane], centers->exact + label * n_features, n_features);
+            double upper_bound = ((float *)norms)[lane] < FC_OVERFLOW ? squared * units : INFINITY;
+            if (!(upper_bound < ((float *)runners_up)[lane]) && squared == squared)
+                label = FC_FOR_ISA(fc_recheck)(rows[lane], centers, (float *)bounds + lane, LANES,
+                                               upper_bound, label, &squared);
             if (!(squared > 1e-30 && squared < ordinary)) {
                 const double *center = centers->exact + label * n_features;
-                if (fc_too_close_to_call(squared, limit, n_features)) /* either may have been reported */
+                /* The limit may be a reported distance, summed in either order, so take the smaller sum. */
+                if (fc_too_close_to_call(squared, limit, n_features))
                     squared = fmin(FC_TYPED(fc_sum_by_octets)(rows[lane], center, n_features),
                                    FC_TYPED(fc_row_to_center)(rows[lane], center, n_features));
                 int is_equal =

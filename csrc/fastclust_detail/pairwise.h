@@ -1,16 +1,17 @@
 /* A block of the distance matrix. Sums come from the tile; an entry that may have cancelled, overflowed
  * or underflowed is measured again in double. */
 
-/* Write a register of `values` one by one, for the columns from j that lie in [lowest, right). */
-FC_FUNCTION int FC_OWN(fc_write_carefully)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features, int form,
+/* Write a register of `values`, which starts at column j, one by one, for the columns in [lowest, right).
+ * Lanes that are set in the mask `doubtful` are measured again. It returns 0 if a distance is invalid. */
+FC_FUNCTION int FC_FOR_ISA(fc_write_lanes)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features, int form,
                                            const FC_REAL *values, uint32_t doubtful, ptrdiff_t j,
                                            ptrdiff_t lowest, ptrdiff_t right, fc_output out, int64_t origin) {
     for (ptrdiff_t column = j < lowest ? lowest : j; column < fc_min(j + FC_COUNT(FC_REAL), right);
          column++) {
         double value = values[column - j];
-        if (doubtful >> sizeof(FC_REAL) / 4 * (column - j) & 1) {
+        if ((doubtful >> (sizeof(FC_REAL) / 4 * (column - j))) & 1) {
             const FC_REAL *y = Y + column * n_features;
-            double exact = FC_OWN(fc_distance_to_row)(x, y, n_features);
+            double exact = FC_FOR_ISA(fc_distance_to_row)(x, y, n_features);
             int is_equal = exact == 0 && FC_TYPED(fc_row_to_row_equal)(x, y, n_features);
             if (!fc_is_faithful(exact, form, out.is_wide, is_equal)) return 0;
             value = fc_in_form(exact, form);
@@ -20,11 +21,13 @@ FC_FUNCTION int FC_OWN(fc_write_carefully)(const FC_REAL *x, const FC_REAL *Y, p
     return 1;
 }
 
-/* Finish one row's sums against `n_registers` of columns from j. A panel's two are FC_ROWS pairs apart. */
-FC_FUNCTION int FC_OWN(fc_finish_row)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features,
-                                      const fc_matrix_plan *plan, const fc_reals *sums, const fc_reals *norms,
-                                      FC_REAL norm, size_t n_registers, ptrdiff_t j, ptrdiff_t lowest,
-                                      ptrdiff_t right, fc_output out, int64_t origin) {
+/* Turn one row's sums into distances, for `n_registers` of columns from j, and write them.
+ * Each panel gives the row two adjacent registers of `sums`, and panels are 2 * FC_ROWS registers apart. */
+FC_FUNCTION int FC_FOR_ISA(fc_finish_row)(const FC_REAL *x, const FC_REAL *Y, ptrdiff_t n_features,
+                                          const fc_matrix_plan *plan, const fc_reals *sums,
+                                          const fc_reals *norms, FC_REAL norm, size_t n_registers,
+                                          ptrdiff_t j, ptrdiff_t lowest, ptrdiff_t right, fc_output out,
+                                          int64_t origin) {
     const int form = plan->form, by_products = plan->by_products,
               same_width = out.is_wide == (sizeof(FC_REAL) == 8);
     const FC_REAL least = (FC_REAL)plan->floor, cancellation = (FC_REAL)plan->cancellation;
@@ -40,7 +43,7 @@ FC_FUNCTION int FC_OWN(fc_finish_row)(const FC_REAL *x, const FC_REAL *Y, ptrdif
             *(fc_reals *)((FC_REAL *)out.items + (origin + j)) = values;
         } else {
             const fc_reals copy = values;
-            if (!FC_OWN(fc_write_carefully)(x, Y, n_features, form, (const FC_REAL *)&copy, doubtful, j,
+            if (!FC_FOR_ISA(fc_write_lanes)(x, Y, n_features, form, (const FC_REAL *)&copy, doubtful, j,
                                             lowest, right, out, origin))
                 return 0;
         }
@@ -48,10 +51,10 @@ FC_FUNCTION int FC_OWN(fc_finish_row)(const FC_REAL *x, const FC_REAL *Y, ptrdif
     return 1;
 }
 
-/* The distances of rows top to bottom of X, to rows left to right of Y, which has n_columns. */
-FC_FUNCTION int FC_OWN(fc_fill_block)(const FC_REAL *X, const FC_REAL *Y, ptrdiff_t n_columns,
-                                      ptrdiff_t n_features, const fc_matrix_plan *given, ptrdiff_t top,
-                                      ptrdiff_t bottom, ptrdiff_t left, ptrdiff_t right, fc_output out) {
+/* Write the distances from X[top:bottom] to Y[left:right]. Y has n_columns rows in all. */
+FC_FUNCTION int FC_FOR_ISA(fc_fill_block)(const FC_REAL *X, const FC_REAL *Y, ptrdiff_t n_columns,
+                                          ptrdiff_t n_features, const fc_matrix_plan *given, ptrdiff_t top,
+                                          ptrdiff_t bottom, ptrdiff_t left, ptrdiff_t right, fc_output out) {
     enum { LANES = 2 * FC_COUNT(FC_REAL) };
     const fc_matrix_plan plan = *given;
     const FC_REAL *origin = (const FC_REAL *)plan.origin;
@@ -66,7 +69,8 @@ FC_FUNCTION int FC_OWN(fc_fill_block)(const FC_REAL *X, const FC_REAL *Y, ptrdif
     for (ptrdiff_t row = 0; row < n_rows + FC_ROWS; row++) {
         const FC_REAL *x = X + fc_min(top + row, bottom - 1) * n_features;
         for (ptrdiff_t f = 0; f < n_features; f++) rows[row * n_features + f] = x[f] - origin[f];
-        row_norms[row] = plan.by_products ? (FC_REAL)FC_OWN(fc_distance_to_row)(x, origin, n_features) : 0;
+        row_norms[row] =
+            plan.by_products ? (FC_REAL)FC_FOR_ISA(fc_distance_to_row)(x, origin, n_features) : 0;
     }
     int valid = 1;
     for (ptrdiff_t start = left; start < right && valid; start += n_panels * LANES) {
@@ -76,19 +80,19 @@ FC_FUNCTION int FC_OWN(fc_fill_block)(const FC_REAL *X, const FC_REAL *Y, ptrdif
             FC_REAL *lane = (FC_REAL *)(panels + column / LANES * 2 * n_features) + column % LANES;
             for (ptrdiff_t f = 0; f < n_features; f++) lane[f * LANES] = y[f] - origin[f];
             ((FC_REAL *)norms)[column] =
-                plan.by_products ? (FC_REAL)FC_OWN(fc_distance_to_row)(y, origin, n_features) : 0;
+                plan.by_products ? (FC_REAL)FC_FOR_ISA(fc_distance_to_row)(y, origin, n_features) : 0;
         }
         for (ptrdiff_t first = 0; first < n_rows; first += FC_ROWS) {
             for (ptrdiff_t panel = 0; panel < n_packed; panel++)
-                (plan.by_products ? FC_OWN(fc_dot_tile) : FC_OWN(fc_difference_tile))(
+                (plan.by_products ? FC_FOR_ISA(fc_dot_tile) : FC_FOR_ISA(fc_difference_tile))(
                     panels + panel * 2 * n_features, rows + first * n_features, n_features,
                     sums + panel * 2 * FC_ROWS);
             for (ptrdiff_t row = first; row < fc_min(first + FC_ROWS, n_rows); row++) {
                 const ptrdiff_t i = top + row, lowest = plan.condensed ? i + 1 : 0;
                 const int64_t row_origin = fc_row_origin(i, n_columns, plan.condensed);
-                valid &= FC_OWN(fc_finish_row)(X + i * n_features, Y, n_features, &plan,
-                                               sums + 2 * (row - first), norms, row_norms[row], 2 * n_packed,
-                                               start, lowest, right, out, row_origin);
+                valid &= FC_FOR_ISA(fc_finish_row)(X + i * n_features, Y, n_features, &plan,
+                                                   sums + 2 * (row - first), norms, row_norms[row],
+                                                   2 * n_packed, start, lowest, right, out, row_origin);
             }
         }
     }

@@ -1,6 +1,7 @@
 /* Scalar work on rows of FC_REAL. */
 
-/* The squared differences, added in feature order. `volatile` stops fusing, whatever the compiler's flags. */
+/* The deciding distance: the squared differences, added in feature order, in double.
+ * `volatile` prevents fused multiply-adds, whatever the compiler's flags. */
 #define FC_DEFINE_DECIDING(name, other_type)                                                                 \
     static inline double FC_TYPED(name)(const FC_REAL *x, const other_type *y, ptrdiff_t count) {            \
         double squared = 0;                                                                                  \
@@ -56,7 +57,7 @@ static inline void FC_TYPED(fc_unit_rows)(const FC_REAL *X, ptrdiff_t n_rows, pt
     }
 }
 
-/* The mean of a sample of rows, less outliers, and its mean squared distance from them.
+/* Set `origin` to the mean of a sample of rows without outliers, and return their mean squared distance.
  * `origin` has room for 2 * n_features. A poor origin costs time, never correctness. */
 static inline double FC_TYPED(fc_find_origin)(const FC_REAL *X, ptrdiff_t n_rows, ptrdiff_t n_features,
                                               double *origin) {

@@ -3,8 +3,8 @@
 
 /* sums[2 * r + half] = the products, or the squared differences, of each of FC_ROWS rows with a panel. */
 #define FC_DEFINE_TILE(name, scalar, vector, step)                                                           \
-    FC_FUNCTION void FC_OWN(name)(const vector *panel, const scalar *rows, ptrdiff_t n_features,             \
-                                  vector *out) {                                                             \
+    FC_FUNCTION void FC_FOR_ISA(name)(const vector *panel, const scalar *rows, ptrdiff_t n_features,         \
+                                      vector *out) {                                                         \
         for (ptrdiff_t first = 0; first < n_features; first += FC_SEGMENT) {                                 \
             vector sums[2 * FC_ROWS] = {{0}};                                                                \
             ptrdiff_t f = first, stop = fc_min(first + FC_SEGMENT, n_features);                              \
@@ -29,7 +29,7 @@ FC_DEFINE_TILE(fc_difference_tile, FC_REAL, fc_reals, FC_FMA(lanes - value, lane
 
 /* The squared distance in double, in an order that suits the CPU. */
 #define FC_DEFINE_DISTANCE(name, other_type)                                                                 \
-    FC_FUNCTION double FC_OWN(name)(const FC_REAL *x, const other_type *y, ptrdiff_t n_features) {           \
+    FC_FUNCTION double FC_FOR_ISA(name)(const FC_REAL *x, const other_type *y, ptrdiff_t n_features) {       \
         enum { N = FC_COUNT(double) };                                                                       \
         double squared = 0;                                                                                  \
         ptrdiff_t f = 0;                                                                                     \
@@ -54,8 +54,8 @@ FC_DEFINE_DISTANCE(fc_distance_to_center, double)
 #undef FC_DEFINE_DISTANCE
 
 /* Make `rows` the lanes of a float panel, as (row - origin) * scale, and give their squared lengths. */
-FC_FUNCTION void FC_OWN(fc_pack)(const FC_REAL *const *rows, ptrdiff_t n_features, const double *origin,
-                                 double scale, fc_floats *panel, fc_floats norms[2]) {
+FC_FUNCTION void FC_FOR_ISA(fc_pack)(const FC_REAL *const *rows, ptrdiff_t n_features, const double *origin,
+                                     double scale, fc_floats *panel, fc_floats norms[2]) {
     enum { LANES = 2 * FC_COUNT(float) };
     for (int first = 0; first < LANES; first += 8)
         for (ptrdiff_t f = 0; f < n_features; f++) {

@@ -18,10 +18,10 @@
 #define FC_FUNCTION static inline
 #endif
 
-#define fc_floats FC_OWN(fc_floats)
-#define fc_doubles FC_OWN(fc_doubles)
-#define fc_ints FC_OWN(fc_ints)
-#define fc_reals FC_OWN(fc_reals)
+#define fc_floats FC_FOR_ISA(fc_floats)
+#define fc_doubles FC_FOR_ISA(fc_doubles)
+#define fc_ints FC_FOR_ISA(fc_ints)
+#define fc_reals FC_FOR_ISA(fc_reals)
 typedef float fc_floats __attribute__((vector_size(FC_BYTES), aligned(4), may_alias));
 typedef double fc_doubles __attribute__((vector_size(FC_BYTES), aligned(4), may_alias));
 typedef int32_t fc_ints __attribute__((vector_size(FC_BYTES), aligned(4), may_alias));
@@ -30,7 +30,8 @@ typedef FC_REAL fc_reals __attribute__((vector_size(FC_BYTES), aligned(4), may_a
 #define FC_COUNT(type) ((int)(FC_BYTES / sizeof(type)))
 #define FC_SPLAT(vector_type, scalar) ((scalar) - (vector_type){0})
 
-/* FC_FMA may fuse or not. FC_MASK packs a comparison's 32-bit lanes into bits, so a double has two. */
+/* FC_FMA is a multiply-add, which may or may not be fused.
+ * FC_MASK packs a comparison into one bit for each 32 bits, so a lane of doubles gives two bits. */
 #if FC_LEVEL > 0
 #define FC_FMA(a, b, c)                                                                                      \
     ((__typeof__(a))__builtin_choose_expr(                                                                   \
@@ -48,19 +49,19 @@ typedef FC_REAL fc_reals __attribute__((vector_size(FC_BYTES), aligned(4), may_a
 #endif
 #else
 #define FC_FMA(a, b, c) ((a) * (b) + (c))
-#define FC_SQRT(v) FC_OWN(fc_square_roots)(v)
+#define FC_SQRT(v) FC_FOR_ISA(fc_square_roots)(v)
 #define FC_LESSER(a, b) (((a) & ((a) < (b))) | ((b) & ~((a) < (b))))
 #define FC_GREATER(a, b) (((b) & ((a) < (b))) | ((a) & ~((a) < (b))))
-#define FC_MASK(mask) FC_OWN(fc_mask)((fc_ints)(mask))
+#define FC_MASK(mask) FC_FOR_ISA(fc_mask)((fc_ints)(mask))
 
-FC_FUNCTION fc_reals FC_OWN(fc_square_roots)(fc_reals values) {
+FC_FUNCTION fc_reals FC_FOR_ISA(fc_square_roots)(fc_reals values) {
     for (int lane = 0; lane < FC_COUNT(FC_REAL); lane++) values[lane] = (FC_REAL)sqrt(fabs(values[lane]));
     return values;
 }
 
-FC_FUNCTION uint32_t FC_OWN(fc_mask)(fc_ints mask) {
+FC_FUNCTION uint32_t FC_FOR_ISA(fc_mask)(fc_ints mask) {
     uint32_t bits = 0;
-    for (int lane = 0; lane < FC_COUNT(float); lane++) bits |= mask[lane] & 1u << lane;
+    for (int lane = 0; lane < FC_COUNT(float); lane++) bits |= mask[lane] & (1u << lane);
     return bits;
 }
 #endif

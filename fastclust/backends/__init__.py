@@ -1,4 +1,8 @@
-"""Interchangeable sets of range functions, over which the four kernels' drivers are written once."""
+"""The backends: numba, C and plain Python versions of the same serial functions.
+
+Each function does one range of the work of `assign`, `pairwise_distances`, `diameter` or `powerlaw.edges`.
+The drivers check the input and divide the work among threads, and are the same for every backend.
+"""
 
 import functools
 from collections.abc import Callable
@@ -28,21 +32,27 @@ class Backend(Protocol):
     def fill_block(
         self, X: Array, Y: Array, plan: MatrixPlan, top: int, bottom: int, left: int, right: int, out: Array
     ) -> bool:
-        """Write a block of the distance matrix in the flat `out`, and return whether it is valid."""
+        """Write entries ``[top:bottom, left:right]`` of the flat `out`, and return whether all are valid."""
 
     def mirror_block(self, matrix: Array, top: int, bottom: int, left: int, right: int) -> None:
         """Copy a block above the diagonal to its place below."""
 
     def farthest_pairs(self, X: Array, rows: Array, blocks: Array, records: Array, pairs: Array) -> None:
-        """Improve each block's squared record, over ``rows[start:stop]`` by ``rows[begin:end]``."""
+        """Update each block's farthest pair so far, in `pairs`, and its squared distance, in `records`.
+
+        A block ``(start, stop, begin, end)`` pairs ``rows[start:stop]`` with ``rows[begin:end]``.
+        """
 
     def count_buckets(self, key: int, start: int, stop: int, counts: Array) -> None:
-        """Add to each bucket's count the positions that `key` sends there."""
+        """Add to `counts` how many of the positions `start` to `stop` the `key` sends to each bucket."""
 
     def scatter_stubs(
         self, stubs: Stubs, names: Array, key: int, start: int, stop: int, cursors: Array, out: Array
     ) -> None:
-        """Write each stub at its bucket's cursor, and advance that."""
+        """Write each stub's vertex at its bucket's cursor in `out`, and advance the cursor.
+
+        Unless `names` is empty, ``names[vertex]`` is written instead.
+        """
 
     def shuffle_buckets(self, key: int, offsets: Array, start: int, stop: int, out: Array) -> None:
         """Shuffle each bucket in place."""
@@ -59,10 +69,10 @@ def backend_for(X: Array | Csr, requested: str | None) -> str:
 
 def load_backend(requested: str | None) -> Backend:
     """The backend that a call asked for, else the configured one."""
-    return cast(Backend, _module(f"fastclust.backends.{backend_name(requested)}"))
+    return cast(Backend, _cached_import(f"fastclust.backends.{backend_name(requested)}"))
 
 
-_module = functools.cache(import_module)
+_cached_import = functools.cache(import_module)
 
 
 def available_backends() -> list[str]:

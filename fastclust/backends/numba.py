@@ -22,11 +22,16 @@ from fastclust.kernels.unscreened import assign_directly, is_small, report_rows
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import only_for
 
-_CACHE_BYTES = 2**21  # of rows, which are measured while the search has left them in cache
+# Rows are searched in blocks of this size, so that they are still in cache when their distances are computed.
+_BLOCK_BYTES = 2**21
+_BLOCK_MULTIPLE = 96  # rows: a multiple of the tile's height and of every panel width
 
 
 def assign_few(X: Array, centers: Array, form: int, labels: Array, distances: Array) -> bool:
-    """Assign a few float rows quickly, leaving checks to numba. False if that cannot be done."""
+    """Assign a few float rows with little overhead, leaving the checks of their types to numba.
+
+    It returns False if the input does not suit this path. The caller then takes the general one.
+    """
     try:
         if centers.dtype != X.dtype or distances.dtype != X.dtype:  # numba takes 0.4 ms to refuse
             return False
@@ -39,6 +44,7 @@ def assign_few(X: Array, centers: Array, form: int, labels: Array, distances: Ar
 
 @functools.cache
 def _direct_kernel(dtype: np.dtype) -> Callable[..., bool]:
+    """`assign_directly`, compiled for contiguous rows of `dtype`. It raises TypeError for any others."""
     item = numba.from_dtype(dtype)
     rows = numba.types.Array(item, 2, "C", readonly=True)
     return only_for(assign_directly, (rows, rows, numba.intp, numba.int32[::1], item[::1]))
@@ -46,7 +52,8 @@ def _direct_kernel(dtype: np.dtype) -> Callable[..., bool]:
 
 def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: int) -> Search:
     screens = screens_for(centers_of(centers, frame_of(read_only(centers), dtype)), n_rows)
-    step = 96 * max(1, _CACHE_BYTES // (96 * centers.shape[1] * dtype.itemsize))
+    row_bytes = centers.shape[1] * dtype.itemsize
+    step = _BLOCK_MULTIPLE * max(1, _BLOCK_BYTES // (_BLOCK_MULTIPLE * row_bytes))
 
     def search(X: Array, labels: Array, distances: Array) -> bool:
         valid = True

@@ -14,7 +14,8 @@ from fastclust.runtime.plans import HALF, ROOT, MatrixPlan, Stubs
 
 def unit_rows(X: Array, out: Array, is_zero: Array) -> None:
     for i, row in enumerate(X.tolist()):
-        out[i], is_zero[i] = distances.unit(row), not any(row)
+        out[i] = distances.unit(row)
+        is_zero[i] = not any(row)
 
 
 def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: int) -> Search:
@@ -24,7 +25,8 @@ def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: in
         valid = True
         for i, row in enumerate(X.tolist()):
             label, squared = distances.nearest(row, candidates)
-            if 0 < squared - limit < 1e-9 * limit:  # the other order of summation may have been reported
+            # The limit may be a distance that a fast backend reported, and those sum in another order.
+            if 0 < squared - limit < 1e-9 * limit:
                 squared = distances.sum_by_octets(row, candidates[label])
             labels[i] = label if squared <= limit else -1
             valid &= _write(values, i, row, candidates[label], form)
@@ -36,18 +38,31 @@ def nearest(centers: Array, dtype: np.dtype, form: int, limit: float, n_rows: in
 def fill_block(
     X: Array, Y: Array, plan: MatrixPlan, top: int, bottom: int, left: int, right: int, out: Array
 ) -> bool:
-    rows, columns = enumerate(X[top:bottom].tolist(), top), enumerate(Y[left:right].tolist(), left)
-    return all(
-        _write(out, i * len(Y) + j - plan.condensed * (i + 1) * (i + 2) // 2, row, column, plan.form)
-        for (i, row), (j, column) in itertools.product(rows, columns)
-        if i < j or not plan.condensed
-    )
+    rows = enumerate(X[top:bottom].tolist(), top)
+    columns = enumerate(Y[left:right].tolist(), left)
+    for (i, row), (j, column) in itertools.product(rows, columns):
+        index = i * len(Y) + j
+        if plan.condensed:
+            if j <= i:
+                continue
+            index -= (i + 1) * (i + 2) // 2  # the entries on or below the diagonal, in rows 0 to i
+        if not _write(out, index, row, column, plan.form):
+            return False
+    return True
+
+
+def _in_form(squared: float, form: int) -> float:
+    if form == ROOT:
+        return math.sqrt(squared)
+    if form == HALF:
+        return min(squared / 2, 2)
+    return squared
 
 
 def _write(out: Array, index: int, first: list[float], second: list[float], form: int) -> bool:
     """Store a distance, and return whether it escaped overflow and underflow."""
     squared = distances.squared_distance(first, second)
-    value = math.sqrt(squared) if form == ROOT else min(squared / 2, 2) if form == HALF else squared
+    value = _in_form(squared, form)
     fits = out.itemsize == 8 or SMALLEST_FLOAT32_RESULT < value < LARGEST_FLOAT32_RESULT
     valid = squared < math.inf and (form == HALF or first == second or (squared >= SMALLEST_SQUARE and fits))
     out[index] = value if valid or out.itemsize == 8 else math.nan
@@ -63,8 +78,11 @@ def farthest_pairs(X: Array, rows: Array, blocks: Array, records: Array, pairs: 
         for pair in itertools.product(rows[start:stop], rows[begin:end]):
             i, j = sorted(pair)
             squared = distances.squared_distance(X[i].tolist(), X[j].tolist())
-            if math.isnan(squared) or (-squared, [i, j]) < (-records[block], pairs[block].tolist()):
-                records[block], pairs[block] = squared, (i, j)
+            is_farther = squared > records[block]
+            wins_tie = squared == records[block] and [i, j] < pairs[block].tolist()
+            if is_farther or wins_tie or math.isnan(squared):
+                records[block] = squared
+                pairs[block] = i, j
 
 
 def count_buckets(key: int, start: int, stop: int, counts: Array) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 
 
 class Case(NamedTuple):
-    """A call on a backend, which gives indices and distances; and those that it should give."""
+    """A call to verify, with the indices and distances that it should return."""
 
     kernel: str
     dtype: np.dtype
     name: str
-    run: Callable[[str], tuple[Any, Any]]
-    indices: Any
-    distances: Any
-    slack: float = 0
+    run: Callable[[str], tuple[Any, Any]]  # takes a backend's name, and returns indices and distances
+    indices: Any  # must match exactly
+    distances: Any  # must match within the dtype's relative tolerance
+    absolute_tolerance: float = 0  # is subtracted from each error first

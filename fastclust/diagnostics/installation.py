@@ -30,8 +30,7 @@ def show_config() -> None:
     fastclust ...
     """
     from fastclust.backends import available_backends
-    from fastclust.kernels import frames
-    from fastclust.kernels import int8_codes as byte_screen
+    from fastclust.kernels import frames, int8_codes
     from fastclust.runtime.cache import cache_folder
     from fastclust.runtime.settings import backend_name, thread_count
     from fastclust.simd import target
@@ -41,7 +40,7 @@ def show_config() -> None:
         from fastclust.backends._c import instruction_set
 
         c_kernels = instruction_set()
-    on = "on" if byte_screen.IS_NATIVE else "off"
+    int8_state = "on" if int8_codes.IS_NATIVE else "off"
     facts = {
         "fastclust": fastclust.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
@@ -49,7 +48,7 @@ def show_config() -> None:
         "backends": ", ".join(available_backends()),
         "backend": backend_name(),
         "threads": thread_count(),
-        "numba kernels": f"{target.CPU_NAME}, {target.LANES} lanes, byte screen {on}",
+        "numba kernels": f"{target.CPU_NAME}, {target.LANES} lanes, int8 screen {int8_state}",
         "C kernels": c_kernels,
         "compile cache": cache_folder(frames.find_frame) or "none: no folder is writable",
     }

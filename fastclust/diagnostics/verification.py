@@ -1,6 +1,7 @@
-"""Hold each backend's kernels to the plain Python reference."""
+"""Check each backend's kernels against the plain Python reference."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,9 +24,11 @@ from fastclust.runtime.magnitudes import SMALLEST_DIVISOR
 from fastclust.runtime.settings import config
 
 _SHAPES = [(1, 1), (23, 2), (37, 9), (26, 35)]
-_WIDE_SHAPE, _N_WIDE_CENTERS = (400, 70), 320  # enough for the byte screen
+_WIDE_SHAPE = (400, 70)
+_N_WIDE_CENTERS = 320  # with that many features, enough for the int8 screen
 _REPEATED_ROWS = 1200  # enough for threads, pruning and dot products
-_SUBJECT_KINDS, _SUBJECT_ROWS = ("noise", "ties", "offset"), 40
+_SUBJECT_KINDS = ("noise", "ties", "offset")
+_SUBJECT_ROWS = 40
 _MOST_REFERENCE_STEPS = 3 * 10**5
 
 
@@ -39,6 +42,14 @@ class Check(NamedTuple):
     mismatches: int
     worst_error: float  # relative
     worst_case: str
+
+
+class _Outcome(NamedTuple):
+    """The result of one case on one backend. Worse outcomes compare as greater."""
+
+    mismatches: int
+    worst_error: float  # relative
+    case_name: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,9 +66,9 @@ class Report:
     def __repr__(self) -> str:
         line = "{:<10}{:<20}{:<9}{:>6}{:>12}{:>13}  {}".format
         lines = [line("backend", "kernel", "dtype", "cases", "mismatches", "worst error", "worst case")]
-        lines += [
-            line(*check[:5], f"{check.worst_error:.1e}", check.worst_case).rstrip() for check in self.checks
-        ]
+        for check in self.checks:
+            *leading_columns, worst_error, worst_case = check
+            lines.append(line(*leading_columns, f"{worst_error:.1e}", worst_case).rstrip())
         return "\n".join([*lines, "All match the reference." if self.ok else "MISMATCH"])
 
 
@@ -87,30 +98,32 @@ def verify(backend: str | None = None, *, data: ArrayLike | None = None, rng: Se
     >>> fc.verify(data=[[0, 0], [3, 4], [1, 1]]).ok
     True
     """
-    backends = (
-        [name for name in available_backends() if name != "reference"] if backend is None else [backend]
-    )
+    if backend is None:
+        backends = [name for name in available_backends() if name != "reference"]
+    else:
+        backends = [backend]
     for name in backends:
         load_backend(name)
     generator = checks.as_generator(rng)
-    outcomes: dict[tuple[str, str, str], list[tuple[int, float, str]]] = {}
-    cases = (
-        _hostile_cases(generator) if data is None else _sampled_cases(checks.as_rows(data, "data"), generator)
-    )
-    for case in [*cases, *_edge_cases(int(generator.integers(2**32)))]:
+    if data is None:
+        distance_cases = _hostile_cases(generator)
+    else:
+        distance_cases = _sampled_cases(checks.as_rows(data, "data"), generator)
+    outcomes: dict[tuple[str, str, str], list[_Outcome]] = defaultdict(list)
+    for case in [*distance_cases, *_edge_cases(int(generator.integers(2**32)))]:
         for name in backends:
-            outcomes.setdefault((name, case.kernel, case.dtype.name), []).append(_try(case, name))
+            outcomes[name, case.kernel, case.dtype.name].append(_try(case, name))
     if "numba" in backends:
         for case in _subject_cases(data, generator):
-            outcomes.setdefault(("numba", case.kernel, case.dtype.name), []).append(_try(case, "numba"))
-    lines = []
-    for key, found in sorted(outcomes.items()):
-        mismatches, errors, _ = zip(*found, strict=True)
-        worst = max(found)
-        lines.append(
-            Check(*key, len(found), sum(mismatches), max(errors), worst[2] if any(worst[:2]) else "")
-        )
-    return Report(tuple(lines))
+            outcomes["numba", case.kernel, case.dtype.name].append(_try(case, "numba"))
+    return Report(tuple(_summarize(*key, outcomes[key]) for key in sorted(outcomes)))
+
+
+def _summarize(backend: str, kernel: str, dtype: str, outcomes: list[_Outcome]) -> Check:
+    mismatches = sum(outcome.mismatches for outcome in outcomes)
+    worst_error = max(outcome.worst_error for outcome in outcomes)
+    worst_case = max(outcomes).case_name if mismatches or worst_error else ""
+    return Check(backend, kernel, dtype, len(outcomes), mismatches, worst_error, worst_case)
 
 
 def _subject_cases(data: ArrayLike | None, rng: np.random.Generator) -> Iterator[Case]:
@@ -126,21 +139,21 @@ def _subject_cases(data: ArrayLike | None, rng: np.random.Generator) -> Iterator
         yield from row_cases(X[rng.choice(len(X), size, replace=False)], f"{size} rows of the data")
 
 
-def _try(case: Case, backend: str) -> tuple[int, float, str]:
-    """The number of mismatches, the worst relative error, and what to call the case."""
+def _try(case: Case, backend: str) -> _Outcome:
+    """Run a case and compare its results. An exception counts as one mismatch."""
     try:
         with config(backend=backend):
             indices, distances = map(np.asarray, case.run(backend))
         expected = np.asarray(case.distances, FLOAT64)
-        errors = np.maximum(np.abs(distances - expected) - case.slack, 0) / np.maximum(
-            expected, SMALLEST_DIVISOR
-        )
-        n_wrong = np.sum(indices != case.indices) + np.sum(
-            ~(errors <= (1e-4 if case.dtype == FLOAT32 else 1e-10))
-        )
+        absolute_errors = np.maximum(np.abs(distances - expected) - case.absolute_tolerance, 0)
+        errors = absolute_errors / np.maximum(expected, SMALLEST_DIVISOR)
+        tolerance = 1e-4 if case.dtype == FLOAT32 else 1e-10
+        is_close = errors <= tolerance  # false for NaN
+        n_wrong = np.sum(indices != case.indices) + np.sum(~is_close)
     except Exception as error:
-        return 1, math.inf, f"{case.name}: {error!r}"
-    return int(n_wrong), float(np.nan_to_num(errors, nan=math.inf).max(initial=0)), case.name
+        return _Outcome(1, math.inf, f"{case.name}: {error!r}")
+    worst_error = float(np.nan_to_num(errors, nan=math.inf).max(initial=0))
+    return _Outcome(int(n_wrong), worst_error, case.name)
 
 
 def _hostile_cases(rng: np.random.Generator) -> Iterator[Case]:
@@ -162,7 +175,10 @@ def _sampled_cases(X: Array, rng: np.random.Generator) -> Iterator[Case]:
 
 
 def _repeated(values: Any, axis: int = 0, size: int = _REPEATED_ROWS) -> Array:
-    """The reference is slow, but its answer for repeated rows is its answer, repeated."""
+    """Repeat `values` up to `size`, to make a large input or its answer from a small one.
+
+    The reference is too slow for large inputs, but repeating rows only repeats their answers.
+    """
     return np.take(values, np.arange(size), axis, mode="wrap")
 
 
@@ -173,7 +189,7 @@ def _assignment(X: Array, centers: Array, metric: str, name: str) -> Case:
         "assign",
         X.dtype,
         name,
-        lambda b: assign(_repeated(X), centers, metric=metric, backend=b),
+        lambda backend: assign(_repeated(X), centers, metric=metric, backend=backend),
         labels,
         distances,
         slack,
@@ -189,41 +205,44 @@ def _cases_under(metric: str, X: Array, name: str) -> Iterator[Case]:
     assignment = _assignment(X, X[: 1 + len(X) // 3], metric, name)
     yield assignment
 
-    def case(
-        kernel: str, run: Callable[[dict[str, Any]], tuple[Any, Any]], indices: Any, distances: Any
-    ) -> Case:
-        return Case(
-            kernel,
-            X.dtype,
-            name,
-            lambda b: run({"metric": metric, "backend": b}),
-            indices,
-            distances,
-            assignment.slack,
-        )
+    def case(kernel: str, run: Callable[[str], tuple[Any, Any]], indices: Any, distances: Any) -> Case:
+        return Case(kernel, X.dtype, name, run, indices, distances, assignment.absolute_tolerance)
 
     size = len(X) + 77
     rows = _repeated(X, size=size)
-    matrix = _repeated(_repeated(reference.pairwise_distances(X, metric=metric), 0, size), 1, size)
-    above = matrix[np.triu_indices(size, 1)]
-    yield case("pairwise_distances", lambda how: ((), pairwise_distances(rows, **how)), (), matrix)
-    yield case(
-        "pairwise_distances", lambda how: ((), pairwise_distances(rows, condensed=True, **how)), (), above
-    )
+    labels = [i % 4 - 1 for i in range(1, len(X) + 1)]  # three clusters, and noise
+
+    def run_square(backend: str) -> tuple[Any, Any]:
+        return (), pairwise_distances(rows, metric=metric, backend=backend)
+
+    def run_condensed(backend: str) -> tuple[Any, Any]:
+        return (), pairwise_distances(rows, condensed=True, metric=metric, backend=backend)
+
+    def run_diameter(backend: str) -> tuple[Any, Any]:
+        distance, *pair = diameter(_repeated(X), metric=metric, backend=backend)
+        return pair, distance
+
+    def run_cluster_diameters(backend: str) -> tuple[Any, Any]:
+        return (), cluster_diameters(X, labels, metric=metric, backend=backend)
+
+    matrix = reference.pairwise_distances(X, metric=metric)
+    square = _repeated(_repeated(matrix, axis=0, size=size), axis=1, size=size)
+    yield case("pairwise_distances", run_square, (), square)
+    yield case("pairwise_distances", run_condensed, (), square[np.triu_indices(size, 1)])
     distance, *pair = reference.diameter(X, metric=metric)
-    yield case(
-        "diameter", lambda how: ((found := diameter(_repeated(X), **how))[1:], found[0]), pair, distance
-    )
-    labels = [i % 4 - 1 for i in range(1, len(X) + 1)]
-    widths = reference.cluster_diameters(X, labels, metric=metric)
-    yield case("cluster_diameters", lambda how: ((), cluster_diameters(X, labels, **how)), (), widths)
+    yield case("diameter", run_diameter, pair, distance)
+    diameters = reference.cluster_diameters(X, labels, metric=metric)
+    yield case("cluster_diameters", run_cluster_diameters, (), diameters)
 
 
 def _edge_cases(seed: int) -> Iterator[Case]:
     def case(dmax: int, permute: str) -> Case:
         wanted = distribution(1.3, dmax, 20)
         expected = reference.powerlaw.edges([part.tolist() for part in wanted], permute=permute, rng=seed)[:2]
-        run = lambda backend: (edges(wanted, permute=permute, rng=seed, backend=backend)[:2], ())  # noqa: E731
+
+        def run(backend: str) -> tuple[Any, Any]:
+            return edges(wanted, permute=permute, rng=seed, backend=backend)[:2], ()
+
         return Case("powerlaw.edges", checks.INT32, f"degrees to {dmax}, {permute}", run, expected, ())
 
     yield from (case(dmax, permute) for dmax in (1, 40) for permute in ("both", "edges", "vertices", "none"))

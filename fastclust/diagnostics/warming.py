@@ -26,19 +26,20 @@ def warmup(*, progress: bool = False) -> None:
     >>> fc.warmup()  # doctest: +SKIP
     """
     rng = np.random.default_rng(0)
-    calls = [*_on_items(), *_on_graphs(rng), *_on_power_laws()]
+    calls = [*_string_and_set_calls(), *_graph_calls(rng), *_power_law_calls()]
     for dtype in (np.float32, np.float64):
-        wide, narrow = rng.random((7000, 128)).astype(dtype), rng.random((40_000, 2)).astype(dtype)
+        wide = rng.random((7000, 128)).astype(dtype)
+        narrow = rng.random((40_000, 2)).astype(dtype)
         for metric in ("euclidean", "cosine"):
-            calls += [*_distances(wide, narrow, metric), *_means(wide, narrow, metric)]
-        calls += _other_clusterings(wide, narrow)
+            calls += [*_distance_calls(wide, narrow, metric), *_kmeans_calls(wide, narrow, metric)]
+        calls += _other_clustering_calls(wide, narrow)
     with fc.config(backend="numba"), ProgressBar("compiling", len(calls), progress) as bar:
         for call in calls:
             call()
             bar.advance()
 
 
-# Between them, the inputs below take every path.
+# The sizes below are chosen so that, together, the calls reach every kernel.
 
 
 def _sparse(rows: Any) -> Any:
@@ -47,7 +48,7 @@ def _sparse(rows: Any) -> Any:
     return csr_array(rows)
 
 
-def _distances(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
+def _distance_calls(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
     small = wide[:100]
     for rows, centers in [(small[:1], small), (narrow, narrow[:9]), (wide, wide[:200])]:
         yield partial(fc.assign, rows, centers, metric=metric)
@@ -64,8 +65,9 @@ def _distances(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
         yield partial(fc.silhouette, small, np.arange(100) % 2, metric=name)
 
 
-def _means(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
-    small, fit = wide[:100], partial(fc.kmeans, metric=metric, rng=0, max_iter=20)
+def _kmeans_calls(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
+    small = wide[:100]
+    fit = partial(fc.kmeans, metric=metric, rng=0, max_iter=20)
     for rows, k in [
         (narrow[:100], 3),
         (narrow, 200),
@@ -82,8 +84,9 @@ def _means(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
     yield partial(checksum_of, 0, small, None)
 
 
-def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
-    few, many = narrow[:40], np.tile(narrow, (5, 4))
+def _other_clustering_calls(wide: Any, narrow: Any) -> Iterator[Call]:
+    few = narrow[:40]
+    many = np.tile(narrow, (5, 4))
     many[::2] += 100  # the first split is clear, and the others are not
     condensed = partial(fc.pairwise_distances, few, condensed=True)
     for method in ("single", "average", "ward", "centroid"):
@@ -94,7 +97,7 @@ def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
     for rows in (many, _sparse(many), few):
         yield lambda rows=rows: fc.BisectingKMeans(9, random_state=0).fit(rows).predict(rows[:2])  # type: ignore[misc]
     yield partial(fc.divisive, few, 3, metric="manhattan", rng=0)
-    for rows, k in [(narrow[:100], 64), (many, 2)]:  # on one thread, and shared
+    for rows, k in [(narrow[:100], 64), (many, 2)]:  # the serial kernel, and the threaded ones
         yield partial(fc.kmeans_plusplus, rows, k)
     for rows in (few[:20], narrow[:400]):
         yield partial(fc.kmedoids, rows, 3, rng=0)
@@ -106,7 +109,7 @@ def _other_clusterings(wide: Any, narrow: Any) -> Iterator[Call]:
     yield partial(fc.profile, few[:, 0], np.arange(40) % 2, rng=0)
 
 
-def _on_items() -> Iterator[Call]:
+def _string_and_set_calls() -> Iterator[Call]:
     yield partial(fc.diameter, ["a"], metric="levenshtein")
     yield partial(fc.linkage, ["a", "b"] * 200, metric="levenshtein")
     yield partial(fc.lsh.similar_pairs, [{"a"}, {"a"}], 1)
@@ -114,28 +117,33 @@ def _on_items() -> Iterator[Call]:
     yield partial(fc.lsh.cluster, [[1]], 1, metric="cosine", link="component")
 
 
-def _on_graphs(rng: np.random.Generator) -> Iterator[Call]:
-    walk, graph = rng.integers(2000, size=9001), fc.graph
+def _graph_calls(rng: np.random.Generator) -> Iterator[Call]:
+    walk = rng.integers(2000, size=9001)
 
-    def ask(kind: Any, dtype: Any, weight: Any) -> None:
-        g = kind.from_edges(walk[:-1].astype(dtype), walk[1:].astype(dtype), weight)
-        graph.hops(g, 0), graph.distances(g, 0), graph.euler_walk(g), g.to_scipy()
-        for options in ({}, {"weighted": False}, {"max_stops": 1}):
-            graph.shortest_path(g, walk[0], walk[2], **options)
-        graph.components(g), graph.components(g, connection="strong")
-        graph.tour(g, walk[:3]), graph.tour(g, walk[:30], rng=0)
+    def run_queries(graph_class: Any, dtype: Any, weight: Any) -> None:
+        graph = graph_class.from_edges(walk[:-1].astype(dtype), walk[1:].astype(dtype), weight)
+        fc.graph.hops(graph, 0)
+        fc.graph.distances(graph, 0)
+        fc.graph.euler_walk(graph)
+        graph.to_scipy()
+        variants: list[dict[str, Any]] = [{}, {"weighted": False}, {"max_stops": 1}]
+        for options in variants:
+            fc.graph.shortest_path(graph, walk[0], walk[2], **options)
+        fc.graph.components(graph)
+        fc.graph.components(graph, connection="strong")
+        fc.graph.tour(graph, walk[:3])
+        fc.graph.tour(graph, walk[:30], rng=0)
 
-    for how in itertools.product(
-        (graph.Digraph, graph.Graph), (np.int32, np.int64), (None, rng.random(9000))
-    ):
-        yield partial(ask, *how)
+    classes = fc.graph.Digraph, fc.graph.Graph
+    weights = None, rng.random(9000)
+    for graph_class, dtype, weight in itertools.product(classes, (np.int32, np.int64), weights):
+        yield partial(run_queries, graph_class, dtype, weight)
 
 
-def _on_power_laws() -> Iterator[Call]:
-    laws = fc.powerlaw
-    yield partial(laws.matrix, 1, 4, 2, rng=0)
-    yield partial(laws.edges, laws.distribution(1, 2**14, 14), rng=0)
-    yield lambda: next(laws.edge_chunks(laws.distribution(1, 4, 2)))
-    yield partial(laws.fit, 1.3, 500, 2000, method="certified")
-    yield partial(laws.fit_tail, [1, 2, 3, 9], n_bootstrap=1)
-    yield partial(laws.fit_tail, np.arange(60_000) + 0.5, xmin=1, n_bootstrap=1)
+def _power_law_calls() -> Iterator[Call]:
+    yield partial(fc.powerlaw.matrix, 1, 4, 2, rng=0)
+    yield partial(fc.powerlaw.edges, fc.powerlaw.distribution(1, 2**14, 14), rng=0)
+    yield lambda: next(fc.powerlaw.edge_chunks(fc.powerlaw.distribution(1, 4, 2)))
+    yield partial(fc.powerlaw.fit, 1.3, 500, 2000, method="certified")
+    yield partial(fc.powerlaw.fit_tail, [1, 2, 3, 9], n_bootstrap=1)
+    yield partial(fc.powerlaw.fit_tail, np.arange(60_000) + 0.5, xmin=1, n_bootstrap=1)

@@ -1,4 +1,4 @@
-"""k-means, as the textbooks have it."""
+"""k-means: greedy k-means++ seeding, and Lloyd's algorithm."""
 
 import itertools
 import math
@@ -21,7 +21,7 @@ from fastclust.reference.distances import (
     unit,
 )
 
-POOL_SIZE = 66
+POOL_SIZE = 66  # the most candidates that seeding draws at once; the fast version must draw as many
 
 
 class Seeds(NamedTuple):
@@ -53,6 +53,8 @@ def _generators(rng: Any, n_trials: int) -> list[Any]:
 
 
 def _greedy_rows(rows: list[Row], weights: Row, n_clusters: int, rng: Any) -> list[int]:
+    """The row numbers that greedy k-means++ chooses. A row's cost is its weighted squared distance."""
+
     def draw(chances: Row, uniform: float) -> int:
         running = list(itertools.accumulate(chances))
         return next(i for i, reached in enumerate(running) if reached > uniform * running[-1])
@@ -63,28 +65,36 @@ def _greedy_rows(rows: list[Row], weights: Row, n_clusters: int, rng: Any) -> li
             for cost, weight, row in zip(costs, weights, rows, strict=True)
         ]
 
-    n_trials, chosen = 2 + int(math.log(n_clusters)), [draw(weights, rng.random())]
+    n_trials = 2 + int(math.log(n_clusters))
+    chosen = [draw(weights, rng.random())]
     costs = [math.inf] * len(rows)
     costs = costs_with(chosen[0])
     while len(chosen) < n_clusters and any(costs):
-        # Rows are drawn ahead of need, and thinned by how far their cost has fallen since.
+        # Candidates for several steps are drawn at once. Costs fall as centres are added, so a candidate is
+        # accepted with probability (cost now) / (cost when drawn), which is rejection sampling.
         n_steps = min(1 + len(chosen) // 3, n_clusters - len(chosen))
-        uniforms = rng.random((2, min(n_steps * (n_trials + 1) - 1, POOL_SIZE)))
-        costs_when_drawn, trials = costs, []
+        n_candidates = min(n_steps * (n_trials + 1) - 1, POOL_SIZE)
+        uniforms = rng.random((2, n_candidates))
+        costs_when_drawn = costs
+        trials = []
         for uniform, acceptance in zip(*uniforms, strict=True):
             i = draw(costs_when_drawn, uniform)
             if costs[i] > acceptance * costs_when_drawn[i] and len(chosen) < n_clusters:
                 trials.append(i)
             if len(trials) == n_trials:
                 chosen.append(min(trials, key=lambda i: math.fsum(costs_with(i))))
-                costs, trials = costs_with(chosen[-1]), []
+                costs = costs_with(chosen[-1])
+                trials = []
+    # If every cost is zero too early, take the other rows that have weight, and then repeat rows.
     spare = [i for i, weight in enumerate(weights) if weight > 0 and i not in chosen]
     return list(itertools.islice(itertools.cycle(chosen + spare), n_clusters))
 
 
 def _random_rows(rows: list[Row], weights: Row, n_clusters: int, rng: Any) -> list[int]:
+    """Row numbers drawn by weight, without replacement. They repeat only if too few rows have weight."""
     chances = None if set(weights) == {1} else [weight / sum(weights) for weight in weights]
-    drawn = rng.choice(len(rows), min(n_clusters, sum(map(bool, weights))), replace=False, p=chances)
+    n_with_weight = sum(weight > 0 for weight in weights)
+    drawn = rng.choice(len(rows), min(n_clusters, n_with_weight), replace=False, p=chances)
     return list(itertools.islice(itertools.cycle(drawn), n_clusters))
 
 
@@ -103,14 +113,14 @@ def kmeans(
     sample_weight: Sequence[float] | None = None,
     rng: Any = None,
 ) -> KMeansResult:
-    """The best of `n_init` runs of Lloyd's algorithm. Here "auto" never explores.
+    """The best of `n_init` runs of Lloyd's algorithm. Here "auto" adds no local search.
 
     Under "auto", a run also goes on while the next means would gain more than ``10 * tol`` of the loss.
     """
     data = as_lists(X)
     weights = [1.0] * len(data) if sample_weight is None else list(map(float, sample_weight))
-    narrow = getattr(X, "itemsize", 8) <= 2 or getattr(X, "dtype", None) == "float32"
-    lloyd = _Lloyd(data, weights, metric == "cosine", narrow)
+    is_float32 = getattr(X, "itemsize", 8) <= 2 or getattr(X, "dtype", None) == "float32"
+    lloyd = _Lloyd(data, weights, metric == "cosine", is_float32)
 
     max_gain = 10 * tol if algorithm == "auto" and cutoff is None else None
     fits = []
@@ -122,68 +132,82 @@ def kmeans(
             start = as_lists(init)
         centers, n_iter, converged = lloyd.run(start, max_iter, tol, cutoff, max_gain)
         labels, distances = assign(data, centers, metric="cosine" if metric == "cosine" else "sqeuclidean")
-        score = inertia = math.fsum(
-            weight * distance for weight, distance in zip(weights, distances, strict=True)
-        )
-        if select != "inertia":
-            score = (max if select == "max_diameter" else statistics.fmean)(
-                cluster_diameters(data, labels, metric=metric)
-            )
+        inertia = math.fsum(weight * distance for weight, distance in zip(weights, distances, strict=True))
+        if select == "inertia":
+            score = inertia
+        else:
+            diameters = cluster_diameters(data, labels, metric=metric)
+            score = max(diameters) if select == "max_diameter" else statistics.fmean(diameters)
         fits.append(KMeansResult(centers, labels, inertia, n_iter, converged, [score]))
     best = min(fits, key=lambda fit: (fit.trial_scores, fit.inertia))
     return best._replace(trial_scores=[fit.trial_scores[0] for fit in fits])
 
 
 class _Lloyd:
-    """Spherical k-means is the same iteration on directions. Zero rows have none, and so get no weight."""
+    """Lloyd's algorithm on weighted rows.
 
-    def __init__(self, rows: list[Row], weights: Row, spherical: bool, narrow: bool) -> None:
-        self.place: Callable[[Row], Row] = unit if spherical else list
-        self.rows: list[Row] = list(map(self.place, rows))
-        self.spherical, self.narrow = spherical, narrow
+    Spherical k-means is the same iteration on unit rows. A zero row has no direction, and so gets no weight.
+    """
+
+    def __init__(self, rows: list[Row], weights: Row, spherical: bool, is_float32: bool) -> None:
+        self.project: Callable[[Row], Row] = unit if spherical else list
+        self.rows: list[Row] = list(map(self.project, rows))
+        self.spherical = spherical
+        self.is_float32 = is_float32
         self.weights = [
-            weight * (any(row) or not spherical) for weight, row in zip(weights, rows, strict=True)
+            0.0 if spherical and not any(row) else weight for weight, row in zip(weights, rows, strict=True)
         ]
-        self.resolution = spherical * (4 * 2.0 ** (-23 if narrow else -52)) ** 2  # one direction, rounded
+        # Unit rows within this squared distance of each other are one direction, rounded differently.
+        epsilon = 2.0**-23 if is_float32 else 2.0**-52
+        self.resolution = (4 * epsilon) ** 2 if spherical else 0.0
 
     def run(
         self, start: list[Row], max_iter: int, tol: float, cutoff: float | None, max_gain: float | None
     ) -> tuple[list[Row], int, bool]:
+        """The final centres, the number of iterations, and whether they converged."""
         tolerance = tol * statistics.fmean(map(statistics.pvariance, zip(*self.rows, strict=True)))
-        centers, n_iter, converged = list(map(self.rounded, start)), 0, False
+        centers = list(map(self.rounded, start))
+        n_iter = 0
+        converged = False
         while n_iter < max_iter and not converged:
-            labels, claims = self.assign(centers)
-            for cluster, i in claims:
+            labels, relocations = self.assign(centers)
+            for cluster, i in relocations:
                 labels[i] = cluster
             before = centers
             centers = [self.mean(labels, cluster) or old for cluster, old in enumerate(centers)]
-            shifts = list(map(squared_distance, map(self.place, before), map(self.place, centers)))
-            converged = (
-                sum(shifts) <= tolerance if cutoff is None else max(shifts) ** 0.5 < cutoff or not any(shifts)
-            )
+            shifts = list(map(squared_distance, map(self.project, before), map(self.project, centers)))
+            if cutoff is None:
+                converged = sum(shifts) <= tolerance
+            else:
+                converged = max(shifts) ** 0.5 < cutoff or not any(shifts)
             converged = converged and (max_gain is None or self.gains_at_most(centers, max_gain))
             n_iter += 1
+        # The last update may have emptied a cluster, and filling that one may empty another.
         for _ in range(len(centers)):
-            if not (claims := self.assign(centers)[1]):
+            _, relocations = self.assign(centers)
+            if not relocations:
                 break
-            for cluster, i in claims:
+            for cluster, i in relocations:
                 centers[cluster] = self.rounded(self.rows[i])
         return centers, n_iter, converged
 
     def gains_at_most(self, centers: list[Row], share: float) -> bool:
         """Whether no empty cluster can take a row, and the means would gain at most `share` of the loss."""
-        labels, claims = self.assign(centers)
-        points = list(map(self.place, centers))
-        means = [self.place(self.mean(labels, cluster) or old) for cluster, old in enumerate(centers)]
+        labels, relocations = self.assign(centers)
+        points = list(map(self.project, centers))
+        means = [self.project(self.mean(labels, cluster) or old) for cluster, old in enumerate(centers)]
         gain = loss = 0.0
         for row, weight, label in zip(self.rows, self.weights, labels, strict=True):
             gain += weight * squared_distance(means[label], points[label])
             loss += weight * squared_distance(row, points[label])
-        return not claims and gain <= share * loss
+        return not relocations and gain <= share * loss
 
     def assign(self, centers: list[Row]) -> tuple[list[int], list[tuple[int, int]]]:
-        """The labels; and for each empty cluster, the farthest row left that has weight and is off centre."""
-        points = list(map(self.place, centers))
+        """The labels, and a (cluster, row) relocation for each empty cluster that can be filled.
+
+        Empty clusters take the rows farthest from their centres, among those with weight and not on a centre.
+        """
+        points = list(map(self.project, centers))
         labels, squared = zip(*(nearest(row, points) for row in self.rows), strict=True)
         counted = [i for i, weight in enumerate(self.weights) if weight > 0]
         empty = sorted(set(range(len(centers))) - {labels[i] for i in counted})
@@ -195,7 +219,8 @@ class _Lloyd:
         members = [
             (Fraction(self.weights[i]), self.rows[i]) for i, label in enumerate(labels) if label == cluster
         ]
-        if not (mass := sum(weight for weight, _ in members)):
+        mass = sum(weight for weight, _ in members)
+        if not mass:
             return None
         mean = [
             float(sum(weight * Fraction(row[j]) for weight, row in members) / mass)
@@ -204,4 +229,5 @@ class _Lloyd:
         return self.rounded(mean) if any(mean) or not self.spherical else None
 
     def rounded(self, center: Row) -> Row:
-        return [float(float32(value)) if self.narrow else value for value in self.place(center)]
+        """A centre as it is stored: in the data's precision, and of unit length if spherical."""
+        return [float(float32(value)) if self.is_float32 else value for value in self.project(center)]

@@ -16,7 +16,8 @@ def members(labels: Sequence[int]) -> dict[int, list[int]]:
 
 def silhouette(X: Any, labels: Sequence[int], *, metric: str = "euclidean") -> list[float]:
     """(b - a) / max(a, b), from a row's mean distances to its own cluster and to the nearest other."""
-    matrix, clusters = pairwise_distances(X, metric=metric), members(labels)
+    matrix = pairwise_distances(X, metric=metric)
+    clusters = members(labels)
 
     def score(i: int, label: int) -> float:
         if len(clusters[label]) == 1:

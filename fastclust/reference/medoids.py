@@ -12,15 +12,19 @@ def loss(matrix: Matrix, medoids: Sequence[int]) -> float:
 
 
 def best_swap(matrix: Matrix, medoids: Sequence[int], candidates: Iterable[int] | None = None) -> list[int]:
-    """The best medoids within one swap of these. At a swap optimum, that is these."""
+    """The medoids of least loss within one swap of `medoids`. They are unchanged if no swap lowers it."""
     choices = [list(medoids)]
-    for candidate in range(len(matrix)) if candidates is None else candidates:
+    if candidates is None:
+        candidates = range(len(matrix))
+    for candidate in candidates:
         choices += [[candidate if medoid == old else medoid for medoid in medoids] for old in medoids]
     return min(choices, key=lambda choice: loss(matrix, choice))
 
 
 def pam(matrix: Matrix, medoids: Sequence[int]) -> list[int]:
     """Make the best swap until none lowers the loss."""
-    while (better := best_swap(matrix, medoids)) != list(medoids):
+    while True:
+        better = best_swap(matrix, medoids)
+        if better == list(medoids):
+            return better
         medoids = better
-    return better

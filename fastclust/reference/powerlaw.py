@@ -44,41 +44,45 @@ Matrix = list[list[int]]
 
 
 def to_matrix(graph: Edges) -> Matrix:
-    """Entry (u, w) counts the edges from u to w."""
-    counts, vertices = Counter(zip(graph.source, graph.target, strict=True)), range(graph.n_vertices)
-    return [[counts[u, w] for w in vertices] for u in vertices]
+    """Entry (i, j) counts the edges from i to j."""
+    counts = Counter(zip(graph.source, graph.target, strict=True))
+    vertices = range(graph.n_vertices)
+    return [[counts[i, j] for j in vertices] for i in vertices]
 
 
 def matrix(alpha: float, dmax: float, n_bins: int, *, permute: str = "both", rng: Any = None) -> Matrix:
     return to_matrix(edges(distribution(alpha, dmax, n_bins), permute=permute, rng=rng))
 
 
-def degrees(A: Matrix, *, direction: str = "out") -> list[int]:
+def degrees(adjacency: Matrix, *, direction: str = "out") -> list[int]:
     """Row sums, or column sums."""
-    return [sum(line) for line in (A if direction == "out" else zip(*A, strict=True))]
+    return [sum(line) for line in (adjacency if direction == "out" else zip(*adjacency, strict=True))]
 
 
 def degree_distribution(degrees: Sequence[int]) -> Distribution:
+    """How many vertices have each positive degree."""
     counts = Counter(degree for degree in degrees if degree)
     return Distribution(sorted(counts), [counts[degree] for degree in sorted(counts)])
 
 
-def unweighted(A: Matrix) -> Matrix:
-    return [[int(entry != 0) for entry in row] for row in A]
+def unweighted(adjacency: Matrix) -> Matrix:
+    return [[int(entry != 0) for entry in row] for row in adjacency]
 
 
-def undirected(A: Matrix, *, upper: bool = False) -> Matrix:
-    vertices = range(len(A))
-    return [[0 if upper and u > w else A[u][w] + A[w][u] for w in vertices] for u in vertices]
+def undirected(adjacency: Matrix, *, upper: bool = False) -> Matrix:
+    """The matrix plus its transpose, or the upper triangle of that."""
+    vertices = range(len(adjacency))
+    return [[0 if upper and i > j else adjacency[i][j] + adjacency[j][i] for j in vertices] for i in vertices]
 
 
-def without_self_loops(A: Matrix) -> Matrix:
-    return [[0 if u == w else entry for w, entry in enumerate(row)] for u, row in enumerate(A)]
+def without_self_loops(adjacency: Matrix) -> Matrix:
+    return [[0 if i == j else entry for j, entry in enumerate(row)] for i, row in enumerate(adjacency)]
 
 
-def upper_correlation(A: Matrix) -> Matrix:
-    vertices = range(len(A))
-    return [[sum(row[u] * row[w] for row in A) if u <= w else 0 for w in vertices] for u in vertices]
+def upper_correlation(adjacency: Matrix) -> Matrix:
+    """The upper triangle of the transpose times the matrix."""
+    vertices = range(len(adjacency))
+    return [[sum(row[i] * row[j] for row in adjacency) if i <= j else 0 for j in vertices] for i in vertices]
 
 
 def poor_mans_alpha(distribution: Distribution) -> float:
@@ -90,7 +94,8 @@ def rebin(distribution: Distribution, model: Distribution) -> Distribution:
     """Each degree's vertices go to the model's nearest degree, or the lower of two as near."""
     sums = dict.fromkeys(model.degrees, 0)
     for degree, count in zip(*distribution, strict=True):
-        sums[min((abs(near - degree), near) for near in model.degrees)[1]] += count
+        _, nearest = min((abs(candidate - degree), candidate) for candidate in model.degrees)
+        sums[nearest] += count
     return Distribution(list(sums), list(sums.values()))
 
 
@@ -107,16 +112,21 @@ class Fit(NamedTuple):
 
 
 def fit(alpha: float, n_vertices: int, n_edges: int, *, residuals: str = "absolute") -> Fit:
-    """Try every dmax until its two end bins alone are too much, with bins until every integer is a degree."""
+    """The `dmax` and `n_bins` whose totals are nearest to those given, by exhaustive search.
+
+    For each `dmax`, `n_bins` grows until every integer up to `dmax` is a degree. The search ends when
+    degrees 1 and `dmax` alone overshoot a total by more than the best error.
+    """
     units = (n_vertices, n_edges) if residuals == "relative" else (1, 1)
-    best, dmax = Fit(math.inf, 0, 0), 2
+    best = Fit(math.inf, 0, 0)
+    dmax = 2
 
-    def misses(n_bins: int) -> tuple[float, float]:
-        found = totals(alpha, dmax, n_bins)
-        return (found[0] - n_vertices) / units[0], (found[1] - n_edges) / units[1]
+    def errors(n_bins: int) -> tuple[float, float]:
+        found_vertices, found_edges = totals(alpha, dmax, n_bins)
+        return (found_vertices - n_vertices) / units[0], (found_edges - n_edges) / units[1]
 
-    while max(misses(1)) <= best.error:
+    while max(errors(1)) <= best.error:
         for n_bins in range(1, math.ceil(dmax * math.log(dmax)) + 2):
-            best = min(best, Fit(math.hypot(*misses(n_bins)), dmax, n_bins))
+            best = min(best, Fit(math.hypot(*errors(n_bins)), dmax, n_bins))
         dmax += 1
     return best

@@ -1,4 +1,4 @@
-"""The seeded shuffle that every backend reproduces: deal items to random buckets, then shuffle each."""
+"""The seeded shuffle that every backend reproduces: send items to random buckets, then shuffle each."""
 
 import itertools
 
@@ -10,28 +10,29 @@ MOST_BUCKETS = 2**16
 def random_word(key: int, counter: int) -> int:
     """Output number `counter` of SplitMix64."""
     word = (key + counter * 0x9E3779B97F4A7C15) % WORD
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % WORD
-    word = (word ^ word >> 27) * 0x94D049BB133111EB % WORD
-    return word ^ word >> 31
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9 % WORD
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EB % WORD
+    return word ^ (word >> 31)
 
 
 def bucket_of(key: int, position: int, n_buckets: int) -> int:
-    """Each quarter of a word serves one position. `n_buckets` is a power of two."""
-    return (random_word(key, position // 4) >> 16 * (position % 4)) % n_buckets
+    """The bucket for a position, from 16 bits of a random word. `n_buckets` is a power of two."""
+    counter, quarter = divmod(position, 4)
+    return (random_word(key, counter) >> (16 * quarter)) % n_buckets
 
 
 def fisher_yates(items: list[int], key: int, bucket: int) -> list[int]:
-    """Shuffle one bucket. A draw that would favour some choices is rejected."""
-    stream, items = random_word(key, -1 - bucket), list(items)
-    draws = (
-        random_word(stream, counter) >> shift & 2**32 - 1
-        for counter in itertools.count()
-        for shift in (0, 32)
-    )
+    """Shuffle one bucket. Each choice uses 32 random bits, by Lemire's multiply-and-reject method."""
+    bucket_key = random_word(key, -1 - bucket)
+    words = (random_word(bucket_key, counter) for counter in itertools.count())
+    draws = (half for word in words for half in (word % 2**32, word >> 32))
+    items = list(items)
     for here in range(1, len(items)):
         n_choices = here + 1
-        products = (draw * n_choices for draw in draws)
-        there = next(product for product in products if product % 2**32 >= 2**32 % n_choices) >> 32
+        product = next(draws) * n_choices
+        while product % 2**32 < 2**32 % n_choices:  # this draw would favour some choices
+            product = next(draws) * n_choices
+        there = product >> 32
         items[here], items[there] = items[there], items[here]
     return items
 

@@ -3,34 +3,37 @@
 import math
 from collections.abc import Sequence
 
-N_TERMS = 200
+N_TERMS = 200  # of an infinite sum, that are added one by one
 
 
 def mass(alpha: float, low: float, high: float, discrete: bool) -> float:
     """The sum or the integral of x^-alpha from `low` to `high`."""
     if not discrete:
-        return (
-            math.log(high / low) if alpha == 1 else (low ** (1 - alpha) - high ** (1 - alpha)) / (alpha - 1)
-        )
+        if alpha == 1:
+            return math.log(high / low)
+        return (low ** (1 - alpha) - high ** (1 - alpha)) / (alpha - 1)
     if high < math.inf:
         return math.fsum(x**-alpha for x in range(int(low), int(high) + 1))
-    far = low + N_TERMS  # from here on, the integral with Euler and Maclaurin's first corrections
-    rest = mass(alpha, far, high, False) + far**-alpha * (0.5 + alpha / (12 * far))
-    return mass(alpha, low, far - 1, True) + rest
+    # From `far` on, the sum is the integral plus the first terms of the Euler-Maclaurin formula.
+    far = low + N_TERMS
+    rest = mass(alpha, far, high, discrete=False) + far**-alpha * (0.5 + alpha / (12 * far))
+    return mass(alpha, low, far - 1, discrete=True) + rest
 
 
 def likeliest_alpha(tail: Sequence[float], xmin: float, xmax: float, discrete: bool) -> float:
-    """By ternary search of the log-likelihood, which is concave, for exponents of up to 60 in size."""
+    """The maximum-likelihood exponent, within -60 to 60, by ternary search of the concave log-likelihood."""
     mean_log = math.fsum(map(math.log, tail)) / len(tail)
     if not discrete and xmax == math.inf:
         return 1 + 1 / (mean_log - math.log(xmin))
 
-    def likelihood(alpha: float) -> float:
+    def log_likelihood(alpha: float) -> float:
         return -alpha * mean_log - math.log(mass(alpha, xmin, xmax, discrete))
 
-    low, high = 1.0 if xmax == math.inf else -60.0, 60.0
-    while (third := (high - low) / 3) > 1e-9:
-        if likelihood(low + third) < likelihood(high - third):
+    low = 1.0 if xmax == math.inf else -60.0  # an unbounded law needs an exponent above 1
+    high = 60.0
+    while (high - low) / 3 > 1e-9:
+        third = (high - low) / 3
+        if log_likelihood(low + third) < log_likelihood(high - third):
             low += third
         else:
             high -= third
@@ -38,7 +41,7 @@ def likeliest_alpha(tail: Sequence[float], xmin: float, xmax: float, discrete: b
 
 
 def distance(tail: Sequence[float], alpha: float, xmin: float, xmax: float, discrete: bool) -> float:
-    """The greatest gap between the shares of a sorted tail and of the law that lie below a point."""
+    """The Kolmogorov-Smirnov distance: the largest gap between the CDFs of a sorted tail and of the law."""
     if discrete:
         points = {x + step for x in tail for step in (0, 1)}
         ranks = [(sum(x < point for x in tail), point) for point in points]
@@ -55,7 +58,9 @@ def fit_tail(
     kept = sorted(x for x in values if 0 < x <= xmax)
     candidates = [x for x in sorted(set(kept))[:-1] if not discrete or x < xmax - 1]
     fits = []
-    for start in candidates if xmin is None else [xmin]:
+    if xmin is not None:
+        candidates = [xmin]
+    for start in candidates:
         tail = [x for x in kept if x >= start]
         alpha = likeliest_alpha(tail, start, xmax, discrete)
         fits.append((distance(tail, alpha, start, xmax, discrete), start, alpha, len(tail)))
