@@ -13,7 +13,7 @@ test: .venv-test/installed
 	.venv-test/bin/mypy
 	.venv-test/bin/pytest -q -n auto --maxprocesses 4
 
-# ONLY picks cases, as in: make bench ONLY="assign and noise"
+# ONLY picks cases, as in: make bench ONLY="assign and noise". Their rows in bench/results/jobs.csv are replaced.
 # Old OpenBLAS builds inside peers take new AMD CPUs for very old ones, unless told otherwise.
 bench: .venv-bench/installed
 	env -u OPENBLAS_L2_SIZE -u OPENBLAS_CORETYPE \

@@ -1,4 +1,4 @@
-"""Every example in the manual runs. ``python -m tests.test_docs`` redraws its pictures."""
+"""The manual's examples run, and its links resolve. ``python -m tests.test_docs`` redraws its pictures."""
 
 import json
 import re
@@ -13,9 +13,8 @@ from PIL import Image
 
 from tests.processes import ROOT, run_python
 
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()
-]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = [page for page in [ROOT / "README.md", *MANUAL] if "```python" in page.read_text()]
 PICTURES = ROOT / "docs/pictures"
 COMMENTED_PRINT = re.compile(r"^( *)print(\(.*\))  # (.*)$", re.MULTILINE)
 MARK = "commented print: "
@@ -70,6 +69,57 @@ def test_a_wrong_comment_is_caught(code, tmp_path):
 
 def test_the_pictures_kept_are_those_shown():
     assert {path.name for path in PICTURES.glob("*.png")} == set().union(*map(pictures_of, PAGES))
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    """GitHub's anchor for a heading is in lower case, without punctuation, and with hyphens for spaces."""
+    headings = re.findall(r"^#+ (.*)$", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    """The targets of a page's relative links and pictures."""
+    text = re.sub(r"`[^`]*`", "", prose_of(page))
+    return [link for link in re.findall(r"\]\((.+?)\)", text) if "://" not in link]
+
+
+def broken_links(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors_of(target))
+
+    return [link for link in links_of(page) if not resolves(link)]
+
+
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *MANUAL], ids=lambda page: page.name)
+def test_links_resolve(page):
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_is_caught(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# What is `k`?\n```sh\n# comment\n```\n"
+        "[a](#what-is-k) [b](page.md#what-is-k) [c](gone.md) [d](#comment) [e](page.md#gone)"
+    )
+    assert broken_links(page) == ["gone.md", "#comment", "page.md#gone"]
+
+
+def test_the_readme_lists_every_page():
+    assert {f"docs/{page.name}" for page in MANUAL} <= set(links_of(ROOT / "README.md"))
+
+
+def test_pages_named_in_the_source_exist():
+    sources = [path for folder in ("fastclust", "bench") for path in (ROOT / folder).rglob("*.py")]
+    sources += (ROOT / "csrc").rglob("*.h")
+    named = {name for path in sources for name in re.findall(r"docs/([\w-]+\.md)", path.read_text())}
+    assert named
+    assert named <= {page.name for page in MANUAL}
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")

@@ -1,6 +1,6 @@
 """False alarms and power of `choose_k`'s test for clusters.
 
-``python -m bench.evaluate.choose_k_calibration`` prints the tables of docs/choosing-k.md.
+``python -m bench.evaluate.choose_k_calibration`` prints the tables of docs/judging.md.
 Only the test is run, since the scores do not affect the verdict.
 """
 

@@ -6,6 +6,8 @@ import sys
 import tempfile
 import time
 
+from bench import record
+
 SETUP = """
 import numpy as np, fastclust as fc
 X = np.random.default_rng(0).random((1000, 4))
@@ -42,10 +44,9 @@ def seconds(call, cache):
 
 
 if __name__ == "__main__":
-    print("| First call | Empty cache, s | Warm cache, s |\n|---|--:|--:|")
     for name in sys.argv[1:] or CALLS:
         with tempfile.TemporaryDirectory() as cache:
-            print(
-                f"| {name} | {seconds(CALLS[name], cache):.1f} | {seconds(CALLS[name], cache):.1f} |",
-                flush=True,
-            )
+            empty, warm = seconds(CALLS[name], cache), seconds(CALLS[name], cache)
+        row = {"job": name, "empty_cache_seconds": f"{empty:.1f}", "warm_cache_seconds": f"{warm:.1f}"}
+        print(record.line(row), flush=True)
+        record.save("first_calls", [row])

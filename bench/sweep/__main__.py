@@ -1,4 +1,4 @@
-"""python -m bench.sweep [PATTERN]: print the ratio of each case that matches, the worst first."""
+"""python -m bench.sweep [PATTERN]: print and save the ratio of each case that matches, the worst first."""
 
 import re
 import statistics
@@ -10,6 +10,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import fastclust as fc
+from bench import record
 from bench.sweep.jobs import JOBS
 
 SECONDS_PER_CASE, PAUSE = 0.05, 0.2
@@ -54,9 +55,13 @@ def main(pattern=""):
         if names := [name for name in job.cases if re.search(pattern, f"{job.name}: {name}")]:
             print(job.name, file=sys.stderr)
             results += measure(job, names)
-    print("| Ratio | Job | Input | fastclust, ms | Fastest peer |\n|--:|---|---|--:|---|")
-    for ratio, job, name, ours, peer in sorted(results):
-        print(f"| {ratio:.2f} | {job} | {name} | {ours * 1e3:,.3g} | {peer} |")
+    rows = [
+        {"job": job, "case": name, "fastclust_ms": f"{ours * 1e3:.4g}", "peer": peer, "ratio": f"{ratio:.2f}"}
+        for ratio, job, name, ours, peer in sorted(results)
+    ]
+    for row in rows:
+        print(record.line(row))
+    record.save("sweep", rows)
 
 
 main(*sys.argv[1:])

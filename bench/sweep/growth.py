@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import fastclust as fc
+from bench import record
 from bench.sweep.inputs import Shape, random_edges, rows, some_rows
 
 LINEAR, QUADRATIC = 10, 100
@@ -98,13 +99,21 @@ def cost(call):
 
 
 def main(pattern=""):
-    print("| Job | Rows | Seconds | At ten times | Growth | Its order | MB | At ten times |")
-    print("|---" + "|--:" * 7 + "|")
     for name, (size, order, prepare) in JOBS.items():
         if re.search(pattern, name):
             (seconds, memory), (more_seconds, more_memory) = (cost(prepare(n)) for n in (size, 10 * size))
-            times = f"{seconds:.3f} | {more_seconds:.2f} | {more_seconds / seconds:.0f} | {order}"
-            print(f"| {name} | {size:,} | {times} | {memory:,.0f} | {more_memory:,.0f} |", flush=True)
+            row = {
+                "job": name,
+                "rows": size,
+                "seconds": f"{seconds:.3f}",
+                "seconds_at_10x": f"{more_seconds:.2f}",
+                "growth": round(more_seconds / seconds),
+                "expected_growth": order,
+                "mb": round(memory),
+                "mb_at_10x": round(more_memory),
+            }
+            print(record.line(row), flush=True)
+            record.save("growth", [row])
 
 
 main(*sys.argv[1:])
