@@ -24,9 +24,8 @@ from fastclust.cli.tables.writing import (
     require_writable_format,
     write_labelled,
 )
+from fastclust.metrics.table import find_metric
 from fastclust.runtime.checks import Array
-
-_UNSCALED_METRICS = ("hamming", "jaccard", "haversine", "levenshtein")
 
 
 def open_table(
@@ -51,10 +50,9 @@ class Dataset:
     def __init__(self, table: Table, features: Features, scaling: Scaling, metric: str) -> None:
         self.table, self.features, self.scaling = table, features, scaling
         self.columns: list[str] = features.values.columns
-        self.X: Any = (
-            features.values[:, 0].to_list() if metric == "levenshtein" else scaling.apply(features.values)
-        )
-        if metric == "haversine":
+        kind = find_metric(metric).items
+        self.X: Any = features.values[:, 0].to_list() if kind == "strings" else scaling.apply(features.values)
+        if kind == "coordinates":
             self.X = np.radians(self.X)
         say(*features.notes)
 
@@ -63,20 +61,22 @@ class Dataset:
         cls, table: Table, choosing: Choosing, metric: str, reserved: Mapping[str, str] | None = None
     ) -> "Dataset":
         """Columns that are `reserved`, with reasons, are features only if the user lists them."""
-        if metric == "precomputed":
+        entry = find_metric(metric)
+        if entry.items == "matrix":
             raise ValueError("--metric precomputed is for the library; commands compute their distances")
         chosen, excluded, weights = selection(table, choosing, reserved or {})
-        if metric == "levenshtein":
+        if entry.items == "strings":
             return cls(
                 table, _one_text_column(table, chosen), Scaling("none", np.zeros(1), np.ones(1)), metric
             )
         features = choose_features(table, chosen, excluded)
-        if metric == "haversine":
+        if entry.items == "coordinates":
             if weights or choosing.scale not in (None, "none"):
                 raise ValueError("haversine measures degrees as they are: it takes no --scale or --weights")
             features.values = features.values.select(latitude_first(features.values.columns))
         names = [column_of(table, name) for name in features.values.columns]
-        method = choosing.scale or ("none" if metric in _UNSCALED_METRICS else default_scale(table, names))
+        is_scaled = entry.items == "rows" and entry.is_continuous
+        method = choosing.scale or (default_scale(table, names) if is_scaled else "none")
         return cls(table, features, fit_scaling(features.values, method, weights_of(names, weights)), metric)
 
     def describe(self, display: Display) -> None:

@@ -43,11 +43,12 @@ def kmeans(
     from fastclust.cli.sparse import chosen_rows
     from fastclust.cli.streaming import should_stream
     from fastclust.cli.tables.models import Model, save_model
+    from fastclust.metrics.table import find_metric_with_mean
     from fastclust.runtime.checks import as_choice
 
     check_output(file, output=output, model=model, plot=plot, checkpoint=checkpoint)
     as_choice(select.replace("_", "-"), "--select", ("inertia", "max-diameter", "mean-diameter"))
-    as_choice(metric, "--metric", ("euclidean", "sqeuclidean", "cosine"))
+    on_directions = find_metric_with_mean(metric, "--metric").on_directions
     options: dict[str, Any] = {"n_init": trials, "select": select.replace("-", "_"), "metric": metric}
     options |= {"algorithm": algorithm, "max_iter": max_iter, "cutoff": cutoff, "rng": seed}
     options |= {"checkpoint": checkpoint, "progress": shows_progress()}
@@ -68,7 +69,7 @@ def kmeans(
         if model is not None:
             save_model(model, Model(data.columns, data.scaling, metric, fit.centers))
         names = [name if data.scaling.method == "none" else f"{name}, scaled" for name in data.columns]
-        regions = None if metric == "cosine" else fit.centers
+        regions = None if on_directions else fit.centers
         save_plot(plot, lambda ax: fc.plot.clusters(data.X, fit.labels, regions, names=names, ax=ax))
 
 
@@ -82,11 +83,14 @@ def _open(file: Path, reading: Reading, find: str | None, output: Path | None) -
 def _fit_held(display: Display, data: Any, k: int, options: dict[str, Any], profiled: list[str]) -> Any:
     import numpy as np
 
+    from fastclust.metrics.table import find_metric
+
     if k > (n_rows := len(data.features.rows)):
         raise ValueError(f"-k {k} is more than the {n_rows:,} rows that can be clustered")
     fit = fc.kmeans(data.X, k, **options)
     sizes, centers = np.bincount(fit.labels, minlength=k), data.scaling.undo(fit.centers)
-    if options["metric"] == "cosine":  # a direction has no place in the file's units, but a mean has
+    # A direction has no place in the file's units, but a mean has.
+    if find_metric(options["metric"]).on_directions:
         centers = data.means(fit.labels, sizes)
     data.describe(display)
     _show_fit(display, fit, data.columns, sizes, centers)
@@ -106,13 +110,14 @@ def _fit_streamed(
     reading: Reading,
 ) -> tuple[Any, Any]:
     from fastclust.cli.streaming import ChunkedDataset, connected
+    from fastclust.metrics.table import find_metric
 
     with connected(scheduler):
         data = ChunkedDataset.choose(file, choosing, reading)
         fit, sizes = data.cluster(k, output, scheduler is not None, **options)
     data.describe(display)
     _show_fit(display, fit, data.columns, sizes, data.scaling.undo(fit.centers))
-    if options["metric"] == "cosine":
+    if find_metric(options["metric"]).on_directions:
         say("Each centre is shown as the point at length 1 in its scaled direction.")
     return data, fit
 

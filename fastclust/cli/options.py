@@ -25,7 +25,11 @@ File = Annotated[
 Seed = Annotated[int | None, Option(min=0, help="Makes the result repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Metric = Annotated[
-    str, Option(help="euclidean, cosine, manhattan, hamming, jaccard, haversine or levenshtein.")
+    str,
+    Option(
+        help="euclidean, cosine, correlation, manhattan, chebyshev, hamming, "
+        "jaccard, haversine or levenshtein."
+    ),
 ]
 Plot = Annotated[Path | None, Option(help="Draw a picture to this .png, .svg or .pdf file.")]
 Labelled = Annotated[

@@ -39,6 +39,7 @@ def tree(
     import numpy as np
 
     from fastclust.cli.dataset import Dataset, check_output, open_table
+    from fastclust.metrics.table import find_metric
 
     check_output(file, output=output, plot=plot)
     is_cut = k is not None or height is not None
@@ -47,7 +48,7 @@ def tree(
     table = open_table(file, reading, output=output)
     names = None if names is None else table.column(names, "--names")
     data = Dataset.choose(table, choosing, metric, {} if names is None else {names: "names the rows"})
-    used = method or ("ward" if metric == "euclidean" else "average")
+    used = method or ("ward" if find_metric(metric).is_euclidean else "average")
     Z, leaves = fc.linkage(data.X, used, metric), data.names(names).to_list()
     labels = fc.cut(Z, n_clusters=k, height=height) if is_cut else None
 

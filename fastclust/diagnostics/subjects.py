@@ -14,6 +14,7 @@ from fastclust.cluster.agglomerative.linear_memory import merge_rows
 from fastclust.cluster.agglomerative.merges import METHODS, as_tree
 from fastclust.diagnostics.cases import Case
 from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.table import METRICS
 from fastclust.reference.hierarchy import is_linkage
 from fastclust.runtime.checks import FLOAT64, INT32, Array
 from fastclust.streams import as_stream
@@ -42,9 +43,13 @@ def row_cases(X: Array, name: str) -> Iterator[Case]:
 
     yield case("kmeans", lambda: fit(X), lloyd.labels, lloyd.inertia)
     yield case("kmeans, streamed", lambda: fit(as_stream(X)), lloyd.labels, lloyd.inertia)
-    for metric in ("manhattan", "hamming", "jaccard"):
+    for metric, entry in METRICS.items():
+        is_checked_on_every_backend = entry.has_mean and metric == entry.name
+        if is_checked_on_every_backend or entry.items not in ("rows", "sets"):
+            continue
         matrix = reference.pairwise_distances(X, metric=metric)
-        yield case("other metrics", functools.partial(_matrix, X, metric), (), matrix)
+        measured = case("other metrics", functools.partial(_matrix, X, metric), (), matrix)
+        yield measured._replace(absolute_tolerance=8 * float(np.finfo(FLOAT64).eps) * entry.on_directions)
     yield case("other metrics", lambda: _matrix(csr_array(X), "euclidean"), (), distances)
     for method in ("single", "average", "ward", "centroid"):
         yield case("linkage", functools.partial(_is_valid_linkage, X, method), True)

@@ -197,7 +197,7 @@ def _assignment(X: Array, centers: Array, metric: str, name: str) -> Case:
 
 
 def _distance_cases(X: Array, name: str) -> Iterator[Case]:
-    for metric in ("euclidean", "sqeuclidean", "cosine"):
+    for metric in dict.fromkeys(entry.name for entry in METRICS.values() if entry.has_mean):
         yield from _cases_under(metric, X, f"{name}, {metric}")
 
 

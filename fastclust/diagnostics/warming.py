@@ -60,6 +60,7 @@ def _distance_calls(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
     yield partial(fc.pairwise_distances, wide[:600], metric=metric)
     yield partial(fc.diameter, narrow[:2000], metric=metric)
     yield partial(fc.diameter, narrow[:9], metric="haversine")
+    yield partial(fc.diameter, narrow[:9], metric="correlation")
     for name in (metric, "manhattan", "jaccard"):
         yield partial(fc.pairwise_distances, small, metric=name)
         yield partial(fc.silhouette, small, np.arange(100) % 2, metric=name)

@@ -9,17 +9,24 @@ import numpy as np
 
 from fastclust import streams
 from fastclust.backends import Backend, Search, load_backend
+from fastclust.metrics.directions import CenterDirections, directions
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.strips import nearest_columns
-from fastclust.metrics.table import ARC, MetricName, directions
+from fastclust.metrics.table import ARC, METRICS, MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, INT32, Array, Csr
 from fastclust.runtime.magnitudes import LARGEST_VALUE, has_tiny_values
-from fastclust.runtime.plans import HALF, ROOT, SQUARE
+from fastclust.runtime.plans import HALF, SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.runtime.threads import map_ranges
 
 _MOST_FEW_ROWS = 256
+# The metrics whose rows the screens take as they are.
+_PLAIN_FORMS = {
+    name: entry.form
+    for name, entry in METRICS.items()
+    if entry.is_screened and not (entry.prepare or entry.on_directions)
+}
 _DIRECTIONS_AT_ONCE = 2**17  # values, so that they are still in cache when searched
 
 
@@ -87,7 +94,7 @@ def assign(
         labels[:], values = (
             _assign_sparse(inputs, limit)
             if _suits_sparse_screen(inputs)
-            else nearest_columns(inputs.space(), limit)
+            else nearest_columns(inputs.blocks(), limit)
         )
         return Assignment(labels, inputs.store(values, distances))
 
@@ -129,7 +136,7 @@ def _assign_few(
     X: Array, centers: Array, metric: MetricName, out: Any, backend: str | None
 ) -> Assignment | None:
     """The short way for servers that assign a row at a time. None sends the call the general way."""
-    dtype, form = X.dtype, ROOT if metric == "euclidean" else SQUARE if metric == "sqeuclidean" else None
+    dtype, form = X.dtype, _PLAIN_FORMS.get(metric) if isinstance(metric, str) else None
     if form is None or not (dtype is FLOAT32 or dtype is FLOAT64) or X.ndim != 2 or len(X) > _MOST_FEW_ROWS:
         return None
     if out is None:
@@ -172,32 +179,9 @@ def _outputs(out: tuple[Array, Array] | None, inputs: Inputs) -> tuple[Array, Ar
     )
 
 
-class _CenterDirections:
-    """The centres that have a direction are searched. Zero centres and zero rows are let in afterwards."""
-
-    def __init__(self, centers: Array, limit: float, backend: Backend) -> None:
-        units, is_zero = directions(centers, backend)
-        self.nonzero, self.first_zero = np.flatnonzero(~is_zero), int(is_zero.argmax())
-        self.any_zero = is_zero.any()
-        self.searched, self.reaches_zero = units[self.nonzero if len(self.nonzero) else [0]], limit >= 2
-
-    def admit_zeros(self, zero_rows: Array, labels: Array, distances: Array) -> None:
-        if self.any_zero:
-            if len(self.nonzero):
-                labels[:] = np.where(labels < 0, -1, self.nonzero[labels])
-            beaten = (
-                (distances > 1) | ((distances == 1) & (self.first_zero < labels)) | (not len(self.nonzero))
-            )
-            labels[beaten], distances[beaten] = self.first_zero if self.reaches_zero else -1, 1
-        labels[zero_rows] = self.first_zero if self.any_zero or self.reaches_zero else -1
-        distances[zero_rows] = not self.any_zero
-
-
 def _suits_sparse_screen(inputs: Inputs) -> bool:
     """Whether these are sparse rows and dense centres, whose squares can neither overflow nor underflow."""
-    if not (
-        isinstance(inputs.X, Csr) and isinstance(inputs.Y, np.ndarray) and inputs.metric.sparse == "SQUARED"
-    ):
+    if not (isinstance(inputs.X, Csr) and isinstance(inputs.Y, np.ndarray) and inputs.metric.is_screened):
         return False
     return inputs.metric.on_directions or not any(
         has_tiny_values(values) or float(np.abs(values).max(initial=0)) > LARGEST_VALUE
@@ -212,14 +196,14 @@ def _assign_sparse(inputs: Inputs, limit: float) -> tuple[Array, Array]:
     X, centers = inputs.X, inputs.Y
     if not inputs.metric.on_directions:
         return sparse.nearest(X, centers.astype(FLOAT64), limit)
-    targets, (X, zero_rows) = _CenterDirections(centers, limit, inputs.backend), sparse.directions(X)
+    targets, (X, zero_rows) = CenterDirections(centers, limit, inputs.backend), directions(X)
     labels, squared = sparse.nearest(X, targets.searched, limit)
     targets.admit_zeros(zero_rows, labels, halves := squared / 2)
     return labels, 2 * halves
 
 
 def _search_by_direction(centers: Array, limit: float, n_rows: int, backend: Backend) -> Search:
-    targets = _CenterDirections(centers, limit, backend)
+    targets = CenterDirections(centers, limit, backend)
     search = backend.nearest(targets.searched, FLOAT64, HALF, limit, n_rows)
 
     def search_block(X: Array, labels: Array, distances: Array) -> bool:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
-from fastclust.backends import load_backend
-from fastclust.metrics.table import Metric, directions
+from fastclust.metrics.directions import directions
+from fastclust.metrics.table import Metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.integers import signed
@@ -41,19 +41,19 @@ class _Bounds(NamedTuple):
 
 def spread_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) -> Array:
     """`diameters` is `cluster_diameters` for arrays."""
-    stream, on_directions = DaskStream.of(X, labels, "labels"), metric.on_directions
-    found = stream.fold(functools.partial(_sum_chunk, on_directions), _add_sums)
+    stream = DaskStream.of(X, labels, "labels")
+    found = stream.fold(functools.partial(_sum_chunk, metric), _add_sums)
     if not len(found.labels):
         return np.empty(0)
     bounds = _Bounds(found.labels, found.points / found.scores[:, None], np.zeros(len(found.labels)))
-    if metric.sparse == "SQUARED":
-        outermost = stream.fold(functools.partial(_farthest, on_directions, bounds), _keep_best)
-        sweep = functools.partial(_farthest, on_directions, bounds._replace(centers=outermost.points))
+    if metric.is_screened and metric.items == "rows":
+        outermost = stream.fold(functools.partial(_farthest, metric, bounds), _keep_best)
+        sweep = functools.partial(_farthest, metric, bounds._replace(centers=outermost.points))
         reached = stream.fold(sweep, _keep_best).scores
         reached[~((reached > SMALLEST_SAFE_LENGTH) & (reached < LARGEST_VALUE))] = 0
         bounds = bounds._replace(least_radii=reached * (1 - _SLACK) - outermost.scores)
 
-    candidates, count = stream.map(functools.partial(_candidates, on_directions, bounds)), lazily(_count)
+    candidates, count = stream.map(functools.partial(_candidates, metric, bounds)), lazily(_count)
     sizes = np.array(dask.compute(*map(count, candidates)))
     numbers = (sizes.cumsum() - sizes) * stream.n_features // _VALUES_PER_TASK
     groups = [[candidates[at] for at in np.flatnonzero(numbers == number)] for number in np.unique(numbers)]
@@ -62,18 +62,20 @@ def spread_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) 
     return np.max(dask.compute(*(compare(a if a is b else a + b) for a, b in pairs)), axis=0)
 
 
-def _members(chunk: Chunk, on_directions: bool) -> tuple[Array, Array, Array]:
+def _members(chunk: Chunk, metric: Metric) -> tuple[Array, Array, Array]:
     """The rows that are not noise: their places in the chunk, their labels, and their float64 points."""
     labels = signed(checks.as_labels(np.asarray(chunk.tags), len(chunk.rows)))
     rows = np.flatnonzero(labels >= 0)
     points = checks.read_only(chunk.rows[rows].astype(FLOAT64, order="C"))
-    return rows, labels[rows], directions(points, load_backend("numba")).rows if on_directions else points
+    if metric.on_directions:
+        points = directions(metric.prepare(points, "X") if metric.prepare else points).rows
+    return rows, labels[rows], points
 
 
-def _sum_chunk(on_directions: bool, chunk: Chunk) -> _Best:
+def _sum_chunk(metric: Metric, chunk: Chunk) -> _Best:
     if (row := chunk.first_bad_row()) is not None:
         raise bad_value("X", row)
-    _, labels, points = _members(chunk, on_directions)
+    _, labels, points = _members(chunk, metric)
     return _add_sums([_Best(labels, np.ones(len(labels)), points)])
 
 
@@ -90,8 +92,8 @@ def _radii(bounds: _Bounds, labels: Array, points: Array) -> Array:
         return np.linalg.norm(points - bounds.centers[bounds.labels.searchsorted(labels)], axis=1)
 
 
-def _farthest(on_directions: bool, bounds: _Bounds, chunk: Chunk) -> _Best:
-    _, labels, points = _members(chunk, on_directions)
+def _farthest(metric: Metric, bounds: _Bounds, chunk: Chunk) -> _Best:
+    _, labels, points = _members(chunk, metric)
     return _keep_best([_Best(labels, _radii(bounds, labels, points), points)])
 
 
@@ -105,11 +107,11 @@ def _keep_best(parts: list[_Best]) -> _Best:
     return _Best(distinct, highest, points[winners])
 
 
-def _candidates(on_directions: bool, bounds: _Bounds, chunk: Chunk) -> tuple[Array, Array]:
+def _candidates(metric: Metric, bounds: _Bounds, chunk: Chunk) -> tuple[Array, Array]:
     """Under cosine a zero row is outside the geometry, and is always one."""
-    rows, labels, points = _members(chunk, on_directions)
+    rows, labels, points = _members(chunk, metric)
     kept = ~(_radii(bounds, labels, points) < bounds.least_radii[bounds.labels.searchsorted(labels)])
-    if on_directions:
+    if metric.on_directions:
         kept |= ~points.any(axis=1)
     return chunk.rows[rows[kept]], labels[kept]
 

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from fastclust.backends import Backend
 from fastclust.distance.assignment import run_search
+from fastclust.metrics.directions import ZERO_ROW_SQUARE, directions
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.strips import farthest_pair
-from fastclust.metrics.table import MetricName, directions, find_metric
+from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, INT32, Array
 from fastclust.runtime.magnitudes import SMALLEST_SAFE_LENGTH, SMALLEST_SQUARE
@@ -60,7 +61,7 @@ def diameter(X: Any, *, metric: MetricName = "euclidean", backend: str | None = 
     inputs.require_items("X")
     entry, kernels, X = inputs.metric, inputs.backend, inputs.X
     if not inputs.screened:
-        value, i, j = farthest_pair(inputs.space())
+        value, i, j = farthest_pair(inputs.blocks())
         return Diameter(float(entry.report(np.array(value))), i, j)
     rows, points = np.arange(len(X)), X
     found = []
@@ -68,7 +69,7 @@ def diameter(X: Any, *, metric: MetricName = "euclidean", backend: str | None = 
         points, is_zero = directions(X, kernels)
         rows = np.flatnonzero(~is_zero)
         first_other = int(np.argmax(is_zero != is_zero[0]))
-        found.append((-2.0 * bool(first_other), 0, first_other))
+        found.append((-ZERO_ROW_SQUARE * bool(first_other), 0, first_other))
     if len(rows):
         records, pairs = farthest_in_groups(points, rows, np.array([0, len(rows)]), kernels)
         _require_valid(X, records, entry.on_directions, rows, np.array([0, len(rows)]))
@@ -115,7 +116,7 @@ def cluster_diameters(
         return entry.report(
             np.array(
                 [
-                    farthest_pair(inputs.subset(group).space())[0] if len(group) > 1 else 0.0
+                    farthest_pair(inputs.subset(group).blocks())[0] if len(group) > 1 else 0.0
                     for group in groups
                 ]
             )
@@ -128,7 +129,7 @@ def cluster_diameters(
     if entry.on_directions:
         points, is_zero = directions(X, kernels)
         n_zero = np.add.reduceat(is_zero[rows], offsets[:-1], dtype=np.intp)
-        least[(n_zero > 0) & (n_zero < np.diff(offsets))] = 2
+        least[(n_zero > 0) & (n_zero < np.diff(offsets))] = ZERO_ROW_SQUARE
         rows, offsets = rows[~is_zero[rows]], offsets - np.concatenate([[0], n_zero.cumsum()])
     records, _ = farthest_in_groups(points, rows, offsets, kernels)
     _require_valid(X, records, entry.on_directions, rows, offsets)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastclust.backends import Backend
+from fastclust.metrics.directions import directions, separate_zero_rows
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.strips import fill_matrix
-from fastclust.metrics.table import ARC, MetricName, directions
+from fastclust.metrics.table import ARC, MetricName
 from fastclust.runtime import checks, plans
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.runtime.magnitudes import trusted_range
@@ -93,7 +94,7 @@ def _fill_screened(inputs: Inputs, out: Array) -> None:
     if not _fill(sides[0], sides[-1], plan, out, kernels):
         checks.explain_failure(**inputs.named)
     if entry.on_directions:
-        _separate_zero_rows(units[0].is_zero, units[-1].is_zero, out)
+        separate_zero_rows(units[0].is_zero, units[-1].is_zero, out, apart=1)
     if entry.form == ARC:
         flat = out.reshape(-1)
         map_ranges(lambda a, b: inputs.store(2 * flat[a:b], flat[a:b]).size, len(flat), item_cost=15)
@@ -163,15 +164,3 @@ def _blocks(n: int, m: int, row_bytes: int, upper: bool) -> list[Block]:
         for top in range(0, n, height)
         for left in range(top if upper else 0, m, width)
     ]
-
-
-def _separate_zero_rows(zero_rows: Array, zero_columns: Array, out: Array) -> None:
-    if out.ndim == 2:
-        out[zero_rows] = ~zero_columns
-        out[:, zero_columns] = ~zero_rows[:, None]
-    elif zero_rows.any():
-        start = 0
-        for i, is_zero in enumerate(zero_rows):
-            later = zero_rows[i + 1 :]
-            out[start : start + len(later)][later != is_zero] = 1
-            start += len(later)

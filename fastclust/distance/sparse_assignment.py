@@ -3,15 +3,8 @@
 import numpy as np
 
 from fastclust.kernels import sparse_screen as kernels
-from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.threads import map_ranges
-
-
-def directions(X: Csr) -> tuple[Csr, Array]:
-    """Rows of length 1, in float64, and which rows are zero."""
-    values, is_zero = np.empty(len(X.data), FLOAT64), np.empty(X.shape[0], bool)
-    kernels.unit_rows(X, values, is_zero)
-    return X._replace(data=read_only(values)), is_zero
 
 
 def nearest(X: Csr, centers: Array, limit: float) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from fastclust.cluster.agglomerative.cutting import cut
 from fastclust.cluster.agglomerative.linkage import linkage
 from fastclust.estimators.base import undone_on_error, validated
-from fastclust.metrics.table import MetricName
+from fastclust.metrics.table import MetricName, peek_metric
 from fastclust.runtime import checks
 
 
@@ -71,6 +71,6 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.pairwise = peek_metric(self.metric).items == "matrix"
+        tags.input_tags.sparse = peek_metric(self.metric).sparse is not None
         return tags

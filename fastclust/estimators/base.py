@@ -40,20 +40,20 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
     """`X`, once its features are recorded, or matched with the record. Sets and strings have none."""
     if not reset:
         check_is_fitted(estimator)
-    kind = find_metric(metric).items
-    if kind == "strings" or (kind == "sets" and items.holds_sets(X)):
+    entry = find_metric(metric)
+    if entry.items == "strings" or (entry.items == "sets" and items.holds_sets(X)):
         return X
     if is_plain_array(X) and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
-            return as_exact_matrix(X, "X") if metric == "hamming" else checks.as_rows(X, "X")
+            return as_exact_matrix(X, "X") if entry.takes_identifiers else checks.as_rows(X, "X")
     # Kernels find bad values at no cost, and the error then names the row.
     options = {"accept_sparse": True, "dtype": "numeric", "ensure_all_finite": False}
     checked = validate_data(estimator, plain(X), reset=reset, **options)
     if hasattr(checked, "tocsr"):
         return checked
-    return as_exact_matrix(X, "X") if metric == "hamming" else checks.as_rows(checked, "X")
+    return as_exact_matrix(X, "X") if entry.takes_identifiers else checks.as_rows(checked, "X")
 
 
 def is_plain_array(X: Any) -> bool:

@@ -41,7 +41,7 @@ class BisectingKMeans(CenterEstimator):
     algorithm : {"lloyd", "elkan"}
         Has no effect.
     bisecting_strategy : {"biggest_inertia", "largest_cluster", "largest_diameter"}
-    metric : {"euclidean", "sqeuclidean", "cosine"}
+    metric : {"euclidean", "l2", "sqeuclidean", "cosine"}
 
     Attributes
     ----------

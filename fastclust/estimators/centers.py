@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from fastclust.distance.assignment import assign
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.estimators.base import validated
+from fastclust.metrics.table import find_metric_with_mean
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
@@ -28,11 +29,15 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the nearest centres."""
-        rows, metric = validated(self, X, reset=False), "cosine" if self.metric == "cosine" else "sqeuclidean"
+        rows, metric = validated(self, X, reset=False), self._inertia_metric
         weights, losses = checks.as_weights(sample_weight, rows.shape[0]), np.empty(rows.shape[0])
         out = np.empty(len(losses), np.int32), losses
         assign(rows, self.cluster_centers_, metric=metric, out=out, backend=self.backend)
         return -float(np.sum(losses if weights is None else losses * weights))
+
+    @property
+    def _inertia_metric(self) -> str:
+        return str(find_metric_with_mean(self.metric).inertia)
 
     @property
     def _n_features_out(self) -> int:

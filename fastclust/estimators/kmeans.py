@@ -18,6 +18,7 @@ from fastclust.cluster.kmeans.rows import NoDirections
 from fastclust.distance.assignment import assign, search_cost
 from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
+from fastclust.metrics.table import find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.streams.base import Chunk, bad_value
@@ -156,8 +157,7 @@ class KMeans(CenterEstimator):
         if not streams.should_stream(X := streams.opened(X)):
             return super().score(X, sample_weight=sample_weight)
         stream = streams.as_stream(self._rows(X, reset=False), sample_weight)
-        metric = "cosine" if self.metric == "cosine" else "sqeuclidean"
-        measure = functools.partial(_chunk_loss, self.cluster_centers_, metric, self.backend)
+        measure = functools.partial(_chunk_loss, self.cluster_centers_, self._inertia_metric, self.backend)
         return -math.fsum(stream.fold(measure, _merged, search_cost(*self.cluster_centers_.shape)).values())
 
     def _running_state(self, n_features: int) -> tuple[Array, Array | None, Array]:
@@ -199,7 +199,8 @@ def _stand_for(means: Array, centers: Array, metric: str) -> bool:
     """Whether `centers` are these running means, apart from rounding and, under cosine, their length."""
     if means.shape != centers.shape:
         return False
-    scaled = centers * np.linalg.norm(means, axis=1, keepdims=True) if metric == "cosine" else centers
+    on_directions = find_metric(metric).on_directions
+    scaled = centers * np.linalg.norm(means, axis=1, keepdims=True) if on_directions else centers
     return bool((np.abs(scaled - means) <= 4 * np.finfo(centers.dtype).eps * np.abs(means)).all())
 
 

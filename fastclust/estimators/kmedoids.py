@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
-from fastclust.cluster.kmedoids.candidate_distances import take
 from fastclust.cluster.kmedoids.kmedoids import MAX_MATRIX_BYTES, kmedoids
 from fastclust.distance.assignment import assign
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.estimators.base import generator, undone_on_error, validated
 from fastclust.metrics.precomputed import as_distances
-from fastclust.metrics.table import MetricName
+from fastclust.metrics.subsets import take
+from fastclust.metrics.table import MetricName, peek_metric
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import INT32, Array
 
@@ -69,12 +69,12 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             rng=generator(self.random_state),
             progress=self.progress,
         )
-        self.cluster_centers_ = None if self.metric == "precomputed" else take(X, self.medoid_indices_)
+        self.cluster_centers_ = None if self._takes_distances else take(X, self.medoid_indices_)
         return self
 
     def predict(self, X: Any) -> Array:
         """The nearest medoid to each item."""
-        if self.metric == "precomputed":
+        if self._takes_distances:
             return self._distances(X).argmin(axis=1).astype(INT32)
         return assign(self._items(X, reset=False), self.cluster_centers_, metric=self.metric).labels
 
@@ -88,7 +88,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
 
     def _distances(self, X: Any, dtype: np.dtype | None = None) -> Array:
         X = self._items(X, reset=False)
-        if self.metric != "precomputed":
+        if not self._takes_distances:
             return pairwise_distances(X, self.cluster_centers_, metric=self.metric, dtype=dtype)
         return as_distances(X)[:, self.medoid_indices_]
 
@@ -97,9 +97,13 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         X = validated(self, X, reset=reset, metric=self.metric)
         if hasattr(X, "tocsr"):
             return X.tocsr()
-        if self.metric == "levenshtein":
+        if peek_metric(self.metric).items == "strings":
             return items.as_strings(X, "X")
         return X if isinstance(X, np.ndarray) and X.ndim == 2 else items.as_list(X, "X", "sets")
+
+    @property
+    def _takes_distances(self) -> bool:
+        return peek_metric(self.metric).items == "matrix"
 
     @property
     def _n_features_out(self) -> int:
@@ -108,6 +112,6 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = self.metric not in ("precomputed", "haversine") and not callable(self.metric)
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._takes_distances
+        tags.input_tags.sparse = peek_metric(self.metric).sparse is not None
         return tags

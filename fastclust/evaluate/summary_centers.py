@@ -6,9 +6,10 @@ import numpy as np
 
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.evaluate.silhouette.mean_distances import mean_distances
-from fastclust.kernels.sparse_screen import unit_rows
+from fastclust.metrics.directions import directions
 from fastclust.metrics.inputs import Inputs
-from fastclust.metrics.table import ARC, MetricName, directions
+from fastclust.metrics.subsets import take
+from fastclust.metrics.table import ARC, MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.memory import require_memory
@@ -22,7 +23,7 @@ def locate(
 ) -> tuple[Any, Array, Array, Array]:
     """Each group's centre (None unless the items are rows), radius, and nearest and farthest member."""
     entry = inputs.metric
-    has_mean = entry.items in ("rows", "coordinates") and not (entry.takes_bits or entry.function)
+    has_mean = entry.is_continuous
     if has_mean:
         require_memory(48 * len(groups) * data.shape[1], "the clusters' centres", "drop unused features")
 
@@ -34,7 +35,11 @@ def locate(
         else:
             center = None
             exemplar = group[mean_distances(inputs, group, np.array([0, len(group)]))[0].argmin()]
-            distances = _distances_to(data, group, exemplar, metric)
+            if entry.items == "matrix":
+                distances = data[group, exemplar]
+            else:
+                sides = take(data, group), take(data, np.array([exemplar]))
+                distances = pairwise_distances(*sides, metric=metric, dtype=FLOAT64)[:, 0]
         return center, float(distances.max()), exemplar, group[distances.argmax()]
 
     found = map_items(measure, groups) if has_mean else map(measure, groups)  # medoids use the threads
@@ -44,26 +49,14 @@ def locate(
     return centers, radii, exemplars, farthest
 
 
-def _distances_to(data: Any, group: Array, row: int, metric: MetricName) -> Array:
-    if metric == "precomputed":
-        return data[group, row]
-    sides = ([data[i] for i in group], [data[row]]) if isinstance(data, list) else (data[group], data[[row]])
-    return pairwise_distances(*sides, metric=metric, dtype=FLOAT64)[:, 0]
-
-
 def _center(inputs: Inputs, members: Any, group: Array) -> Array:
     if inputs.metric.form == ARC:
         x, y, z = inputs.X[group].mean(axis=0)
         return np.array([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
     if not inputs.metric.on_directions:
         return _mean(members)
-    if isinstance(members, np.ndarray):
-        units = directions(checks.read_only(members), inputs.backend).rows
-    else:
-        rows = checks.as_csr(members, "X")
-        unit_rows(rows, values := np.empty(len(rows.data)), np.empty(len(group), bool))
-        units = rows._replace(data=values).to_scipy()
-    mean = _mean(units)
+    units = directions(inputs.subset(group).X).rows
+    mean = _mean(units.to_scipy() if isinstance(units, checks.Csr) else units)
     return mean / (np.linalg.norm(mean) or 1)
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from fastclust.distance.sparse_assignment import directions
 from fastclust.kernels.duplicates import find_first_equal
 from fastclust.kernels.union_find import label_sets
 from fastclust.lsh import buckets as kernels
@@ -14,12 +13,13 @@ from fastclust.lsh.buckets import Index
 from fastclust.lsh.sets import as_sets
 from fastclust.lsh.sketches import sketch_directions, sketch_sets
 from fastclust.lsh.tokens import offsets_of
+from fastclust.metrics.directions import directions
+from fastclust.metrics.table import METRICS_WITH_SKETCHES, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr, Seed, read_only
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_items, map_ranges
 
-_SKETCH_SIZES = {"jaccard": 160, "cosine": 768}
 _LEAST_THRESHOLD = 0.01
 _ITEMS_AT_ONCE = 2048  # in a serial pass, between chances for Ctrl-C
 
@@ -141,16 +141,17 @@ def choose_bands(agreement: float, recall: float, sketch_size: int) -> tuple[int
 
 
 def _index(items: Any, threshold: float, metric: str, recall: float, rng: Seed) -> Index:
-    metric, generator = checks.as_choice(metric, "metric", _SKETCH_SIZES), checks.as_generator(rng)
+    entry = find_metric(checks.as_choice(metric, "metric", METRICS_WITH_SKETCHES))
+    generator = checks.as_generator(rng)
     threshold = checks.as_real(threshold, "threshold", at_least=_LEAST_THRESHOLD)
     recall = checks.as_real(recall, "recall")
     if threshold > 1 or not 0 < recall < 1:
         raise ValueError(
             f"threshold must be at most 1, and recall between 0 and 1; got {threshold} and {recall}"
         )
-    are_sets = metric == "jaccard"
+    are_sets = entry.items == "sets"
     n_bands, width = choose_bands(
-        threshold if are_sets else 1 - math.acos(threshold) / math.pi, recall, _SKETCH_SIZES[metric]
+        threshold if are_sets else 1 - math.acos(threshold) / math.pi, recall, entry.sketch_size
     )
     checked = as_sets(items, "items") if are_sets else checks.as_matrix(items, "items", allow_empty=True)
     n_items = checked.shape[0] if isinstance(checked, Csr) else len(checked)

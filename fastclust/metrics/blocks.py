@@ -7,7 +7,7 @@ import numpy as np
 from fastclust.runtime.checks import FLOAT64, Array
 
 
-class Space(ABC):
+class DistanceBlocks(ABC):
     """The distances from `n_rows` items to `n_columns` others.
 
     Values are those that decide comparisons, before the metric's form is applied. They are exact unless
@@ -28,5 +28,5 @@ class Space(ABC):
         """Fill a contiguous block with the values for rows from `top` and columns from `left`."""
 
     def measure(self, rows: Array, columns: Array) -> Array:
-        """The exact value of each pair. Only a space with `errors` is asked."""
+        """The exact value of each pair. It is only called if there are `errors`."""
         raise TypeError(f"{type(self).__name__} is exact already")

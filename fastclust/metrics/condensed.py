@@ -1,19 +1,17 @@
 """Distances that the user supplies, as a condensed vector or a square matrix."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from fastclust.metrics.blocks import Space
-from fastclust.metrics.precomputed import as_distances, is_symmetric, warn_of_similarities
-from fastclust.runtime import checks
+from fastclust.metrics.blocks import DistanceBlocks
+from fastclust.metrics.precomputed import as_condensed_or_symmetric, count_condensed, warn_of_similarities
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 from fastclust.simd.access import prefetch
 
 
-class Triangle(Space):
+class Triangle(DistanceBlocks):
     """From some items to all. For ``i < j``, the distance is ``values[starts[i] + j]``."""
 
     least_height, pair_cost = 48, 1.0
@@ -56,24 +54,10 @@ def condensed_starts(n_items: int) -> Array:
 
 def as_triangle(X: Any) -> Triangle:
     """Check a condensed vector, or a symmetric matrix."""
-    given = checks.as_numbers(X, "X")
-    if given.ndim == 1:
-        n_items = (1 + math.isqrt(1 + 8 * len(given))) // 2
-        if not len(given) or n_items * (n_items - 1) != 2 * len(given):
-            raise ValueError(
-                f"a 1-dimensional X must be condensed distances, but {len(given)} is no number of pairs; "
-                "use reshape(-1, 1) for one feature"
-            )
-        starts = condensed_starts(n_items)
-    elif given.ndim == 2 and len(given) == given.shape[1]:
-        starts = np.arange(len(given)) * len(given)
+    distances = as_condensed_or_symmetric(X)
+    if distances.ndim == 1:
+        starts = condensed_starts(count_condensed(len(distances)))
     else:
-        raise ValueError(f"with metric='precomputed', X must be square or condensed, got shape {given.shape}")
-    if not given.size:
-        raise ValueError(f"X is empty: its shape is {given.shape}")
-    distances = as_distances(given)
-    if given.ndim == 2 and not is_symmetric(distances):
-        raise ValueError("with metric='precomputed', X must be symmetric")
-    if given.ndim == 2:
         warn_of_similarities(distances)
+        starts = np.arange(len(distances)) * len(distances)
     return Triangle(distances.reshape(-1), starts, np.arange(len(starts)))

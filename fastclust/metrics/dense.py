@@ -1,16 +1,25 @@
-"""Dense rows under manhattan, hamming and jaccard; and directions among which some rows are zero."""
+"""Dense rows under metrics that the screens do not serve; and directions among which some rows are zero."""
 
 import numpy as np
 
-from fastclust.metrics.blocks import Space
-from fastclust.metrics.dense_kernels import BIT_HAMMING, BIT_JACCARD, HAMMING, MANHATTAN, SQUARED, fill_grid
+from fastclust.metrics.blocks import DistanceBlocks
+from fastclust.metrics.dense_kernels import (
+    BIT_HAMMING,
+    BIT_JACCARD,
+    CHEBYSHEV,
+    HAMMING,
+    MANHATTAN,
+    SQUARED,
+    fill_grid,
+)
+from fastclust.metrics.directions import ZERO_ROW_SQUARE, separate_zero_rows
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.memory import aligned_empty
 from fastclust.simd.target import PANEL_BYTES
 
 
-class Grid(Space):
+class Grid(DistanceBlocks):
     """Rows against columns that are packed into panels, for one step of the tile."""
 
     def __init__(self, kind: int, X: Array, Y: Array, dtype: np.dtype) -> None:
@@ -47,21 +56,31 @@ class Grid(Space):
         )
 
 
-def manhattan(X: Array, Y: Array, dtype: np.dtype) -> Space:
-    largest = max(float(max(side.max(initial=0), -side.min(initial=0))) for side in (X, Y))
+def manhattan(X: Array, Y: Array, dtype: np.dtype) -> DistanceBlocks:
+    largest = _largest_magnitude(X, Y)
     if 2 * largest * X.shape[1] > float(np.finfo(dtype).max):
         checks.explain_failure(X=X)
     return Grid(MANHATTAN, X, Y, np.result_type(X, Y, dtype) if X.shape[1] < 50_000 else FLOAT64)
 
 
-def hamming(X: Array, Y: Array, dtype: np.dtype) -> Space:
+def chebyshev(X: Array, Y: Array, dtype: np.dtype) -> DistanceBlocks:
+    if 2 * _largest_magnitude(X, Y) > float(np.finfo(dtype).max):
+        checks.explain_failure(X=X)
+    return Grid(CHEBYSHEV, X, Y, np.result_type(X, Y, dtype))
+
+
+def _largest_magnitude(X: Array, Y: Array) -> float:
+    return max(float(max(side.max(initial=0), -side.min(initial=0))) for side in (X, Y))
+
+
+def hamming(X: Array, Y: Array, dtype: np.dtype) -> DistanceBlocks:
     is_binary = X.shape[1] > 16 and all(
         side.dtype == bool or ((side == 0) | (side == 1)).all() for side in (X[:1], X, Y)
     )
     return Grid(BIT_HAMMING if is_binary else HAMMING, X, Y, np.result_type(X, Y, dtype))
 
 
-def jaccard(X: Array, Y: Array, dtype: np.dtype) -> Space:
+def jaccard(X: Array, Y: Array, dtype: np.dtype) -> DistanceBlocks:
     return Grid(BIT_JACCARD, X, Y, FLOAT64)
 
 
@@ -74,4 +93,5 @@ class DirectionsAndZeros(Grid):
 
     def fill(self, top: int, left: int, out: Array) -> None:
         super().fill(top, left, out)
-        out[self.zero_rows[top : top + len(out), None] != self.zero_columns[left : left + out.shape[1]]] = 2
+        rows, columns = slice(top, top + len(out)), slice(left, left + out.shape[1])
+        separate_zero_rows(self.zero_rows[rows], self.zero_columns[columns], out, ZERO_ROW_SQUARE)

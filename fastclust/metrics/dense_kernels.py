@@ -18,11 +18,16 @@ from fastclust.simd.tile import SEGMENT, tile_of
 from fastclust.simd.vector import Vector, maximum
 
 # The last two take bits, packed into words that are viewed as float64.
-MANHATTAN, SQUARED, HAMMING, BIT_HAMMING, BIT_JACCARD = range(5)
+MANHATTAN, CHEBYSHEV, SQUARED, HAMMING, BIT_HAMMING, BIT_JACCARD = range(6)
 
 
 def _add_absolute_difference(code: Emitter, sums: Any, lanes: Any, broadcast: Any) -> Any:
     return code.builder.fadd(sums, code.lanewise("fabs", code.builder.fsub(lanes, broadcast)))
+
+
+def _keep_largest_difference(code: Emitter, largest: Any, lanes: Any, broadcast: Any) -> Any:
+    difference = code.lanewise("fabs", code.builder.fsub(lanes, broadcast))
+    return code.builder.select(code.builder.fcmp_ordered(">", difference, largest), difference, largest)
 
 
 def _add_unfused_square(code: Emitter, sums: Any, lanes: Any, broadcast: Any) -> Any:
@@ -60,6 +65,8 @@ def _whole_in_float64(dtype: Any) -> int:
 
 
 _manhattan_tile = tile_of(_add_absolute_difference, _whole_in_float64)
+# A tile adds up its segments, so a maximum must be taken in one.
+_chebyshev_tile = tile_of(_keep_largest_difference, lambda dtype: 2**30)
 _squared_tile = tile_of(_add_unfused_square, _whole_in_float64)
 _unequal_tile = tile_of(_count_unequal, _whole_in_float64, _counts_as_floats)
 _shared_tile = tile_of(_count_shared_bits, _whole_in_float64, _counts_as_floats)
@@ -90,6 +97,8 @@ def fill_grid(
             for panel in range(first_panel, min(first_panel + stretch, (right + lanes - 1) // lanes)):
                 if kind == MANHATTAN:
                     _manhattan_tile(panels, panel, X, (picks, first), width, sums, 0)
+                elif kind == CHEBYSHEV:
+                    _chebyshev_tile(panels, panel, X, (picks, first), width, sums, 0)
                 elif kind == SQUARED:
                     _squared_tile(panels, panel, X, (picks, first), width, sums, 0)
                 elif kind == HAMMING:

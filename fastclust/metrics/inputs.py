@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from fastclust.backends import Backend, load_backend
-from fastclust.metrics.blocks import Space
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.identifiers import are_rounded_as_floats, as_exact_matrix, as_ranks
-from fastclust.metrics.precomputed import as_distances
-from fastclust.metrics.table import ARC, Metric, MetricName, find_metric
+from fastclust.metrics.precomputed import as_square
+from fastclust.metrics.table import ARC, METRICS, Metric, MetricName, find_metric
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Csr, read_only
 from fastclust.runtime.magnitudes import (
@@ -25,8 +25,8 @@ from fastclust.runtime.settings import backend_name
 class Inputs:
     """`X` and `Y` are arrays, `Csr`s or lists of strings. With one collection, `Y` is `X`.
 
-    If they are `screened`, they are dense rows for the screens: under haversine, points on the unit sphere.
-    Anything else is measured by a `space`.
+    If they are `screened`, they are dense rows for the screens, which the metric has prepared.
+    Anything else is measured by `blocks`. `named` holds the collections as they were before preparation.
     """
 
     def __init__(self, metric: MetricName, backend: str | None, **given: Any) -> None:
@@ -38,18 +38,15 @@ class Inputs:
         if entry.items != "strings":
             checks.require_same_features(sides[0], sides[-1], names[-1])
         is_dense = all(isinstance(side, np.ndarray) for side in sides)
-        self.screened = (
-            is_dense and entry.items in ("rows", "coordinates") and not (entry.dense or entry.function)
-        )
+        self.screened = is_dense and entry.is_screened
         self.backend_name = backend_name(backend) if self.screened else "numba"
         if backend is not None and backend_name(backend) != self.backend_name:
-            raise ValueError(
-                f"backend {backend!r} covers only dense euclidean, sqeuclidean, cosine and haversine"
-            )
-        if entry.items not in ("strings", "matrix") and (not self.screened or entry.form == ARC):
+            *others, last = dict.fromkeys(known.name for known in METRICS.values() if known.is_screened)
+            raise ValueError(f"backend {backend!r} covers only dense {', '.join(others)} and {last}")
+        if entry.items not in ("strings", "matrix") and (not self.screened or entry.prepare):
             checks.require_finite(**self.named)
-        if entry.form == ARC:
-            sides = [_on_sphere(side, name) for name, side in self.named.items()]
+        if entry.prepare:
+            sides = [entry.prepare(side, name) for name, side in self.named.items()]
         self.X, self.Y = sides[0], sides[-1]
 
     @property
@@ -92,16 +89,15 @@ class Inputs:
         """Some of `X`, against themselves."""
         part = object.__new__(type(self))
         vars(part).update(vars(self))
-        if isinstance(self.X, list):
-            part.X = [self.X[row] for row in rows.tolist()]
-        elif isinstance(self.X, Csr):
-            part.X = as_exact_matrix(self.X.to_scipy()[rows], "X", allow_empty=True)
-        else:
-            part.X = read_only(self.X[np.ix_(rows, rows) if self.metric.items == "matrix" else rows])
+        part.X = self.metric.subset(self.X, rows)
+        if isinstance(self.X, Csr):
+            part.X = as_exact_matrix(part.X, "X", allow_empty=True)
+        elif isinstance(self.X, np.ndarray):
+            part.X = read_only(part.X)
         part.Y = part.X
         return part
 
-    def space(self, dtype: np.dtype = FLOAT64) -> Space:
+    def blocks(self, dtype: np.dtype = FLOAT64) -> DistanceBlocks:
         """Prepare for blocks of distances, in `dtype` if that is quicker. This is what imports numba."""
         entry, X, Y = self.metric, self.X, self.Y
         if entry.items == "strings":
@@ -140,7 +136,12 @@ def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
             f"with metric='precomputed', X holds the distances, so there can be no {list(given)[1]}"
         )
     if metric.items == "matrix":
-        return [_as_square(*given.values())]
+        return [as_square(*given.values())]
+    if metric.prepare and (sparse := [name for name, data in given.items() if hasattr(data, "tocsr")]):
+        raise TypeError(
+            f"metric={metric.name!r} takes no sparse rows, since preparing them would fill in their zeros: "
+            f"pass {sparse[0]}.toarray() if that fits in memory"
+        )
     as_items = checks.as_matrix if metric.sparse else checks.as_rows
     if metric.takes_identifiers:
         as_items = as_exact_matrix
@@ -150,30 +151,9 @@ def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
     ]
 
 
-def _as_square(data: Any) -> Array:
-    matrix = checks.as_numbers(data, "X")
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"with metric='precomputed', X must be square, got shape {matrix.shape}")
-    return as_distances(matrix)
-
-
 def _are_bits(data: Any) -> bool:
     return type(data) is np.ndarray and data.dtype == bool and data.ndim == 2 and data.size > 0
 
 
 def _count(collection: Any) -> int:
     return collection.shape[0] if isinstance(collection, Csr) else len(collection)
-
-
-def _on_sphere(X: Array, name: str) -> Array:
-    if X.shape[1] != 2:
-        raise ValueError(
-            f"under haversine {name} must have two columns, latitude and longitude, not {X.shape[1]}"
-        )
-    if len(beyond := np.flatnonzero(np.abs(X[:, 0]) > np.pi / 2 + 1e-6)):
-        raise ValueError(
-            f"under haversine {name} must be in radians, latitude first, but row {beyond[0]} is past the pole"
-        )
-    points = np.empty((len(X), 3))
-    import_module("fastclust.metrics.haversine").place_on_sphere(X.astype(FLOAT64), points)
-    return read_only(points)

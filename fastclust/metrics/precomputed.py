@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,39 @@ _ROUNDINGS = 100  # 1 - cosine_similarity errs by about 5 in float32
 _MOST_ROUNDING = 0.01  # of a typical distance; only float16 reaches it
 _ASYMMETRY = 1e-3  # what distances from float32 dot products can have
 _SAMPLE, _BAND = 4096, 128
+
+
+def as_square(data: Any) -> Array:
+    """A square matrix of distances, which need not be symmetric."""
+    matrix = checks.as_numbers(data, "X")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"with metric='precomputed', X must be square, got shape {matrix.shape}")
+    return as_distances(matrix)
+
+
+def as_condensed_or_symmetric(data: Any) -> Array:
+    """A condensed vector or a symmetric matrix of distances, which is not empty."""
+    given = checks.as_numbers(data, "X")
+    if given.ndim == 1:
+        n_items = count_condensed(len(given))
+        if not len(given) or n_items * (n_items - 1) != 2 * len(given):
+            raise ValueError(
+                f"a 1-dimensional X must be condensed distances, but {len(given)} is no number of pairs; "
+                "use reshape(-1, 1) for one feature"
+            )
+    elif given.ndim != 2 or len(given) != given.shape[1]:
+        raise ValueError(f"with metric='precomputed', X must be square or condensed, got shape {given.shape}")
+    if not given.size:
+        raise ValueError(f"X is empty: its shape is {given.shape}")
+    distances = as_distances(given)
+    if given.ndim == 2 and not is_symmetric(distances):
+        raise ValueError("with metric='precomputed', X must be symmetric")
+    return distances
+
+
+def count_condensed(n_pairs: int) -> int:
+    """The most items that have no more than this many pairs."""
+    return (1 + math.isqrt(1 + 8 * n_pairs)) // 2
 
 
 def as_distances(given: Array) -> Array:
@@ -71,6 +105,12 @@ def warn_of_similarities(matrix: Array) -> None:
     if own.min() > 0 and (own >= matrix.mean(axis=1)).all() and own.max() > matrix.min():
         message = "X looks like a matrix of similarities, but metric='precomputed' takes distances"
         warnings.warn(message, stacklevel=4)
+
+
+def looks_like_distances(X: Any) -> bool:
+    """Whether rows that are about to be taken as points are probably a matrix of distances."""
+    is_square = isinstance(X, np.ndarray) and X.shape[0] == X.shape[1] > 1 and X.dtype.kind == "f"
+    return bool(is_square and not X.diagonal().any() and X.min() == 0 < X.max() and is_symmetric(X))
 
 
 def is_symmetric(matrix: Array) -> bool:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fastclust.kernels.sparse_screen import unit_rows
-from fastclust.metrics.blocks import Space
+from fastclust.metrics.blocks import DistanceBlocks
+from fastclust.metrics.directions import ZERO_ROW_SQUARE, directions, separate_zero_rows
 from fastclust.metrics.sparse_kernels import (
+    CHEBYSHEV,
     HAMMING,
     MANHATTAN,
     SQUARED,
@@ -17,7 +18,7 @@ from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
 from fastclust.runtime.magnitudes import LARGEST_SQUARE, SMALLEST_SQUARE, has_tiny_values
 
 
-class Overlaps(Space):
+class Overlaps(DistanceBlocks):
     """Only pairs that share a feature take more than a subtraction."""
 
     least_height = 1
@@ -52,8 +53,9 @@ class Overlaps(Space):
         self.refuses_underflow = (
             kind == SQUARED and not on_directions and any(map(has_tiny_values, (X.data, Y.data)))
         )
-        self.sizes_overflow = largest >= LARGEST_SQUARE  # the distances may not, if rows share large values
-        if self.sizes_overflow:
+        # Sizes can overflow where distances do not, and a maximum cannot be found from sizes at all.
+        self.merges_every_pair = largest >= LARGEST_SQUARE or kind == CHEBYSHEV
+        if self.merges_every_pair:
             self.pair_cost = 20 + 5 * (
                 len(X.data) / max(self.n_rows, 1) + len(Y.data) / max(self.n_columns, 1)
             )
@@ -62,15 +64,13 @@ class Overlaps(Space):
             self.errors = longest * 2.0**-50 * (self.row_sizes + self.column_sizes.max(initial=0))
 
     def _prepare(self, X: Csr) -> tuple[Csr, Array]:
-        values, sizes = X.data.astype(FLOAT64), np.empty(X.shape[0])
-        if self.on_directions:
-            unit_rows(X, values, np.empty(X.shape[0], bool))
-        X = X._replace(data=read_only(values))
+        X = directions(X).rows if self.on_directions else X._replace(data=read_only(X.data.astype(FLOAT64)))
+        sizes = np.empty(X.shape[0])
         row_sizes(self.kind, X, sizes)
         return X, sizes
 
     def fill(self, top: int, left: int, out: Array) -> None:
-        if self.sizes_overflow:
+        if self.merges_every_pair:
             rows, columns = np.indices(out.shape).reshape(2, -1)
             values = self.measure(top + rows, left + columns)
             if not values.max(initial=0) <= np.finfo(out.dtype).max:
@@ -100,11 +100,11 @@ class Overlaps(Space):
         if self.has_zero_directions:
             zero_rows = self.row_sizes[top : top + len(out)] == 0
             zero_columns = self.column_sizes[left : left + out.shape[1]] == 0
-            out[zero_rows], out[:, zero_columns] = 2 * ~zero_columns, 2 * ~zero_rows[:, None]
+            separate_zero_rows(zero_rows, zero_columns, out, ZERO_ROW_SQUARE)
 
     def measure(self, rows: Array, columns: Array) -> Array:
         values = np.empty(len(rows))
         merged_sums(self.kind, self.X, rows, self.Y, columns, values)
         if self.has_zero_directions:
-            values[(self.row_sizes[rows] == 0) != (self.column_sizes[columns] == 0)] = 2
+            values[(self.row_sizes[rows] == 0) != (self.column_sizes[columns] == 0)] = ZERO_ROW_SQUARE
         return values

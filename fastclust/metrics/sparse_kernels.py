@@ -6,7 +6,7 @@ from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import helper, kernel, subroutine
 from fastclust.simd.access import scratch
 
-SQUARED, MANHATTAN, HAMMING, JACCARD = range(4)
+SQUARED, MANHATTAN, HAMMING, JACCARD, CHEBYSHEV = range(5)
 CANCELLATION = 1e-3  # a distance below this share of the two rows' sizes is summed again directly
 
 
@@ -15,7 +15,7 @@ def _term(kind: int, first: float, second: float) -> float:
     """What one feature adds to a distance."""
     if kind == SQUARED:
         return (first - second) * (first - second)
-    if kind == MANHATTAN:
+    if kind in (MANHATTAN, CHEBYSHEV):
         return abs(first - second)
     return 1.0 * (first != second if kind == HAMMING else (first != 0) != (second != 0))
 
@@ -31,13 +31,14 @@ def row_sizes(kind: int, X: Csr, out: Array) -> None:
 
 @subroutine
 def merged_sum(kind: int, X: Csr, i: int, Y: Csr, j: int) -> float:
-    """The terms of two float64 rows, added in feature order."""
+    """The terms of two float64 rows, added in feature order; under chebyshev, the largest of them."""
     ours, theirs, total = X.indptr[i], Y.indptr[j], 0.0
     while ours < X.indptr[i + 1] or theirs < Y.indptr[j + 1]:
         our_feature = X.indices[ours] if ours < X.indptr[i + 1] else X.shape[1]
         their_feature = Y.indices[theirs] if theirs < Y.indptr[j + 1] else X.shape[1]
         has_ours, has_theirs = our_feature <= their_feature, their_feature <= our_feature
-        total += _term(kind, X.data[ours] if has_ours else 0.0, Y.data[theirs] if has_theirs else 0.0)
+        term = _term(kind, X.data[ours] if has_ours else 0.0, Y.data[theirs] if has_theirs else 0.0)
+        total = max(total, term) if kind == CHEBYSHEV else total + term
         ours, theirs = ours + has_ours, theirs + has_theirs
     return total
 

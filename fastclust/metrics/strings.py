@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust.metrics.blocks import Space
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.edit_distance import Strings, fill_edits
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 
@@ -14,7 +14,7 @@ _MOST_CELLS_INLINE = 2**33  # of the table of edits: about a tenth of a second
 _LANES = 32  # the most strings in a vector, which all take as long as the longest
 
 
-class Edits(Space):
+class Edits(DistanceBlocks):
     """Code points are renumbered to the alphabet in use."""
 
     least_height = 144

@@ -1,11 +1,11 @@
-"""Matrices, nearest items and farthest pairs in any `Space`, a strip of rows at a time."""
+"""Matrices, nearest items and farthest pairs from `DistanceBlocks`, a strip of rows at a time."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
-from fastclust.metrics.blocks import Space
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.inputs import Inputs
 from fastclust.runtime.checks import Array
 from fastclust.runtime.magnitudes import SMALLEST_SQUARE
@@ -17,23 +17,23 @@ Result = TypeVar("Result")
 _STRIP_BYTES = 2**21
 
 
-def map_strips(space: Space, task: Callable[[int, int], Result], share: float = 1) -> list[Result]:
+def map_strips(blocks: DistanceBlocks, task: Callable[[int, int], Result], share: float = 1) -> list[Result]:
     """Call ``task(top, bottom)`` on strips that fit in cache, and take about `share` of the columns."""
-    height = max(space.least_height, int(_STRIP_BYTES / 8 / max(space.n_columns * share, 1)) // 6 * 6)
+    height = max(blocks.least_height, int(_STRIP_BYTES / 8 / max(blocks.n_columns * share, 1)) // 6 * 6)
 
     def strips(start: int, stop: int) -> list[Result]:
         return [task(top, min(top + height, stop)) for top in range(start, stop, height)]
 
-    cost = share * space.n_columns * space.pair_cost
+    cost = share * blocks.n_columns * blocks.pair_cost
     return [
         result
-        for results in map_ranges(strips, space.n_rows, cost, multiple=space.least_height)
+        for results in map_ranges(strips, blocks.n_rows, cost, multiple=blocks.least_height)
         for result in results
     ]
 
 
 def strip(
-    space: Space,
+    blocks: DistanceBlocks,
     top: int,
     bottom: int,
     left: int = 0,
@@ -42,20 +42,24 @@ def strip(
 ) -> Array:
     """A new block of values."""
     block = np.empty(
-        (bottom - top, (space.n_columns if right is None else right) - left), dtype or space.exact_dtype
+        (bottom - top, (blocks.n_columns if right is None else right) - left), dtype or blocks.exact_dtype
     )
-    space.fill(top, left, block)
+    blocks.fill(top, left, block)
     return block
 
 
 def sharpen(
-    space: Space, block: Array, top: int, left: int, window: Callable[[], tuple[Array | float, Array | float]]
+    blocks: DistanceBlocks,
+    block: Array,
+    top: int,
+    left: int,
+    window: Callable[[], tuple[Array | float, Array | float]],
 ) -> None:
     """Make exact the values that could lie in the `window`: a low and a high for each row."""
-    if space.errors is not None:
-        errors, (lows, highs) = 2 * space.errors[top : top + len(block)], window()
+    if blocks.errors is not None:
+        errors, (lows, highs) = 2 * blocks.errors[top : top + len(block)], window()
         rows, columns = np.nonzero((block >= (lows - errors)[:, None]) & (block <= (highs + errors)[:, None]))
-        block[rows, columns] = space.measure(top + rows, left + columns)
+        block[rows, columns] = blocks.measure(top + rows, left + columns)
 
 
 def fill_matrix(inputs: Inputs, out: Array) -> None:
@@ -63,23 +67,23 @@ def fill_matrix(inputs: Inputs, out: Array) -> None:
 
     Within one collection, only a triangle is computed if that pays.
     """
-    space, n = inputs.space(out.dtype), inputs.shape[0]
+    blocks, n = inputs.blocks(out.dtype), inputs.shape[0]
     mirrored = (
         out.ndim == 2
         and inputs.Y is inputs.X
-        and (space.pair_cost > 4 or space.errors is not None)
+        and (blocks.pair_cost > 4 or blocks.errors is not None)
         and not inputs.metric.function
     )
-    direct = inputs.metric.form == SQUARE and space.errors is None
+    direct = inputs.metric.form == SQUARE and blocks.errors is None
 
     def fill(top: int, bottom: int) -> None:
         if out.ndim == 2 and not mirrored:
             if direct:
-                space.fill(top, 0, out[top:bottom])
+                blocks.fill(top, 0, out[top:bottom])
             else:
-                inputs.store(strip(space, top, bottom), out[top:bottom])
+                inputs.store(strip(blocks, top, bottom), out[top:bottom])
             return
-        block = strip(space, top, bottom, top, dtype=out.dtype if direct else None)
+        block = strip(blocks, top, bottom, top, dtype=out.dtype if direct else None)
         if not direct:
             block = inputs.store(block, np.empty(block.shape, out.dtype))
         if mirrored:
@@ -90,38 +94,38 @@ def fill_matrix(inputs: Inputs, out: Array) -> None:
             for i, row in enumerate(block, top):
                 out[i * n - i * (i + 1) // 2 :][: n - i - 1] = row[i - top + 1 :]
 
-    map_strips(space, fill)
+    map_strips(blocks, fill)
 
 
-def nearest_columns(space: Space, limit: float) -> tuple[Array, Array]:
+def nearest_columns(blocks: DistanceBlocks, limit: float) -> tuple[Array, Array]:
     """Each row's first nearest column, or -1 beyond the `limit`, and its value."""
-    labels, values = np.empty(space.n_rows, np.int32), np.empty(space.n_rows)
+    labels, values = np.empty(blocks.n_rows, np.int32), np.empty(blocks.n_rows)
 
     def search(top: int, bottom: int) -> None:
-        block = strip(space, top, bottom)
-        sharpen(space, block, top, 0, lambda: (0, block.min(axis=1)))
+        block = strip(blocks, top, bottom)
+        sharpen(blocks, block, top, 0, lambda: (0, block.min(axis=1)))
         labels[top:bottom] = block.argmin(axis=1)
         values[top:bottom] = block[np.arange(len(block)), labels[top:bottom]]
 
-    map_strips(space, search)
+    map_strips(blocks, search)
     labels[values > limit] = -1
     return labels, values
 
 
-def farthest_pair(space: Space) -> tuple[float, int, int]:
+def farthest_pair(blocks: DistanceBlocks) -> tuple[float, int, int]:
     """The largest value within one collection, and the first pair ``i <= j`` that has it."""
 
     def search(top: int, bottom: int) -> tuple[float, int, int]:
-        block = strip(space, top, bottom, top)
+        block = strip(blocks, top, bottom, top)
         block[:, : len(block)][np.tri(len(block), k=-1, dtype=bool)] = -np.inf
-        worst_error = 0 if space.errors is None else space.errors.max()
-        sharpen(space, block, top, top, lambda: (block.max() - worst_error, np.inf))
+        worst_error = 0 if blocks.errors is None else blocks.errors.max()
+        sharpen(blocks, block, top, top, lambda: (block.max() - worst_error, np.inf))
         i, j = divmod(int(block.argmax()), block.shape[1])
         return -float(block[i, j]), top + i, top + j
 
-    could_underflow, space.refuses_underflow = space.refuses_underflow, False
-    value, i, j = min(map_strips(space, search))
+    could_underflow, blocks.refuses_underflow = blocks.refuses_underflow, False
+    value, i, j = min(map_strips(blocks, search))
     if could_underflow and abs(value) < SMALLEST_SQUARE:  # only now do the smallest values matter
-        space.refuses_underflow = True
-        map_strips(space, search)
+        blocks.refuses_underflow = True
+        map_strips(blocks, search)
     return abs(value), i, j

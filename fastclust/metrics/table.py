@@ -1,16 +1,21 @@
-"""The table of metrics. An entry says how its items are checked, and which `Space` measures them."""
+"""The table of metrics: the only place that knows a metric by its name.
+
+An entry says how its items are checked, prepared, cut into subsets and measured, and whether they have a
+mean. All other code asks the entry.
+"""
 
 import bisect
 import math
 import struct
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.backends import Backend
-from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, as_choice, read_only
+from fastclust.metrics.preparation import centered, on_sphere
+from fastclust.metrics.subsets import take
+from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, as_choice
 from fastclust.runtime.magnitudes import FLOAT64_CEILING
 from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.threads import map_ranges
@@ -19,16 +24,56 @@ ARC = 3  # the form of haversine: the angle that a squared chord spans
 
 
 class Metric(NamedTuple):
-    """Those with no `dense` space are forms of the squared Euclidean distance, which the screens serve."""
+    """What the rest of the library needs to know about one metric.
 
-    form: int = SQUARE  # what turns the deciding value into the distance; SQUARE leaves it be
+    Kernels are named by strings, so that reading the table does not import numba.
+    """
+
+    name: str = ""  # an alias shares the entry, and so this name
+
+    # How items are checked.
     items: str = "rows"  # or "coordinates", "sets", "strings" or "matrix"
-    dense: str | None = None  # a function in `metrics.dense`
-    sparse: str | None = None  # a kind in `metrics.sparse_kernels`
-    on_directions: bool = False
-    takes_bits: bool = False  # boolean arrays need not become floats
+    takes_bits: bool = False  # values are categories, so boolean arrays need not become floats
     takes_identifiers: bool = False  # values are only tested for equality, so integers must not be rounded
-    function: Callable[..., float] | None = None
+
+    # How they are prepared.
+    prepare: Callable[[Array, str], Array] | None = None  # from finite dense rows and their argument's name
+    on_directions: bool = False  # prepared rows are scaled to length 1, as `metrics.directions` describes
+
+    # How they are measured.
+    form: int = SQUARE  # what turns the deciding value into the distance; SQUARE leaves it be
+    dense: str | None = None  # a function in `metrics.dense`, unless the screens serve
+    sparse: str | None = None  # a kind in `metrics.sparse_kernels`; without one, sparse rows are refused
+    function: Callable[..., float] | None = None  # the user's own
+    unsquared: str | None = None  # the metric of which this one is the square
+    sketch_size: int = 0  # the most hashes that `lsh` takes of an item; 0 if it has no hash for this metric
+
+    # Whether they have a mean.
+    inertia: str | None = None  # the metric whose sum over a cluster is least at the cluster's mean
+
+    @property
+    def has_mean(self) -> bool:
+        """Whether k-means applies. Other items are clustered around medoids."""
+        return self.inertia is not None
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether items are rows of measurements, which can be averaged, and not categories or text."""
+        return self.items in ("rows", "coordinates") and not (self.takes_bits or self.function)
+
+    @property
+    def is_screened(self) -> bool:
+        """Whether the squared Euclidean distance between prepared rows decides, so that the screens serve."""
+        return self.is_continuous and self.dense is None
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether this is the Euclidean distance itself, between the rows as they are given."""
+        return self.form == ROOT and self.is_screened and self.prepare is None
+
+    def subset(self, items: Any, rows: Array) -> Any:
+        """Some checked items, as the public functions take them. A matrix loses the other columns too."""
+        return items[np.ix_(rows, rows)] if self.items == "matrix" else take(items, rows)
 
     def report(self, values: Array) -> Array:
         """The distances that these deciding values stand for. It may overwrite them."""
@@ -76,18 +121,26 @@ def _widened_for_float32(distance: float) -> float:
     return max(distance, midpoint if np.float32(midpoint) == reported else math.nextafter(midpoint, 0))
 
 
-METRICS = {
-    "euclidean": Metric(ROOT, sparse="SQUARED"),
-    "sqeuclidean": Metric(SQUARE, sparse="SQUARED"),
-    "cosine": Metric(HALF, sparse="SQUARED", on_directions=True),
-    "haversine": Metric(ARC, items="coordinates"),
-    "manhattan": Metric(dense="manhattan", sparse="MANHATTAN"),
-    "cityblock": Metric(dense="manhattan", sparse="MANHATTAN"),
-    "hamming": Metric(dense="hamming", sparse="HAMMING", takes_bits=True, takes_identifiers=True),
-    "jaccard": Metric(items="sets", dense="jaccard", sparse="JACCARD", takes_bits=True),
-    "levenshtein": Metric(items="strings"),
-    "precomputed": Metric(items="matrix"),
-}
+_ENTRIES = (
+    Metric("euclidean", form=ROOT, sparse="SQUARED", inertia="sqeuclidean"),
+    Metric("sqeuclidean", sparse="SQUARED", unsquared="euclidean", inertia="sqeuclidean"),
+    Metric("cosine", on_directions=True, form=HALF, sparse="SQUARED", sketch_size=768, inertia="cosine"),
+    Metric("correlation", prepare=centered, on_directions=True, form=HALF),
+    Metric("haversine", items="coordinates", prepare=on_sphere, form=ARC),
+    Metric("manhattan", dense="manhattan", sparse="MANHATTAN"),
+    Metric("chebyshev", dense="chebyshev", sparse="CHEBYSHEV"),
+    Metric("hamming", takes_bits=True, takes_identifiers=True, dense="hamming", sparse="HAMMING"),
+    Metric("jaccard", items="sets", takes_bits=True, dense="jaccard", sparse="JACCARD", sketch_size=160),
+    Metric("levenshtein", items="strings"),
+    Metric("precomputed", items="matrix"),
+)
+_ALIASES = {"cityblock": "manhattan", "l1": "manhattan", "l2": "euclidean"}
+
+METRICS = {entry.name: entry for entry in _ENTRIES}
+METRICS |= {alias: METRICS[name] for alias, name in _ALIASES.items()}
+METRICS_WITH_MEANS = {name: entry for name, entry in METRICS.items() if entry.has_mean}
+METRICS_WITH_SKETCHES = {name: entry for name, entry in METRICS.items() if entry.sketch_size}
+
 MetricName = str | Callable[..., float]
 
 
@@ -100,19 +153,11 @@ def find_metric(metric: MetricName) -> Metric:
     return Metric(function=metric)
 
 
-class Directions(NamedTuple):
-    """Rows of length 1. A zero row has no direction: it is at 0 from its like, and at 1 from all else."""
-
-    rows: Array
-    is_zero: Array
+def find_metric_with_mean(metric: str, argument: str = "metric") -> Metric:
+    """The entry for a name, which must be one that k-means takes."""
+    return METRICS[as_choice(metric, argument, METRICS_WITH_MEANS)]
 
 
-def directions(X: Array, backend: Backend, dtype: np.dtype = FLOAT64) -> Directions:
-    """Normalise rows in float64, and store them as `dtype`."""
-    rows, is_zero = np.empty(X.shape, dtype), np.empty(len(X), bool)
-
-    def normalize(start: int, stop: int) -> None:
-        backend.unit_rows(X[start:stop], rows[start:stop], is_zero[start:stop])
-
-    map_ranges(normalize, len(X), 10 + 2 * X.shape[1])
-    return Directions(read_only(rows), is_zero)
+def peek_metric(metric: object) -> Metric:
+    """The entry for a name, or else a blank one. An estimator's tags must not raise before `fit` does."""
+    return METRICS.get(metric, Metric()) if isinstance(metric, str) else Metric()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numba
 
-from fastclust.metrics.blocks import Space
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.precomputed import clean_block
 from fastclust.runtime.checks import Array
 
@@ -16,7 +16,7 @@ def _fill(function: Any, X: Array, Y: Array, out: Array) -> None:
             out[i, j] = function(X[i], Y[j])
 
 
-class UserFunction(Space):
+class UserFunction(DistanceBlocks):
     """A user's ``@njit`` function of two rows.
 
     It gets copies, in case its signature asks for writable ones.
@@ -36,7 +36,7 @@ class UserFunction(Space):
         clean_block(out, top)
 
 
-class Precomputed(Space):
+class Precomputed(DistanceBlocks):
     """A matrix that `as_distances` has checked."""
 
     least_height, pair_cost = 1, 1.0

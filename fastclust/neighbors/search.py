@@ -1,4 +1,4 @@
-"""Exact neighbours, without a distance matrix: by a tree, by the screens, or by strips of any other space."""
+"""Exact neighbours, without a distance matrix: by a tree, by the screens, or a strip at a time."""
 
 import bisect
 from collections.abc import Callable
@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.backends import load_backend
 from fastclust.kernels.float32_screen import centers_of
 from fastclust.kernels.frames import frame_of
 from fastclust.kernels.int8_screen import screens_for
 from fastclust.kernels.row_orders import order_by_position
 from fastclust.kernels.sorting import sort_pairs
-from fastclust.metrics import strips as blocks
-from fastclust.metrics.blocks import Space
+from fastclust.metrics import strips
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.dense import DirectionsAndZeros
+from fastclust.metrics.directions import directions
 from fastclust.metrics.inputs import Inputs
-from fastclust.metrics.table import MetricName, directions
+from fastclust.metrics.table import MetricName
 from fastclust.neighbors.collectors import (
     ALL_PAIRS,
     LATER_ROWS,
@@ -196,16 +196,16 @@ def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
     Returns the rows' true numbers, if they were reordered.
     """
     if not inputs.screened:
-        space, order = inputs.space(), None
-        if wanted.admits == LATER_ROWS and space.sizes is not None:
-            space = inputs.subset(order := space.sizes.argsort(kind="stable")).space()
-        _search_strips(space, wanted, run)
+        blocks, order = inputs.blocks(), None
+        if wanted.admits == LATER_ROWS and blocks.sizes is not None:
+            blocks = inputs.subset(order := blocks.sizes.argsort(kind="stable")).blocks()
+        _search_strips(blocks, wanted, run)
         return order
     X, Y = inputs.X, inputs.Y
     if inputs.metric.on_directions:
         checks.require_finite(**inputs.named)
-        rows = directions(X, load_backend("numba"))
-        columns = rows if Y is X else directions(Y, load_backend("numba"))
+        rows = directions(X)
+        columns = rows if Y is X else directions(Y)
         if rows.is_zero.any() or columns.is_zero.any():
             _search_strips(DirectionsAndZeros(*rows, *columns), wanted, run)
             return None
@@ -258,18 +258,18 @@ def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
     map_ranges(scan, len(X), cost, multiple=64 if len(X) > 256 else 16)
 
 
-def _search_strips(space: Space, wanted: Found, run: Runner) -> None:
+def _search_strips(blocks: DistanceBlocks, wanted: Found, run: Runner) -> None:
     is_triangle, rank = wanted.admits == LATER_ROWS, wanted.indices.shape[1] - (wanted.admits == ALL_PAIRS)
 
     def search(top: int, bottom: int) -> None:
-        left, right = top * is_triangle, space.n_columns
-        if is_triangle and space.sizes is not None:  # which ascend
+        left, right = top * is_triangle, blocks.n_columns
+        if is_triangle and blocks.sizes is not None:  # which ascend
             right = int(
-                space.sizes.searchsorted(min(space.sizes[bottom - 1] + wanted.limit, 2**62) // 1, "right")
+                blocks.sizes.searchsorted(min(blocks.sizes[bottom - 1] + wanted.limit, 2**62) // 1, "right")
             )
-        block = blocks.strip(space, top, bottom, left, right)
-        blocks.sharpen(
-            space,
+        block = strips.strip(blocks, top, bottom, left, right)
+        strips.sharpen(
+            blocks,
             block,
             top,
             left,
@@ -277,4 +277,4 @@ def _search_strips(space: Space, wanted: Found, run: Runner) -> None:
         )
         run(lambda found: collect_block(block, top, left, found))
 
-    blocks.map_strips(space, search)
+    strips.map_strips(blocks, search)

@@ -62,6 +62,26 @@ def cosine_distance(first: Row, second: Row, add_up: Callable[[Row, Row], float]
     return add_up(unit(first), unit(second)) / 2
 
 
+def centered(row: Row) -> Row:
+    """A row less its mean, up to a positive factor. A constant row becomes exactly zero."""
+    exponent = math.frexp(max(map(abs, row)))[1]
+    gaps = [math.ldexp(value, -exponent) - math.ldexp(row[0], -exponent) for value in row]
+    total = 0.0
+    for gap in gaps:
+        total += gap
+    return [gap - total / len(row) for gap in gaps]
+
+
+def correlation_distance(
+    first: Row, second: Row, add_up: Callable[[Row, Row], float] = squared_distance
+) -> float:
+    return cosine_distance(centered(first), centered(second), add_up)
+
+
+def chebyshev_distance(first: Row, second: Row) -> float:
+    return max(abs(float(a) - float(b)) for a, b in zip(first, second, strict=True))
+
+
 def manhattan_distance(first: Row, second: Row) -> float:
     total = 0.0
     for a, b in zip(first, second, strict=True):
@@ -104,11 +124,15 @@ def edit_distance(first: str, second: str) -> float:
 # Per metric: the quantity that decides comparisons, and the distance reported for it.
 METRICS: dict[str, tuple[Callable[[Any, Any], float], Callable[[float], float]]] = {
     "euclidean": (squared_distance, math.sqrt),
+    "l2": (squared_distance, math.sqrt),
     "sqeuclidean": (squared_distance, float),
     "cosine": (cosine_distance, lambda distance: min(distance, 2.0)),
+    "correlation": (correlation_distance, lambda distance: min(distance, 2.0)),
     "haversine": (squared_chord, lambda squared: 2 * math.asin(min(math.sqrt(squared) / 2, 1))),
     "manhattan": (manhattan_distance, float),
     "cityblock": (manhattan_distance, float),
+    "l1": (manhattan_distance, float),
+    "chebyshev": (chebyshev_distance, float),
     "hamming": (hamming_distance, float),
     "jaccard": (jaccard_distance, float),
     "levenshtein": (edit_distance, float),
@@ -130,6 +154,8 @@ def least_reported(first: Any, second: Any, metric: Any, X: Rows) -> float:
         values.append(sum_by_octets(first, second))
     elif decide is cosine_distance:
         values.append(cosine_distance(first, second, sum_by_octets))
+    elif decide is correlation_distance:
+        values.append(correlation_distance(first, second, sum_by_octets))
     elif decide is squared_chord:
         values.append(squared_chord(first, second, sum_by_octets))
     return report(min(values))

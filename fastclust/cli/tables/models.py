@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.cli.tables.scaling import Scaling
-from fastclust.cluster.kmeans.problem import METRICS
+from fastclust.metrics.table import METRICS_WITH_MEANS
 from fastclust.runtime.checks import Array, as_choice
 from fastclust.runtime.files import replacing
 
@@ -52,7 +52,7 @@ def _model_of(content: object) -> Model:
     if (version := _field(content, "version", float)) != _VERSION:
         raise ValueError(f"it is of version {version:g}, not version {_VERSION}")
     columns = _columns(_field(content, "columns", list))
-    metric = as_choice(_field(content, "metric", str), "its metric", METRICS)
+    metric = as_choice(_field(content, "metric", str), "its metric", METRICS_WITH_MEANS)
     scaling = _field(content, "scaling", dict)
     method = _field(scaling, "method", str)
     offsets = _numbers(_field(scaling, "offsets", list), "offsets", len(columns))

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from fastclust.backends import load_backend
 from fastclust.cluster.agglomerative.centroids import Centroids, new_centroids
 from fastclust.cluster.agglomerative.merges import CENTROID, MEDIAN, SINGLE, Ledger, in_order, new_ledger
 from fastclust.cluster.agglomerative.packed_centroids import line_up
@@ -13,8 +12,8 @@ from fastclust.cluster.agglomerative.reciprocal_neighbors import merge_in_rounds
 from fastclust.cluster.agglomerative.sequential import follow_queue
 from fastclust.cluster.agglomerative.spanning_tree import span_centroids
 from fastclust.kernels.duplicates import find_first_equal
+from fastclust.metrics.directions import directions
 from fastclust.metrics.inputs import Inputs
-from fastclust.metrics.table import directions
 from fastclust.neighbors.kd_tree import Tree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
@@ -28,7 +27,7 @@ def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
     checks.require_finite(X=X)
     is_zero, exponent = np.zeros(len(X), bool), 0
     if metric.on_directions:
-        X, is_zero = directions(X, load_backend("numba"))
+        X, is_zero = directions(X)
     elif metric.form in (ROOT, SQUARE):  # a power of two changes no digit, and keeps the squares in range
         exponent = math.frexp(max(X.max(), -X.min()))[1]
     X, firsts = np.add(X, 0.0, dtype=FLOAT64, order="C"), np.empty(len(X), np.intp)  # which turns -0 into 0

@@ -20,12 +20,12 @@ from fastclust.cluster.agglomerative.merges import (
     new_ledger,
 )
 from fastclust.cluster.agglomerative.sequential import follow_chain, follow_queue
-from fastclust.cluster.agglomerative.spanning_tree import span_space
+from fastclust.cluster.agglomerative.spanning_tree import span_blocks
 from fastclust.distance.pairwise import fill_distances
-from fastclust.metrics.blocks import Space
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.condensed import Triangle, as_triangle
 from fastclust.metrics.inputs import Inputs
-from fastclust.metrics.precomputed import is_symmetric
+from fastclust.metrics.precomputed import looks_like_distances
 from fastclust.metrics.strips import map_strips
 from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks, items
@@ -65,33 +65,29 @@ def linkage(X: Any, method: str = "single", metric: MetricName = "euclidean") ->
     array([[0. , 1. , 1. , 2. ],
            [2. , 3. , 4.5, 3. ]])
     """
-    code, kind = METHODS.index(checks.as_choice(method, "method", METHODS)), find_metric(metric).items
+    code, entry = METHODS.index(checks.as_choice(method, "method", METHODS)), find_metric(metric)
+    kind = entry.items
     if kind != "strings" and not hasattr(X, "tocsr") and not (kind == "sets" and items.holds_sets(X)):
         array = checks.as_numbers(X, "X")
-        X = unrounded(X, array) if metric == "hamming" and array.ndim == 2 else array
+        X = unrounded(X, array) if entry.takes_identifiers and array.ndim == 2 else array
     if kind == "matrix" or (kind != "strings" and isinstance(X, np.ndarray) and X.ndim == 1):
         return as_tree(*_merge_given(as_triangle(X), code))
-    if code in _GEOMETRIC and metric != "euclidean":
+    if code in _GEOMETRIC and not entry.is_euclidean:
         raise ValueError(f"method={method!r} needs metric='euclidean', or precomputed Euclidean distances")
     inputs = Inputs(metric, None, X=X)
     inputs.require_items("X")
-    if _looks_like_distances(inputs.named["X"]):
+    if looks_like_distances(inputs.named["X"]):
         message = "X looks like a matrix of distances, but its rows are taken as points"
         warnings.warn(f"{message}: did you mean metric='precomputed'?", stacklevel=2)
-    if inputs.screened and metric == "euclidean" and (tree := link_few(inputs.X, code)) is not None:
+    if inputs.screened and entry.is_euclidean and (tree := link_few(inputs.X, code)) is not None:
         return tree
-    needs_no_matrix = code in (SINGLE, *_GEOMETRIC) or (code == AVERAGE and metric == "cosine")
+    needs_no_matrix = code in (SINGLE, *_GEOMETRIC) or (code == AVERAGE and entry.on_directions)
     if inputs.screened and needs_no_matrix and not _is_wide(inputs.X):
         return as_tree(*merge_rows(inputs, code))
     if code == SINGLE and not inputs.screened:
-        pairs, values = in_order(span_space(lambda rows: _space_from(inputs, rows), inputs.shape[0]), code)
+        pairs, values = in_order(span_blocks(lambda rows: _blocks_from(inputs, rows), inputs.shape[0]), code)
         return as_tree(pairs, inputs.metric.report(values))
     return as_tree(*_merge_matrix(fill_distances(inputs, _new_square(inputs.shape[0], code)), code))
-
-
-def _looks_like_distances(X: Any) -> bool:
-    is_square = isinstance(X, np.ndarray) and X.shape[0] == X.shape[1] > 1 and X.dtype.kind == "f"
-    return bool(is_square and not X.diagonal().any() and X.min() == 0 < X.max() and is_symmetric(X))
 
 
 def _is_wide(X: Array) -> bool:
@@ -102,10 +98,10 @@ def _is_wide(X: Array) -> bool:
     )
 
 
-def _space_from(inputs: Inputs, rows: Array) -> Space:
+def _blocks_from(inputs: Inputs, rows: Array) -> DistanceBlocks:
     part = inputs.subset(rows)
     part.Y = inputs.Y
-    return part.space()
+    return part.blocks()
 
 
 def _new_square(n_items: int, method: int) -> Array:
@@ -120,7 +116,7 @@ def _new_square(n_items: int, method: int) -> Array:
 def _merge_given(triangle: Triangle, method: int) -> tuple[Array, Array]:
     n_items = triangle.n_rows
     if method == SINGLE:
-        return in_order(span_space(triangle.starting_from, n_items), method)
+        return in_order(span_blocks(triangle.starting_from, n_items), method)
     values = _new_square(n_items, method)
     map_strips(triangle, lambda top, bottom: triangle.fill(top, 0, values[top:bottom]))
     return _merge_matrix(values, method)

@@ -13,8 +13,8 @@ from fastclust.cluster.agglomerative.centroids import Centroids
 from fastclust.cluster.agglomerative.merges import Ledger, new_ledger
 from fastclust.cluster.agglomerative.query_batches import Index, search
 from fastclust.kernels.union_find import find_root
-from fastclust.metrics import strips as blocks
-from fastclust.metrics.blocks import Space
+from fastclust.metrics import strips
+from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.neighbors.collectors import ALL_PAIRS, collect_block, new_ranking
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
@@ -42,20 +42,20 @@ def span_centroids(clusters: Centroids, index: Index) -> Ledger:
     return _span(n_items, 3 if n_features < 5 else 4, refresh)
 
 
-def span_space(space_from: Callable[[Array], Space], n_items: int) -> Ledger:
-    """The tree of any items, given the space from some of them to all."""
+def span_blocks(blocks_from: Callable[[Array], DistanceBlocks], n_items: int) -> Ledger:
+    """The tree of any items, given the blocks from some of them to all."""
     length = min(_LIST_LENGTH, n_items)
 
     def refresh(forest: _Forest, rows: Array) -> None:
-        space, found = space_from(rows), new_ranking(len(rows), length, ALL_PAIRS)
+        blocks, found = blocks_from(rows), new_ranking(len(rows), length, ALL_PAIRS)
 
         def rank(top: int, bottom: int) -> None:
-            block = blocks.strip(space, top, bottom)
+            block = strips.strip(blocks, top, bottom)
             _hide_own_group(block, rows[top:bottom], forest.groups)
-            blocks.sharpen(space, block, top, 0, lambda: (0, _highest_listed(block, length)))
+            strips.sharpen(blocks, block, top, 0, lambda: (0, _highest_listed(block, length)))
             collect_block(block, top, 0, found)
 
-        blocks.map_strips(space, rank)
+        strips.map_strips(blocks, rank)
         forest.nearest[rows] = np.where(found.distances < np.inf, found.indices, -1)
         forest.values[rows] = found.distances
 

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.backends import load_backend
 from fastclust.cluster.divisive.bisection import Job, bisect, bisect_batch, survey
 from fastclust.cluster.divisive.plane_passes import descend
 from fastclust.cluster.divisive.planes import aim, separation
 from fastclust.cluster.divisive.split_tree import Cluster, Splitter, Tree
 from fastclust.cluster.divisive.starts import N_TRIALS
-from fastclust.distance import sparse_assignment as sparse
-from fastclust.metrics.table import directions
+from fastclust.metrics.directions import directions, weigh_zero_rows
+from fastclust.metrics.table import find_metric_with_mean
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
 from fastclust.runtime.magnitudes import ROUNDING_VARIANCE, SMALLEST_SAFE_SQUARE, has_tiny_values
@@ -23,7 +22,6 @@ from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_ranges
 from fastclust.simd.target import OCTET
 
-METRICS = ("euclidean", "sqeuclidean", "cosine")
 _PASSES = 6  # in a typical split
 _SHARED_COST, _INTERRUPTED_COST = 400_000, 10_000_000  # of a pass that repays threads; that Ctrl-C must stop
 
@@ -48,14 +46,14 @@ class MeansSplitter(Splitter):
     ) -> None:
         self.X, self.init = checks.as_matrix(X, "X"), init
         n_rows, n_features = self.X.shape
-        spherical = checks.as_choice(metric, "metric", METRICS) == "cosine"
+        spherical = find_metric_with_mean(metric).on_directions
         self.n_rows, self.n_clusters = n_rows, checks.as_cluster_count(n_clusters, n_rows)
         n_init = checks.as_count(n_init, "n_init")
         tree_bytes = (40 + 16 * n_init) * self.n_clusters * n_features
         require_memory(tree_bytes, "the tree's centres and planes", "ask for fewer clusters")
         weights, (rows, is_zero) = checks.as_weights(sample_weight, n_rows), _prepared(self.X, spherical)
         self.order = np.flatnonzero(~is_zero) if spherical else np.arange(n_rows)
-        self.zero_weight = float(is_zero.sum() if weights is None else weights[np.flatnonzero(is_zero)].sum())
+        self.zero_weight = weigh_zero_rows(is_zero, weights)
         if spherical and not (len(self.order) if weights is None else weights[self.order].any()):
             raise ValueError("X has no direction to cluster by cosine: every row that has weight is zero")
         self.job = Job(
@@ -150,7 +148,7 @@ class MeansSplitter(Splitter):
         """The leaves' means; under cosine, their directions."""
         means = [leaf.center[: self.X.shape[1]] for leaf in tree.leaves]
         if self.job.spherical:
-            means = list(directions(read_only(stacked(means, FLOAT64)), load_backend("numba")).rows)
+            means = list(directions(read_only(stacked(means, FLOAT64))).rows)
         return stacked(means, self.X.dtype)
 
 
@@ -199,7 +197,7 @@ def _prepared(X: Array | Csr, spherical: bool) -> tuple[Any, Array]:
     """The rows as the kernels take them, and under cosine which are zero."""
     is_zero = np.empty(0, bool)
     if spherical:
-        X, is_zero = sparse.directions(X) if isinstance(X, Csr) else directions(X, load_backend("numba"))
+        X, is_zero = directions(X)
     if isinstance(X, Csr):
         X = X._replace(data=read_only(X.data.astype(FLOAT64, copy=False)))
     return X, is_zero

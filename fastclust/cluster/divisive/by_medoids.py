@@ -8,21 +8,13 @@ from fastclust.cluster.divisive.split_tree import Cluster, Splitter
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.precomputed import warn_of_similarities
+from fastclust.metrics.subsets import take
 from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
-from fastclust.runtime.checks import FLOAT64, Array, Csr
+from fastclust.runtime.checks import FLOAT64, Array
 
 _MOST_DISTANCES = 2**22  # so every member is a candidate in clusters of up to 2,048
 _FEWEST_CANDIDATES = 16
-
-
-def take(items: Any, rows: Array, metric: MetricName) -> Any:
-    """Some checked items, as the public functions take them."""
-    if isinstance(items, list):
-        return [items[row] for row in rows.tolist()]
-    if isinstance(items, Csr):
-        return items.to_scipy()[rows]
-    return items[np.ix_(rows, rows) if metric == "precomputed" else rows]
 
 
 class MedoidSplitter(Splitter):
@@ -36,7 +28,8 @@ class MedoidSplitter(Splitter):
         inputs.require_items("X")
         self.X, self.metric, n_items = inputs.named["X"], metric, inputs.shape[0]
         self.n_rows, self.n_clusters = n_items, checks.as_cluster_count(n_clusters, n_items)
-        if metric == "precomputed":
+        self.is_matrix = inputs.metric.items == "matrix"
+        if self.is_matrix:
             warn_of_similarities(self.X)
         self.order = rng.permutation(n_items)  # splits keep the order, so a cluster opens with a sample
         candidates = self._candidates(self.order)
@@ -47,10 +40,10 @@ class MedoidSplitter(Splitter):
         return rows[: max(_MOST_DISTANCES // len(rows), _FEWEST_CANDIDATES)]
 
     def _distances(self, sources: Array, rows: Array) -> Array:
-        if self.metric == "precomputed":
+        if self.is_matrix:
             distances = self.X[np.ix_(sources, rows)].astype(FLOAT64, copy=False)
         else:
-            sides = (take(self.X, side, self.metric) for side in (sources, rows))
+            sides = (take(self.X, side) for side in (sources, rows))
             distances = pairwise_distances(*sides, metric=self.metric, dtype=FLOAT64)
         if distances.max() > np.finfo(FLOAT64).max / len(rows):  # their sums could overflow
             checks.explain_failure(X=distances)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fastclust.cluster.divisive.by_means import METRICS, MeansSplitter
-from fastclust.cluster.divisive.by_medoids import MedoidSplitter, take
+from fastclust.cluster.divisive.by_means import MeansSplitter
+from fastclust.cluster.divisive.by_medoids import MedoidSplitter
 from fastclust.cluster.divisive.split_tree import Cluster, Tree
 from fastclust.distance.diameters import diameter
-from fastclust.metrics.table import MetricName
+from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.shortfall import warn_of_shortfall
@@ -63,7 +63,7 @@ def divisive(
     (True, array([ 4., 14.]))
     """
     checks.as_choice(split, "split", ("inertia", "diameter"))
-    kind = MeansSplitter if isinstance(metric, str) and metric in METRICS else MedoidSplitter
+    kind = MeansSplitter if find_metric(metric).has_mean else MedoidSplitter
     splitter = kind(X, n_clusters, metric, checks.as_generator(rng))  # type: ignore[arg-type]
     tree = grow(splitter, split, metric, progress)
     return DivisiveResult(tree.labels(splitter.n_rows), tree.linkage())
@@ -71,9 +71,10 @@ def divisive(
 
 def grow(splitter: MeansSplitter | MedoidSplitter, split: str, metric: MetricName, progress: bool) -> Tree:
     """Grow a tree, ranking clusters by "inertia", "diameter" or "size"."""
+    entry = find_metric(metric)
 
     def width(cluster: Cluster) -> float:
-        members = take(splitter.X, splitter.order[cluster.start : cluster.stop], metric)
+        members = entry.subset(splitter.X, splitter.order[cluster.start : cluster.stop])
         return diameter(members, metric=metric).distance
 
     ranks: dict[str, Callable[[Cluster], float]] = {
@@ -84,6 +85,6 @@ def grow(splitter: MeansSplitter | MedoidSplitter, split: str, metric: MetricNam
     tree = Tree(splitter, splitter.n_clusters, ranks[split], progress)
     if isinstance(splitter, MeansSplitter):
         splitter.require_no_underflow(tree)
-    kind = "directions" if metric == "cosine" else "rows"
+    kind = "directions" if entry.on_directions else "rows"
     warn_of_shortfall(len(tree.leaves), splitter.n_clusters, f"X has too few distinct {kind}", stacklevel=3)
     return tree

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from fastclust import streams
 from fastclust.cluster.kmeans.lloyd import Run, Step, lloyd
-from fastclust.cluster.kmeans.problem import METRICS, STARTS, HeldProblem, Plan, Problem, Start
+from fastclust.cluster.kmeans.problem import STARTS, HeldProblem, Plan, Problem, Start
 from fastclust.cluster.kmeans.seeding import trial_seeds
 from fastclust.distance.assignment import search_cost
+from fastclust.metrics.table import find_metric_with_mean
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
@@ -91,8 +92,8 @@ def kmeans(
     algorithm : {"auto", "lloyd"}
         "lloyd" returns what the textbook iteration does. "auto" also explores, with mini-batches and by
         moving centres between regions, and so ends lower. From given centres it does not explore.
-    metric : {"euclidean", "sqeuclidean", "cosine"}
-        The first two mean the same. "cosine" is spherical k-means: centres have length 1, and the
+    metric : {"euclidean", "l2", "sqeuclidean", "cosine"}
+        The first three mean the same. "cosine" is spherical k-means: centres have length 1, and the
         inertia is the sum of cosine distances.
     sample_weight : array-like of shape (n_rows,), optional
     rng : int or numpy.random.Generator, optional
@@ -131,7 +132,7 @@ def kmeans(
     checks.as_choice(select, "select", _SELECTIONS)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, got {callback!r}")
-    checks.as_choice(metric, "metric", METRICS)
+    metric = find_metric_with_mean(metric).name
     n_init, is_drawn = checks.as_count(n_init, "n_init"), isinstance(init, str)
     plan = Plan(
         n_clusters=checks.as_count(n_clusters, "n_clusters"),

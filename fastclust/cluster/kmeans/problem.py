@@ -17,9 +17,9 @@ from fastclust.cluster.kmeans.lloyd_kernels import Stopping
 from fastclust.cluster.kmeans.rows import Geometry, NoDirections, Rows
 from fastclust.cluster.kmeans.seeding import greedy_rows, random_rows
 from fastclust.cluster.kmeans.state import Division
-from fastclust.distance import sparse_assignment as sparse
 from fastclust.distance.diameters import cluster_diameters
-from fastclust.metrics.table import directions
+from fastclust.metrics.directions import directions, weigh_zero_rows
+from fastclust.metrics.table import find_metric_with_mean
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.magnitudes import LARGEST_VALUE
@@ -27,7 +27,6 @@ from fastclust.runtime.magnitudes import LARGEST_VALUE
 Start = str | ArrayLike | Callable[[Array, int, np.random.Generator], ArrayLike]
 
 STARTS = {"k-means++": greedy_rows, "random": random_rows}
-METRICS = ("euclidean", "sqeuclidean", "cosine")
 # Where scikit-learn's rule stops on the SIPU sets, SIFT and the digits, the next iteration gains less than
 # this times `tol`. So from given centres, only a fit that it would end too soon goes further.
 ROUGH_GAIN_PER_TOL = 10
@@ -133,20 +132,20 @@ class HeldProblem(Problem):
     def __init__(
         self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str, backend: str | None
     ) -> None:
-        self.metric = checks.as_choice(metric, "metric", METRICS)
+        entry = find_metric_with_mean(metric)
+        self.metric = entry.name
         self.X = rows = checks.as_matrix(X, "X")
         self.backend = backend_for(rows, backend)
-        weights, spherical = checks.as_weights(sample_weight, rows.shape[0]), metric == "cosine"
+        weights, spherical = checks.as_weights(sample_weight, rows.shape[0]), entry.on_directions
         self.zero_rows = np.empty(0, np.intp)
         if spherical:
-            kernels = load_backend(self.backend)
-            rows, is_zero = sparse.directions(rows) if isinstance(rows, Csr) else directions(rows, kernels)
+            rows, is_zero = directions(rows, load_backend(self.backend))
             self.zero_rows = np.flatnonzero(is_zero)
         if len(self.zero_rows):
             weights = np.ones(len(is_zero)) if weights is None else weights
             if not weights[~is_zero].any():
                 raise NoDirections
-            self.zero_weight, weights[is_zero] = weights[is_zero].sum(), 0
+            self.zero_weight, weights[is_zero] = weigh_zero_rows(is_zero, weights), 0
         self.source = as_source(rows, weights, self.X.dtype, spherical)
 
     def given_rows(self) -> Any:

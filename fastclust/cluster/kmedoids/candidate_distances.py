@@ -1,7 +1,5 @@
 """The distances from all items to the candidates for medoid: held as a matrix, or computed as needed."""
 
-from typing import Any
-
 import numpy as np
 
 from fastclust.cluster.kmedoids.eager_swaps import Service
@@ -10,6 +8,7 @@ from fastclust.distance.assignment import Assignment, assign
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.kernels.sorting import order_by_key
 from fastclust.metrics.inputs import Inputs
+from fastclust.metrics.subsets import take
 from fastclust.metrics.table import MetricName
 from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr, read_only
 from fastclust.runtime.magnitudes import SMALLEST_FLOAT32_RESULT
@@ -22,11 +21,6 @@ _NARROWEST_BAND, _WIDEST_BAND = 64, 4096
 _WIDE = 16  # features, from which arithmetic outweighs writing the matrix
 _RELATIVE_ERROR = 2.5e-4  # covers both sides of a comparison between float32 distances
 _COSINE_ERROR, _UNDERFLOW = 2e-6, 10_000 * SMALLEST_FLOAT32_RESULT  # likewise, but absolute
-
-
-def take(items: Any, indices: Array) -> Any:
-    """Some of the strings, sets, or dense or sparse rows."""
-    return [items[index] for index in indices.tolist()] if isinstance(items, list) else items[indices]
 
 
 class Table:
@@ -42,7 +36,7 @@ class Table:
         self.is_symmetric = not (self.is_given or entry.function)
         self.absolute_error = _COSINE_ERROR if entry.on_directions else _UNDERFLOW
         self.rounded = self.items
-        if metric == "euclidean" and inputs.screened and dtype != inputs.dtype:
+        if entry.is_euclidean and inputs.screened and dtype != inputs.dtype:
             if dtype == FLOAT64:
                 self.items = self.rounded = self.items.astype(dtype)
             elif items.shape[1] >= _WIDE:

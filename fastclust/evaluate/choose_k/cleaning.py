@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fastclust.cluster.kmedoids.candidate_distances import take
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.evaluate.choose_k.fits import Items
+from fastclust.metrics.subsets import take
 from fastclust.runtime.checks import Array
 
 _MOST_OUTLIERS, _ROWS_PER_OUTLIER, _FEWEST_ROWS = 5, 100, 10
@@ -27,7 +27,7 @@ def find_outliers(items: Items, rng: np.random.Generator) -> Array:
     if items.is_matrix:
         distances = items.data[:, pivots]
     else:
-        metric = "euclidean" if items.metric == "sqeuclidean" else items.metric
+        metric = items.entry.unsquared or items.metric
         distances = pairwise_distances(items.data, take(items.data, pivots), metric=metric)
     remoteness = np.median(distances, axis=1)
     most = min(max(len(items) // _ROWS_PER_OUTLIER, 1), _MOST_OUTLIERS)

@@ -8,10 +8,10 @@ import numpy as np
 
 from fastclust.cluster.kmeans.fit import kmeans
 from fastclust.cluster.kmeans.rows import NoDirections
-from fastclust.cluster.kmedoids.candidate_distances import take
 from fastclust.cluster.kmedoids.kmedoids import kmedoids
 from fastclust.distance.assignment import Assignment, assign
 from fastclust.evaluate.silhouette.distance_sources import checked_items
+from fastclust.metrics.subsets import take
 from fastclust.metrics.table import MetricName
 from fastclust.runtime.checks import FLOAT64, INT32, Array, Csr, explain_failure
 from fastclust.runtime.threads import map_items
@@ -19,7 +19,6 @@ from fastclust.runtime.threads import map_items
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_MEAN_METRICS = ("euclidean", "sqeuclidean", "cosine")
 _MEDOID_SAMPLE, _MEDOID_SAMPLE_PER_CLUSTER = 2000, 20
 _MOST_WORK_SIDE_BY_SIDE = 10**8  # values x clusters; a longer fit on another thread would hold up Ctrl-C
 
@@ -32,7 +31,7 @@ class Items:
         data = inputs.named["X"]
         self.whole = self.data = data.to_scipy() if isinstance(data, Csr) else data
         self.metric, self.entry = metric, inputs.metric
-        self.has_means, self.is_matrix = metric in _MEAN_METRICS, self.entry.items == "matrix"
+        self.has_means, self.is_matrix = self.entry.has_mean, self.entry.items == "matrix"
         self.rows: Array | range = range(inputs.shape[0])
 
     def __len__(self) -> int:
@@ -42,7 +41,7 @@ class Items:
         """These of the items, which may repeat."""
         part = copy.copy(self)
         part.rows = rows if isinstance(self.rows, range) else self.rows[rows]
-        part.data = self.data[np.ix_(rows, rows)] if self.is_matrix else take(self.data, rows)
+        part.data = self.entry.subset(self.data, rows)
         return part
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
@@ -73,7 +72,7 @@ class Items:
             distances = self.whole[np.ix_(np.asarray(self.rows), centers)]
             return Assignment(distances.argmin(axis=1).astype(INT32), distances.min(axis=1).astype(FLOAT64))
         points = centers if self.has_means else take(self.whole, centers)
-        metric = "sqeuclidean" if self.metric == "euclidean" else self.metric
+        metric = self.entry.inertia or self.metric
         return assign(self.data, points, metric=metric, out=(np.empty(len(self), INT32), np.empty(len(self))))
 
     def cluster(self, n_clusters: int, rng: np.random.Generator) -> tuple[Array, float]:

@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.backends import load_backend
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.evaluate.choose_k.fits import Items
-from fastclust.metrics.inputs import Inputs
-from fastclust.metrics.table import directions
+from fastclust.metrics.directions import directions
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 
 _AXES, _ITERATIONS = 32, 2
@@ -46,13 +44,15 @@ def as_points(items: Items, rng: np.random.Generator) -> Points:
         points, distortion = _embed(data if items.is_matrix else pairwise_distances(data, metric=metric), rng)
         return Points(points, distortion=distortion)
     if are_wide_and_sparse(items):  # the square root of any of these three distances is Euclidean
-        squared = "jaccard" if metric == "jaccard" else "cosine" if entry.on_directions else "sqeuclidean"
+        squared = metric if entry.items == "sets" or entry.on_directions else "sqeuclidean"
         return Points(_embed(np.sqrt(pairwise_distances(data, metric=squared)), rng)[0])
     points = (data.toarray() if hasattr(data, "tocsr") else data).astype(FLOAT64)
+    if entry.prepare:
+        points = entry.prepare(points, "X")
     if entry.items == "coordinates":
-        return Points(Inputs(metric, None, X=points).X, on_sphere=True)
+        return Points(points, on_sphere=True)
     if entry.on_directions:
-        points = directions(read_only(points), load_backend("numba")).rows
+        points = directions(read_only(points)).rows
     if points.shape[1] <= _AXES:
         return Points(points, on_sphere=entry.on_directions and bool(points.any()))
     points = points - points.mean(axis=0)

@@ -43,7 +43,7 @@ def p_value_of_one_cluster(items: Items, ks: Array, rng: np.random.Generator) ->
     if not are_symbols(items):
         return _test_as_points(items, ks, rng)
     p_value = _test_by_shuffling(items, ks, rng)
-    if items.metric == "jaccard" and are_wide_and_sparse(items):
+    if items.entry.items == "sets" and are_wide_and_sparse(items):
         # Shuffling varies the sizes of sets, so alone it takes random sets of one size for clusters.
         return max(p_value, _test_as_points(items, ks, rng))
     return p_value

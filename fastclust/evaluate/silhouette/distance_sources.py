@@ -1,4 +1,4 @@
-"""Where a strip's distances come from: the register tile, a metric's `Space`, or the user's matrix."""
+"""Where a strip's distances come from: the register tile, `DistanceBlocks`, or the user's matrix."""
 
 import math
 from collections.abc import Callable
@@ -10,10 +10,11 @@ import numpy as np
 from fastclust.distance.pairwise import MOST_FEATURES_IN_FLOAT32, plan_for
 from fastclust.evaluate.silhouette.tally import Strip, Tally, add_block
 from fastclust.evaluate.silhouette.tiles import add_tiles
-from fastclust.metrics import strips as blocks
+from fastclust.metrics import strips
+from fastclust.metrics.directions import directions, with_zero_axis
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.precomputed import require_zero_diagonal
-from fastclust.metrics.table import ARC, MetricName, directions
+from fastclust.metrics.table import ARC, MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.magnitudes import LARGEST_DISTANCE, LARGEST_FLOAT32_DISTANCE
@@ -52,13 +53,17 @@ def counter_for(inputs: Inputs, rows: Array) -> Counter:
     part = inputs.subset(rows)
     if inputs.screened:
         return _by_tiles(part)
-    space = part.space(inputs.dtype)
-    dtype = inputs.dtype if inputs.metric.dense == "manhattan" and space.errors is None else None
+    blocks = part.blocks(inputs.dtype)
+    dtype = (
+        inputs.dtype
+        if inputs.metric.is_continuous and not inputs.metric.is_screened and blocks.errors is None
+        else None
+    )
 
     def measure(top: int, bottom: int, left: int, right: int) -> Array:
-        return inputs.metric.report(blocks.strip(space, top, bottom, left, right, dtype))
+        return inputs.metric.report(strips.strip(blocks, top, bottom, left, right, dtype))
 
-    return Counter(partial(_add_blocks, measure), space.pair_cost, symmetric=not inputs.metric.function)
+    return Counter(partial(_add_blocks, measure), blocks.pair_cost, symmetric=not inputs.metric.function)
 
 
 def _add_blocks(measure: Callable[..., Array], strip: Strip, tally: Tally, begin: int, end: int) -> None:
@@ -73,9 +78,7 @@ def _add_blocks(measure: Callable[..., Array], strip: Strip, tally: Tally, begin
 def _by_tiles(inputs: Inputs) -> Counter:
     X = inputs.X
     if inputs.metric.on_directions:
-        X, is_zero = directions(X, inputs.backend)
-        if is_zero.any():  # on an axis of their own, zero rows are at 1 from all others
-            X = np.column_stack([X, is_zero])
+        X = with_zero_axis(directions(X, inputs.backend))
     longest = 2 * max(float(X.max()), -float(X.min())) * math.sqrt(X.shape[1])
     if longest > LARGEST_DISTANCE:
         checks.explain_failure(**inputs.named)

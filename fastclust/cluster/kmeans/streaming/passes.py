@@ -12,7 +12,7 @@ from fastclust.cluster.kmeans.streaming.priority_sampling import Draw, Drawn
 from fastclust.cluster.kmeans.sums_kernels import move_rows, survey_rows
 from fastclust.kernels.frames import frame_of
 from fastclust.kernels.unscreened import deciding_distances
-from fastclust.metrics.table import directions
+from fastclust.metrics.directions import directions, weigh_zero_rows
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.plans import SQUARE
 from fastclust.simd.panels import padded
@@ -36,7 +36,7 @@ class View(NamedTuple):
                 rows, is_zero = directions(rows, load_backend(self.backend))
                 if len(zero_rows := np.flatnonzero(is_zero)):
                     weights = np.ones(len(rows)) if weights is None else weights
-                    zero_weight, weights[zero_rows] = weights[zero_rows].sum(), 0
+                    zero_weight, weights[zero_rows] = weigh_zero_rows(is_zero, weights), 0
             yield Chunk(first, rows, weights), zero_rows, zero_weight
 
 

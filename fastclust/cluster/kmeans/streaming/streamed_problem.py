@@ -21,6 +21,7 @@ from fastclust.cluster.kmeans.streaming.checkpoints import Checkpoint
 from fastclust.cluster.kmeans.streaming.streamed_state import StreamedPartition, StreamedRows
 from fastclust.distance.assignment import assign
 from fastclust.distance.streamed_assignment import column_in
+from fastclust.metrics.table import find_metric
 from fastclust.runtime.checks import INT32, Array
 from fastclust.runtime.files import is_same_file
 from fastclust.runtime.magnitudes import SMALLEST_SAFE_SQUARE
@@ -73,7 +74,7 @@ class StreamedProblem(Problem):
                 _SAMPLE_BYTES / 8 / stream.n_features,
             )
             size = max(int(wanted) * isinstance(plan.init, str), _FEWEST_PER_CLUSTER * plan.n_clusters, 500)
-            is_saved, spherical = self.checkpoint is not None, self.metric == "cosine"
+            is_saved, spherical = self.checkpoint is not None, find_metric(self.metric).on_directions
             self.source = StreamedRows(stream, spherical, self.backend, size, int(plan.seeds[0]), is_saved)
             if self.checkpoint is not None:
                 self.checkpoint.claim(plan.seeds, self._fingerprint(), self.source.checksum)

@@ -1,0 +1,89 @@
+"""Rows scaled to length 1, and the rule for zero rows, which have no direction.
+
+The cosine distance is half the squared Euclidean distance between directions.
+A zero row is at 0 from another zero row, and at 1 from all else, as if it were on an axis of its own.
+It has no part in a mean.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust.backends import Backend, load_backend
+from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
+from fastclust.runtime.threads import map_ranges
+
+ZERO_ROW_SQUARE = 2.0  # the squared Euclidean distance that stands for a cosine distance of 1
+
+
+class Directions(NamedTuple):
+    """Dense or sparse rows of length 1, and which rows are zero instead."""
+
+    rows: Any
+    is_zero: Array
+
+
+def directions(X: Array | Csr, backend: Backend | None = None, dtype: np.dtype = FLOAT64) -> Directions:
+    """Normalise rows in float64, and store them as `dtype`. Sparse rows, and the default, use numba."""
+    is_zero = np.empty(X.shape[0], bool)
+    if isinstance(X, Csr):
+        from fastclust.kernels.sparse_screen import unit_rows  # imports numba
+
+        values = np.empty(len(X.data), dtype)
+        unit_rows(X, values, is_zero)
+        return Directions(X._replace(data=read_only(values)), is_zero)
+    rows, kernels = np.empty(X.shape, dtype), backend or load_backend("numba")
+
+    def normalize(start: int, stop: int) -> None:
+        kernels.unit_rows(X[start:stop], rows[start:stop], is_zero[start:stop])
+
+    map_ranges(normalize, len(X), 10 + 2 * X.shape[1])
+    return Directions(read_only(rows), is_zero)
+
+
+def separate_zero_rows(zero_rows: Array, zero_columns: Array, out: Array, apart: float) -> None:
+    """Apply the rule to a matrix or a condensed vector, where `apart` stands for a cosine distance of 1."""
+    if out.ndim == 2:
+        out[zero_rows] = apart * ~zero_columns
+        out[:, zero_columns] = apart * ~zero_rows[:, None]
+    elif zero_rows.any():
+        start = 0
+        for i, is_zero in enumerate(zero_rows):
+            later = zero_rows[i + 1 :]
+            out[start : start + len(later)][later != is_zero] = apart
+            start += len(later)
+
+
+def with_zero_axis(units: Directions) -> Array:
+    """Dense directions, with one more feature for any zero rows. Euclidean geometry then obeys the rule."""
+    return np.column_stack(units) if units.is_zero.any() else units.rows
+
+
+def weigh_zero_rows(is_zero: Array, weights: Array | None) -> float:
+    """What the zero rows add to the inertia: each is at 1 from every centre."""
+    return float(is_zero.sum() if weights is None else weights[np.flatnonzero(is_zero)].sum())
+
+
+class CenterDirections:
+    """The centres that have a direction are searched. Zero centres and zero rows are let in afterwards."""
+
+    def __init__(self, centers: Array, limit: float, backend: Backend) -> None:
+        units, is_zero = directions(centers, backend)
+        self.nonzero, self.first_zero = np.flatnonzero(~is_zero), int(is_zero.argmax())
+        self.any_zero = is_zero.any()
+        self.searched, self.reaches_zero = (
+            units[self.nonzero if len(self.nonzero) else [0]],
+            limit >= ZERO_ROW_SQUARE,
+        )
+
+    def admit_zeros(self, zero_rows: Array, labels: Array, distances: Array) -> None:
+        """Correct in place the `labels` and cosine `distances` that a search of `searched` gave."""
+        if self.any_zero:
+            if len(self.nonzero):
+                labels[:] = np.where(labels < 0, -1, self.nonzero[labels])
+            beaten = (
+                (distances > 1) | ((distances == 1) & (self.first_zero < labels)) | (not len(self.nonzero))
+            )
+            labels[beaten], distances[beaten] = self.first_zero if self.reaches_zero else -1, 1
+        labels[zero_rows] = self.first_zero if self.any_zero or self.reaches_zero else -1
+        distances[zero_rows] = not self.any_zero
