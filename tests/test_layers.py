@@ -1,6 +1,7 @@
 """Imports point down the table in docs/architecture.md."""
 
 import ast
+from graphlib import TopologicalSorter
 
 from tests.processes import ROOT
 
@@ -66,3 +67,17 @@ def test_imports_point_down():
     assert set(map(layer_of, modules())) == set(LAYERS)
     for module, names in modules().items():
         assert set(map(layer_of, names)) <= set(LAYERS[: LAYERS.index(layer_of(module)) + 1]), module
+
+
+def test_no_modules_import_each_other():
+    """Neither directly nor through others, and not even from inside a function."""
+    imports = {module.removesuffix(".__init__"): names for module, names in modules().items()}
+
+    def home_of(name):
+        while name and name not in imports:
+            name = name.rpartition(".")[0]
+        return name
+
+    graph = {module: set(map(home_of, names)) - {module, ""} for module, names in imports.items()}
+    assert "fastclust.powerlaw.generation" in graph["fastclust.powerlaw.adjacency"]
+    assert set(TopologicalSorter(graph).static_order()) == set(imports)  # a CycleError names the circle

@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from fastclust.kernels.csr import group_edges
+from fastclust.powerlaw.edge_counts import count_edges
 from fastclust.powerlaw.generation import Edges, edges
-from fastclust.powerlaw.merging import merge_repeats
 from fastclust.powerlaw.model import distribution
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Seed
-from fastclust.runtime.memory import require_memory
 
 
 def matrix(alpha: float, dmax: float, n_bins: int, *, permute: str = "both", rng: Seed = None) -> csr_array:
@@ -38,20 +36,11 @@ def matrix(alpha: float, dmax: float, n_bins: int, *, permute: str = "both", rng
     >>> A.shape, int(A.sum())
     ((18187, 18187), 84078)
     """
-    return count_edges(edges(distribution(alpha, dmax, n_bins), permute=permute, rng=rng))
-
-
-def count_edges(graph: Edges) -> csr_array:
-    """The matrix of edges that are known to be valid."""
-    source, target, n = graph
-    require_memory(18 * len(source) + 8 * n, f"a matrix of {len(source):,} edges", "use edge_chunks")
-    A = csr_array(merge_repeats(group_edges(source, target, n, with_rows=False)), shape=(n, n))
-    A.has_canonical_format = True
-    return A
+    return count_edges(*edges(distribution(alpha, dmax, n_bins), permute=permute, rng=rng))
 
 
 def as_adjacency(graph: Any, name: str = "A") -> csr_array:
-    """A canonical, square int64 or float64 matrix of the caller's own, with no stored zeros."""
+    """Copy a graph into a canonical, square int64 or float64 matrix with no stored zeros."""
     if isinstance(graph, Edges):
         return graph.to_matrix()
     if not hasattr(graph, "tocsr"):
@@ -60,11 +49,12 @@ def as_adjacency(graph: Any, name: str = "A") -> csr_array:
         raise ValueError(f"{name} must be Edges or a square matrix, got shape {graph.shape}")
     if graph.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, got dtype {graph.dtype}")
-    # Widened first: repeated entries of a narrow dtype would wrap around as they are summed.
+    # Widen first, because repeated entries of a narrow dtype would wrap around as they are summed.
     A = csr_array(graph.astype(np.float64 if graph.dtype.kind == "f" else np.int64))
     A.sum_duplicates()
     A.eliminate_zeros()
-    if not (valid := (A.data > 0) & (A.data < np.inf)).all():
+    valid = (A.data > 0) & (A.data < np.inf)
+    if not valid.all():
         row = A.indptr.searchsorted(valid.argmin(), "right") - 1
         raise ValueError(f"{name} has a negative, infinite or missing value in row {row}")
     if A.dtype.kind == "i" and A.data.sum(dtype=np.float64) >= 2**62:

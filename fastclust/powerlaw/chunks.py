@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.powerlaw.generation import MODES, Edges, stubs_of
+from fastclust.powerlaw.generation import MODES, Edges, stubs_of, vertex_dtype
 from fastclust.powerlaw.model import Distribution, as_distribution
 from fastclust.powerlaw.permutation import N_ROUNDS, permutation_of, permute
 from fastclust.runtime import checks
@@ -22,7 +22,8 @@ from fastclust.runtime.settings import config
 from fastclust.runtime.threads import map_items, map_ranges
 
 CHUNK_SIZE = 2**22
-_BATCH, _WRITTEN_AT_ONCE = 2**15, 2**20
+_EDGES_PER_BATCH = 2**15
+_EDGES_PER_WRITE = 2**20
 
 
 def edge_chunks(
@@ -91,18 +92,20 @@ class ImplicitGraph(NamedTuple):
     stubs: Stubs
     n_vertices: int
     n_edges: int
-    keys: Array  # for sources and targets: one that orders the stubs, and one that names the vertices
+    keys: (
+        Array  # (2, 2, N_ROUNDS): sources and targets each have a key for the stubs and one for the vertices
+    )
     permute: str
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype(np.int32 if self.n_vertices <= 2**31 else np.int64)
+        return vertex_dtype(self.n_vertices)
 
     def spans(self, chunk_size: int) -> Iterator[tuple[int, int]]:
         """The start and stop of each chunk."""
-        size, total = checks.as_count(chunk_size, "chunk_size"), self.n_edges
-        require_memory(2 * self.dtype.itemsize * min(size, total), "a chunk", "lower chunk_size")
-        return ((start, min(start + size, total)) for start in range(0, total, size))
+        size = checks.as_count(chunk_size, "chunk_size")
+        require_memory(2 * self.dtype.itemsize * min(size, self.n_edges), "a chunk", "lower chunk_size")
+        return ((start, min(start + size, self.n_edges)) for start in range(0, self.n_edges, size))
 
     def edges(self, start: int, stop: int) -> Edges:
         source, target = np.empty((2, stop - start), self.dtype)
@@ -111,28 +114,33 @@ class ImplicitGraph(NamedTuple):
         return Edges(source, target, self.n_vertices)
 
     def pairs(self, start: int, stop: int) -> Array:
-        """The same edges, one to a row."""
+        """The edges from `start` to `stop`, with a source and a target in each row."""
         return np.stack(self.edges(start, stop)[:2], axis=1)
 
     def _fill(self, end: int, first: int, out: Array) -> None:
-        order, names = map(permutation_of, (self.n_edges, self.n_vertices), self.keys[end])
+        """Write the sources (`end` 0) or the targets (`end` 1) of the edges from number `first` on."""
+        stub_keys, vertex_keys = self.keys[end]
+        stub_order = permutation_of(self.n_edges, stub_keys)
+        vertex_names = permutation_of(self.n_vertices, vertex_keys)
 
         def fill(start: int, stop: int) -> None:
-            for at in range(start, stop, _BATCH):
-                values = np.arange(first + at, first + min(at + _BATCH, stop), dtype=np.int64)
+            for batch_start in range(start, stop, _EDGES_PER_BATCH):
+                batch_stop = min(batch_start + _EDGES_PER_BATCH, stop)
+                values = np.arange(first + batch_start, first + batch_stop, dtype=np.int64)
                 if self.permute in ("edges", "both"):
-                    permute(order, values)
+                    permute(stub_order, values)
                 _find_vertices(self.stubs, values)
                 if self.permute in ("vertices", "both"):
-                    permute(names, values)
-                out[at : at + len(values)] = values
+                    permute(vertex_names, values)
+                out[batch_start:batch_stop] = values
 
         map_ranges(fill, len(out), item_cost=15)
 
 
 def implicit_graph(distribution: Distribution, permute: str, rng: Seed) -> ImplicitGraph:
     """Check the arguments, and draw the keys."""
-    distribution, permute = as_distribution(distribution), checks.as_choice(permute, "permute", MODES)
+    distribution = as_distribution(distribution)
+    permute = checks.as_choice(permute, "permute", MODES)
     if max(distribution.n_vertices, distribution.n_edges) >= 2**62:
         raise ValueError("distribution has more vertices or edges than int64 can count")
     keys = checks.as_generator(rng).integers(2**32, size=(2, 2, N_ROUNDS), dtype=np.uint32)
@@ -145,22 +153,28 @@ def save_npy(graph: ImplicitGraph, path: Path, progress: bool) -> None:
         writer = NpyWriter(draft, (graph.n_edges, 2), graph.dtype)
 
         def write(span: tuple[int, int]) -> None:
-            writer.write(span[0], graph.pairs(*span))
-            bar.advance(span[1] - span[0])
+            start, stop = span
+            writer.write(start, graph.pairs(start, stop))
+            bar.advance(stop - start)
 
-        map_items(write, list(graph.spans(_WRITTEN_AT_ONCE)))
+        map_items(write, list(graph.spans(_EDGES_PER_WRITE)))
 
 
 @kernel
 def _find_vertices(stubs: Stubs, values: Array) -> None:
-    """Replace places in the list of stubs by their vertices. The search has no branch to mispredict."""
-    bins, size = np.zeros(values.shape[0], np.intp), stubs.degrees.shape[0]
+    """Replace each position in the list of stubs by the vertex that owns that stub.
+
+    All values take each step of a binary search for their bins together, with no branch to mispredict.
+    """
+    bins = np.zeros(values.shape[0], np.intp)
+    size = stubs.degrees.shape[0]
     while size > 1:
         half = size >> 1
-        for at in range(values.shape[0]):
-            bins[at] += half & -np.intp(stubs.first_stub[bins[at] + half] <= values[at])
+        for i in range(values.shape[0]):
+            in_upper_half = stubs.first_stub[bins[i] + half] <= values[i]
+            bins[i] += half & -np.intp(in_upper_half)  # the mask is all ones or all zeros
         size -= half
-    for at in range(values.shape[0]):
-        offset = np.uint64(values[at] - stubs.first_stub[bins[at]])
-        degree = np.uint64(stubs.degrees[bins[at]])
-        values[at] = stubs.first_vertex[bins[at]] + np.int64(offset // degree)
+    for i in range(values.shape[0]):
+        offset = np.uint64(values[i] - stubs.first_stub[bins[i]])
+        degree = np.uint64(stubs.degrees[bins[i]])
+        values[i] = stubs.first_vertex[bins[i]] + np.int64(offset // degree)

@@ -1,4 +1,4 @@
-"""The usual clean-ups of a multigraph. Each bends its degree distribution in its own way."""
+"""The usual clean-ups of a multigraph. Each one changes the degree distribution."""
 
 import itertools
 from typing import Any
@@ -76,7 +76,8 @@ def without_self_loops(A: Any) -> csr_array:
     [[0, 2], [1, 0]]
     """
     A = as_adjacency(A)
-    A.data[A.indices == np.arange(A.shape[0], dtype=A.indices.dtype).repeat(np.diff(A.indptr))] = 0
+    rows = np.arange(A.shape[0], dtype=A.indices.dtype).repeat(np.diff(A.indptr))
+    A.data[A.indices == rows] = 0
     A.eliminate_zeros()
     return A
 
@@ -103,18 +104,25 @@ def upper_correlation(A: Any) -> csr_array:
     A = as_adjacency(A)
     if not A.nnz:
         return A
-    n, lengths = A.shape[0], np.diff(A.indptr)
+    n_vertices = A.shape[0]
+    row_lengths = np.diff(A.indptr)
     with np.errstate(over="ignore"):  # no entry exceeds the largest on the diagonal
         largest = np.bincount(A.indices, np.square(A.data, dtype=np.float64)).max()
     if largest >= (2**62 if A.dtype.kind == "i" else np.inf):
         raise ValueError(f"the correlation of A overflows {A.dtype}: rescale it, as float64")
-    products = np.bincount(A.indices, lengths.repeat(lengths), n)  # for each row of the result
-    n_entries = np.minimum(products, n).sum() / 2
+    products = np.bincount(
+        A.indices, row_lengths.repeat(row_lengths), n_vertices
+    )  # for each row of the result
+    n_entries = np.minimum(products, n_vertices).sum() / 2
     require_memory(32 * n_entries, f"up to {n_entries:,.0f} correlations", "use sample_edges first")
 
-    # In blocks, so that the lower triangle is never held whole and Ctrl-C gets through.
-    blocks = (products.cumsum() - products) // max(_PRODUCTS_PER_BLOCK, n)
-    spans = list(itertools.pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, n]))
+    # Multiply in blocks of rows, so that the lower triangle is never held whole and Ctrl-C gets through.
+    blocks = (products.cumsum() - products) // max(_PRODUCTS_PER_BLOCK, n_vertices)
+    spans = list(itertools.pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, n_vertices]))
     columns = A.T.tocsr()
-    parts = map_items(lambda span: triu(columns[span[0] : span[1]] @ A, span[0], format="csr"), spans)
-    return vstack(parts, format="csr")
+
+    def upper_rows(span: tuple[int, int]) -> csr_array:
+        start, stop = span
+        return triu(columns[start:stop] @ A, start, format="csr")
+
+    return vstack(map_items(upper_rows, spans), format="csr")

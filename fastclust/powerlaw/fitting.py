@@ -12,8 +12,9 @@ from fastclust.powerlaw.targets import Target
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Seed
 
-_THOROUGH = ("bisect", "certified")
-_FAR = 0.25
+# These methods nearly always find the optimum, so a large miss means that the target is out of reach.
+_GLOBAL_METHODS = ("bisect", "certified")
+_LARGEST_SILENT_MISS = 0.25  # as a share of either target
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +32,8 @@ class Fit:
     residuals: str
 
     def __repr__(self) -> str:
-        found, error = self.distribution, f"{self.error:{'.3%' if self.residuals == 'relative' else ',.1f'}}"
+        found = self.distribution
+        error = f"{self.error:.3%}" if self.residuals == "relative" else f"{self.error:,.1f}"
         return (
             f"Perfect power law, by the {self.method} search\n"
             f"alpha     {self.alpha:.5g}: the slope of the counts per bin "
@@ -98,12 +100,12 @@ def fit(
     }
     search = methods[checks.as_choice(method, "method", methods)]
     relative = checks.as_choice(residuals, "residuals", ("absolute", "relative")) == "relative"
-    alpha, n_vertices, n_edges = _targets(alpha, n_vertices, n_edges)
+    alpha, n_vertices, n_edges = _as_targets(alpha, n_vertices, n_edges)
 
     error, dmax, n_bins = search(Target(alpha, float(n_vertices), float(n_edges), relative))
     found = distribution(alpha, dmax, n_bins)
     miss = max(abs(found.n_vertices / n_vertices - 1), abs(found.n_edges / n_edges - 1))
-    if method in _THOROUGH and miss > _FAR:
+    if method in _GLOBAL_METHODS and miss > _LARGEST_SILENT_MISS:
         warnings.warn(
             f"{n_vertices:,} vertices and {n_edges:,} edges are out of reach at alpha={alpha:.5g}: the fit "
             f"has {found.n_vertices:,} and {found.n_edges:,}. A lower alpha gives more edges for each vertex",
@@ -113,14 +115,18 @@ def fit(
     return Fit(found, dmax, n_bins, error, alpha, n_vertices, n_edges, method, residuals)
 
 
-def _targets(alpha: Any, n_vertices: object, n_edges: object) -> tuple[float, int, int]:
+def _as_targets(alpha: Any, n_vertices: object, n_edges: object) -> tuple[float, int, int]:
+    """Check the slope and both totals, or read them from a graph that was passed as `alpha`."""
     if not isinstance(alpha, numbers.Real) and n_vertices is None and n_edges is None:
         observed = degree_distribution(alpha)
-        alpha, n_vertices, n_edges = poor_mans_alpha(observed), observed.n_vertices, observed.n_edges
+        alpha = poor_mans_alpha(observed)
+        n_vertices, n_edges = observed.n_vertices, observed.n_edges
     alpha = as_slope(alpha)
     if alpha >= 62:
         raise ValueError(f"alpha={alpha} gives more edges than int64 can count, even at dmax=2")
-    totals = checks.as_count(n_vertices, "n_vertices"), checks.as_count(n_edges, "n_edges")
-    if totals[0] < 2 or max(totals) >= 2**53:
+    n_vertices = checks.as_count(n_vertices, "n_vertices")
+    n_edges = checks.as_count(n_edges, "n_edges")
+    totals = n_vertices, n_edges
+    if n_vertices < 2 or max(totals) >= 2**53:
         raise ValueError(f"n_vertices must be at least 2, and it and n_edges under 2**53; got {totals}")
-    return alpha, *totals
+    return alpha, n_vertices, n_edges

@@ -31,9 +31,9 @@ class Edges(NamedTuple):
         >>> fc.powerlaw.Edges([0, 1, 0], [1, 1, 1], 2).to_matrix().toarray().tolist()
         [[0, 2], [0, 1]]
         """
-        from fastclust.powerlaw.adjacency import count_edges  # not at the top: it loads numba and SciPy
+        from fastclust.powerlaw.edge_counts import count_edges  # not at the top: it loads numba and SciPy
 
-        return count_edges(as_edges(self))
+        return count_edges(*as_edges(self))
 
 
 def as_edges(given: Edges) -> Edges:
@@ -49,11 +49,12 @@ def as_edges(given: Edges) -> Edges:
         if end.size and not 0 <= end.min() <= end.max() < n_vertices:
             row = np.argmax((end < 0) | (end >= n_vertices))
             raise ValueError(f"{name} is {end[row]} in row {row}, but there are {n_vertices} vertices")
-        ends.append(read_only(np.ascontiguousarray(end, _vertex_dtype(n_vertices))))
+        ends.append(read_only(np.ascontiguousarray(end, vertex_dtype(n_vertices))))
     return Edges(ends[0], ends[1], n_vertices)
 
 
-def _vertex_dtype(n_vertices: int) -> np.dtype:
+def vertex_dtype(n_vertices: int) -> np.dtype:
+    """int32 while it holds every vertex, else int64."""
     return np.dtype(np.int32 if n_vertices <= 2**31 else np.int64)
 
 
@@ -87,66 +88,72 @@ def edges(
     >>> fc.powerlaw.edges(fc.powerlaw.distribution(1, 4, 2), permute="none").source
     array([0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 6, 6], dtype=int32)
     """
-    distribution, kernels = as_distribution(distribution), load_backend(backend)
+    distribution = as_distribution(distribution)
+    kernels = load_backend(backend)
     permute = checks.as_choice(permute, "permute", MODES)
     n_vertices, n_edges = distribution.n_vertices, distribution.n_edges
-    dtype = _vertex_dtype(n_vertices)
+    dtype = vertex_dtype(n_vertices)
     renaming = permute in ("vertices", "both")
-    n_bytes = (2 * n_edges + renaming * n_vertices) * dtype.itemsize
-    require_memory(n_bytes, f"{n_edges:,} edges", "lower dmax or alpha")
+    n_names = n_vertices if renaming else 0
+    require_memory((2 * n_edges + n_names) * dtype.itemsize, f"{n_edges:,} edges", "lower dmax or alpha")
 
-    stubs, vertices = stubs_of(distribution), stubs_of(Distribution(np.array([1]), np.array([n_vertices])))
-    no_names, names = np.empty(0, dtype), np.empty(n_vertices if renaming else 0, dtype)
+    stubs = stubs_of(distribution)
+    # With one stub for each vertex, a shuffle of the stubs is a random renaming of the vertices.
+    vertices = stubs_of(Distribution(np.array([1]), np.array([n_vertices])))
+    no_names = np.empty(0, dtype)  # with no names, the vertices keep their numbers
+    names = np.empty(n_names, dtype)
     ends = np.empty(n_edges, dtype), np.empty(n_edges, dtype)
     keys = checks.as_generator(rng).integers(2**64, size=(2, 2), dtype=np.uint64)
     for end, (vertex_key, edge_key) in zip(ends, keys, strict=True):
         if renaming:
-            _shuffle(vertices, no_names, vertex_key, names, kernels)
+            _write_shuffled(vertices, no_names, vertex_key, names, kernels)
         if permute in ("edges", "both"):
-            _shuffle(stubs, names, edge_key, end, kernels)
+            _write_shuffled(stubs, names, edge_key, end, kernels)
         else:
-            _list(stubs, names, end, kernels)
+            _write_in_order(stubs, names, end, kernels)
     return Edges(*ends, n_vertices)
 
 
 def stubs_of(distribution: Distribution) -> Stubs:
-    """The list in which each vertex appears as often as its degree."""
+    """Describe the list of stubs (half-edges), in which each vertex appears as often as its degree."""
     degrees, counts = distribution
     used = (degrees > 0) & (counts > 0)
+    first_vertex = (counts.cumsum() - counts)[used]
     first_stub = np.concatenate([[0], (degrees * counts)[used].cumsum()])
-    return Stubs(degrees[used], (counts.cumsum() - counts)[used], first_stub)
+    return Stubs(degrees[used], first_vertex, first_stub)
 
 
-def _list(stubs: Stubs, names: Array, out: Array, backend: Backend) -> None:
+def _write_in_order(stubs: Stubs, names: Array, out: Array, backend: Backend) -> None:
     """Write the stubs in order, by scattering them to one bucket."""
     key: Any = np.uint64(0)
-    map_ranges(
-        lambda start, stop: backend.scatter_stubs(
-            stubs, read_only(names), key, start, stop, np.array([start]), out
-        ),
-        len(out),
-        item_cost=2,
-        multiple=4,
-    )
+
+    def write(start: int, stop: int) -> None:
+        backend.scatter_stubs(stubs, read_only(names), key, start, stop, np.array([start]), out)
+
+    map_ranges(write, len(out), item_cost=2, multiple=4)
 
 
-def _shuffle(stubs: Stubs, names: Array, key: Any, out: Array, backend: Backend) -> None:
-    """Write the stubs in a uniformly random order. Blocks of the list fill each bucket in turn."""
+def _write_shuffled(stubs: Stubs, names: Array, key: Any, out: Array, backend: Backend) -> None:
+    """Write the stubs in a uniformly random order: scatter them to random buckets, then shuffle each bucket.
+
+    Each block of stubs has its own range in every bucket, so the result does not depend on the threads.
+    """
     n_buckets = bucket_count(len(out))
     if n_buckets == 1:
-        _list(stubs, names, out, backend)
+        _write_in_order(stubs, names, out, backend)
         backend.shuffle_buckets(key, np.array([0, len(out)]), 0, 1, out)
         return
-    size = max(2**16, 512 * n_buckets)
-    blocks = list(enumerate((start, min(start + size, len(out))) for start in range(0, len(out), size)))
-    counts = np.zeros((len(blocks), n_buckets), np.int64)
-    map_items(lambda block: backend.count_buckets(key, *block[1], counts[block[0]]), blocks)
+    block_size = max(2**16, 512 * n_buckets)
+    spans = [(start, min(start + block_size, len(out))) for start in range(0, len(out), block_size)]
+    blocks = range(len(spans))
+    counts = np.zeros((len(spans), n_buckets), np.int64)
+    map_items(lambda block: backend.count_buckets(key, *spans[block], counts[block]), blocks)
 
     offsets = np.concatenate([[0], counts.sum(axis=0).cumsum()])
     cursors = offsets[:-1] + counts.cumsum(axis=0) - counts
     names = read_only(names)
     map_items(
-        lambda block: backend.scatter_stubs(stubs, names, key, *block[1], cursors[block[0]].copy(), out),
+        lambda block: backend.scatter_stubs(stubs, names, key, *spans[block], cursors[block].copy(), out),
         blocks,
     )
     map_ranges(

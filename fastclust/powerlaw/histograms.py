@@ -64,9 +64,11 @@ def degree_distribution(graph: Any, *, direction: str = "out") -> Distribution:
     """
     checks.as_choice(direction, "direction", _DIRECTIONS)
     if isinstance(graph, Distribution):
-        return _occupied(graph)
+        return _canonical(graph)
     is_graph = isinstance(graph, Edges) or hasattr(graph, "tocsr")
-    if is_graph or (graph := checks.as_numbers(graph, "graph")).ndim != 1:
+    if not is_graph:
+        graph = checks.as_numbers(graph, "graph")
+    if is_graph or graph.ndim != 1:
         graph = degrees(graph, direction=direction)
     values = as_whole_numbers(graph, "graph's degrees")
     return Distribution(*np.unique(values[values > 0], return_counts=True))
@@ -92,15 +94,16 @@ def poor_mans_alpha(distribution: Distribution) -> float:
     >>> round(fc.powerlaw.poor_mans_alpha(fc.powerlaw.distribution(1.3, 1000, 30)), 4)
     1.3
     """
-    found, counts = _occupied(distribution)
-    if (n_leaves := int(counts[found == 1].sum())) < 2:
+    bin_degrees, counts = _canonical(distribution)
+    n_leaves = int(counts[bin_degrees == 1].sum())
+    if n_leaves < 2:
         raise ValueError(
             f"the poor man's alpha needs at least two vertices of degree 1, but there are {n_leaves}; "
             "fit_tail needs none"
         )
-    if found.max() == 1:
+    if bin_degrees.max() == 1:
         raise ValueError("the poor man's alpha needs a degree above 1, but every vertex has degree 1")
-    return math.log(n_leaves) / math.log(found.max())
+    return math.log(n_leaves) / math.log(bin_degrees.max())
 
 
 def rebin(distribution: Distribution, model: Any) -> Distribution:
@@ -126,21 +129,23 @@ def rebin(distribution: Distribution, model: Any) -> Distribution:
     array([5, 2, 1])
     """
     model = getattr(model, "distribution", model)
-    observed, bins = as_distribution(distribution), np.unique(as_distribution(model).degrees)
+    observed = as_distribution(distribution)
+    bins = np.unique(as_distribution(model).degrees)
     if not len(bins):
         raise ValueError("model must have at least one degree")
-    return _sum_into(bins, (bins[:-1] + bins[1:]).searchsorted(2 * observed.degrees), observed.counts)
+    twice_midpoints = bins[:-1] + bins[1:]  # doubled, so that the comparison stays in integers
+    return _sum_into(bins, twice_midpoints.searchsorted(2 * observed.degrees), observed.counts)
 
 
-def _occupied(distribution: Distribution) -> Distribution:
-    """The same vertices without those of degree 0, on distinct, rising degrees that all have some."""
-    found, counts = as_distribution(distribution)
-    used = (found > 0) & (counts > 0)
-    bins, places = np.unique(found[used], return_inverse=True)
-    return _sum_into(bins, places, counts[used])
+def _canonical(distribution: Distribution) -> Distribution:
+    """Drop degree 0 and empty bins, merge repeated degrees, and sort by degree."""
+    bin_degrees, counts = as_distribution(distribution)
+    used = (bin_degrees > 0) & (counts > 0)
+    bins, bin_indices = np.unique(bin_degrees[used], return_inverse=True)
+    return _sum_into(bins, bin_indices, counts[used])
 
 
-def _sum_into(bins: Array, places: Array, counts: Array) -> Distribution:
+def _sum_into(bins: Array, bin_indices: Array, counts: Array) -> Distribution:
     sums = np.zeros(len(bins), np.int64)
-    np.add.at(sums, places, counts)  # bincount would round the counts to float64
+    np.add.at(sums, bin_indices, counts)  # bincount would round the counts to float64
     return Distribution(bins, sums)

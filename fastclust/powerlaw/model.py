@@ -9,7 +9,7 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import require_memory
 
-_LARGEST = 2**62
+_COUNT_LIMIT = 2**62
 
 
 class Distribution(NamedTuple):
@@ -55,10 +55,11 @@ def distribution(alpha: float, dmax: float, n_bins: int) -> Distribution:
     >>> d.n_vertices, d.n_edges
     (18187, 84078)
     """
-    alpha, dmax = as_slope(alpha), checks.as_real(dmax, "dmax", at_least=1)
+    alpha = as_slope(alpha)
+    dmax = checks.as_real(dmax, "dmax", at_least=1)
     n_bins = checks.as_count(n_bins, "n_bins")
     too_large = ValueError(f"alpha={alpha} and dmax={dmax} give more edges than int64 can count")
-    if max(alpha, 1) * math.log2(dmax) >= math.log2(_LARGEST):
+    if max(alpha, 1) * math.log2(dmax) >= math.log2(_COUNT_LIMIT):
         raise too_large
     n_bins = min(n_bins, int(saturating_bins(dmax)))
     require_memory(32 * n_bins, f"{n_bins:,} bins", "use fewer")
@@ -66,7 +67,7 @@ def distribution(alpha: float, dmax: float, n_bins: int) -> Distribution:
     degrees = sorted({math.floor(math.pow(dmax, step / n_bins) + 0.5) for step in range(n_bins + 1)})
     counts = [math.floor(math.pow(dmax / degree, alpha) + 0.5) for degree in degrees]
     result = Distribution(np.array(degrees, np.int64), np.array(counts, np.int64))
-    if result.n_edges >= _LARGEST:
+    if result.n_edges >= _COUNT_LIMIT:
         raise too_large
     return result
 
@@ -78,14 +79,15 @@ def saturating_bins(dmax: Any) -> Any:
 
 def as_slope(alpha: object) -> float:
     """Check a user's `alpha`."""
-    if not 0 < (slope := checks.as_real(alpha, "alpha")) < math.inf:
+    slope = checks.as_real(alpha, "alpha")
+    if not 0 < slope < math.inf:
         raise ValueError(f"alpha must be positive and finite, got {slope}")
     return slope
 
 
 def as_whole_numbers(values: Array, name: str) -> Array:
-    """Degrees or counts as int64."""
-    valid = (values >= 0) & (values < np.float64(_LARGEST))
+    """Check degrees or counts, and return them as int64."""
+    valid = (values >= 0) & (values < np.float64(_COUNT_LIMIT))
     if values.dtype.kind == "f":
         valid &= values == np.floor(values)
     if not valid.all():

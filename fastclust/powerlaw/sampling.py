@@ -15,7 +15,7 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.memory import require_memory
 
-_GRID_SIZE = 600
+_GRID_SIZE = 600  # true degrees at which the posterior is evaluated
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -41,8 +41,9 @@ def sample_edges(edges: Any, fraction: float, *, rng: Seed = None) -> Edges:
     >>> len(graph.source), len(fc.powerlaw.sample_edges(graph, 0.1, rng=0).source)
     (80, 8)
     """
-    fraction, generator = _as_fraction(fraction), checks.as_generator(rng)
-    source, target, n_vertices = as_edges(edges if isinstance(edges, Edges) else _listed(edges))
+    fraction = _as_fraction(fraction)
+    generator = checks.as_generator(rng)
+    source, target, n_vertices = as_edges(edges if isinstance(edges, Edges) else _edges_of_matrix(edges))
     n_kept = math.ceil(fraction * len(source) * (1 - 2**-50))  # 0.07 * 100 is a little over 7 in floats
     kept = np.sort(generator.choice(len(source), n_kept, replace=False, shuffle=False))
     return Edges(source[kept], target[kept], n_vertices)
@@ -73,24 +74,27 @@ def correct_degrees(sampled_degrees: ArrayLike, fraction: float, *, method: str 
     >>> fc.powerlaw.correct_degrees([0, 1, 3], 0.25, method="linear")
     array([ 0.,  4., 12.])
     """
-    fraction, method = _as_fraction(fraction), checks.as_choice(method, "method", _METHODS)
+    fraction = _as_fraction(fraction)
+    method = checks.as_choice(method, "method", _METHODS)
     sampled = as_whole_numbers(checks.as_numbers(sampled_degrees, "sampled_degrees"), "sampled_degrees")
-    corrected, is_seen = sampled.astype(np.float64), sampled > 0
+    corrected = sampled.astype(np.float64)
+    is_seen = sampled > 0
     if fraction < 1 and is_seen.any():
-        seen, places, counts = np.unique(corrected[is_seen], return_inverse=True, return_counts=True)
+        seen, inverse, counts = np.unique(corrected[is_seen], return_inverse=True, return_counts=True)
         if seen[-1] > fraction * 2**62:
             raise ValueError(f"fraction={fraction} implies more edges than int64 can count")
-        corrected[is_seen] = _METHODS[method](seen, counts, fraction)[places]
+        corrected[is_seen] = _METHODS[method](seen, counts, fraction)[inverse]
     return corrected
 
 
 def _as_fraction(value: object) -> float:
-    if not 0 < (fraction := checks.as_real(value, "fraction")) <= 1:
+    fraction = checks.as_real(value, "fraction")
+    if not 0 < fraction <= 1:
         raise ValueError(f"fraction must be above 0 and at most 1, got {value}")
     return fraction
 
 
-def _listed(graph: Any) -> Edges:
+def _edges_of_matrix(graph: Any) -> Edges:
     """A matrix's edges, each as often as it is counted."""
     entries = as_adjacency(graph, "edges").tocoo()
     counts = as_whole_numbers(entries.data, "the entries of edges")
@@ -98,7 +102,8 @@ def _listed(graph: Any) -> Edges:
     return Edges(entries.row.repeat(counts), entries.col.repeat(counts), entries.shape[0])
 
 
-# Each method estimates the distinct sampled degrees `seen`, in rising order, which `counts` vertices have.
+# Each method takes the distinct sampled degrees `seen`, in rising order, and the `counts` of vertices that
+# have them. It returns an estimate of the true degree for each.
 
 
 def _linear(seen: Array, counts: Array, fraction: float) -> Array:
@@ -121,13 +126,16 @@ def seen_once(n_once: int, largest: float, fraction: float) -> SeenOnce:
     advice = 'use method="posterior"'
     if n_once == 0 or largest == 1:
         raise ValueError(f'method="quantile" needs sampled_degrees of 1 and of more than 1; {advice}')
-    low, high = math.log(n_once) / math.log(largest / fraction), math.log(n_once) / math.log(largest)
-    slopes, true = low + 0.01 * np.arange((high - low) // 0.01 + 1), np.arange(1, 11)
-    expected = fraction * true
+    low = math.log(n_once) / math.log(largest / fraction)
+    high = math.log(n_once) / math.log(largest)
+    slopes = low + 0.01 * np.arange((high - low) // 0.01 + 1)
+    true_degrees = np.arange(1, 11)
+    expected = fraction * true_degrees
+    # For each slope and true degree: the share of the vertices seen once that it explains, by Poisson's law.
     log_shares = slopes[:, None] * np.log(largest / expected) + np.log(expected / n_once) - expected
     shares = np.exp(np.minimum(log_shares, 700)).cumsum(axis=1)
     best = np.abs(shares[:, -1] - 1).argmin()
-    median = float(np.interp(0.5, shares[best], true, left=np.nan, right=np.nan))
+    median = float(np.interp(0.5, shares[best], true_degrees, left=np.nan, right=np.nan))
     if not fraction * median < 1:
         raise ValueError(f'method="quantile" is undefined for this sample at fraction={fraction}; {advice}')
     return SeenOnce(float(slopes[best]), median)
@@ -142,29 +150,34 @@ def _posterior(seen: Array, counts: Array, fraction: float) -> Array:
     support = np.unique(np.floor(np.concatenate([grid, seen[narrow] / fraction]) + 0.5))
     require_memory(40 * len(seen) * len(support), "the posterior", 'use method="linear"')
     likelihoods = _binomial(seen[:, None], support, fraction)
-    visible = -np.expm1(support * math.log1p(-fraction))
-    log_support, widths = np.log(support), np.gradient(support)
+    visible = -np.expm1(support * math.log1p(-fraction))  # the chance that at least one edge is sampled
+    log_support = np.log(support)
+    widths = np.gradient(support)
 
     def prior(parameters: Array) -> Array:
         slope, log_knee = parameters
         return widths * np.exp(np.minimum(0, log_knee - log_support) - slope * log_support)
 
-    def surprise(parameters: Array) -> float:
+    def negative_log_likelihood(parameters: Array) -> float:
         weights = prior(parameters)
         evidence = np.einsum("kt,t", likelihoods, weights)  # not BLAS, whose sums depend on its threads
         return counts.sum() * math.log((weights * visible).sum()) - (counts * np.log(evidence + _TINY)).sum()
 
     bounds = (-2, 12), (0, 45)  # which keep the weights within float64
-    fits = [minimize(surprise, (1.5, knee), method="Nelder-Mead", bounds=bounds) for knee in (1, 3, 5)]
-    cumulative = (likelihoods * prior(min(fits, key=lambda fit: fit.fun).x)).cumsum(axis=1)
+    fits = [
+        minimize(negative_log_likelihood, (1.5, knee), method="Nelder-Mead", bounds=bounds)
+        for knee in (1, 3, 5)
+    ]
+    best_fit = min(fits, key=lambda fit: fit.fun)
+    cumulative = (likelihoods * prior(best_fit.x)).cumsum(axis=1)
     return support[(cumulative >= cumulative[:, -1:] / 2).argmax(axis=1)]
 
 
-def _binomial(kept: Array, true: Array, fraction: float) -> Array:
-    """The chance of keeping `kept` of `true` edges, up to a factor for each row."""
-    lost = np.maximum(true - kept, 0)
-    logs = lost * math.log1p(-fraction) - betaln(kept + 1, lost + 1) - np.log1p(true)
-    logs[true < kept] = -np.inf
+def _binomial(kept: Array, true_degrees: Array, fraction: float) -> Array:
+    """The chance of keeping `kept` of `true_degrees` edges, up to a factor for each row."""
+    lost = np.maximum(true_degrees - kept, 0)
+    logs = lost * math.log1p(-fraction) - betaln(kept + 1, lost + 1) - np.log1p(true_degrees)
+    logs[true_degrees < kept] = -np.inf
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 

@@ -48,46 +48,57 @@ def _totals(alpha: float, dmax: Any, n_bins: Any) -> tuple[Array, Array]:
     bins = np.minimum(n_bins, saturating_bins(dmax))
     points = np.empty((*bins.shape, 2))
     points[..., 0], points[..., 1] = dmax, bins
-    rows, cost = points.reshape(-1, 2), 40 * np.minimum(bins, dmax).max(initial=1)
+    rows = points.reshape(-1, 2)
+    cost = 40 * np.minimum(bins, dmax).max(initial=1)
     map_ranges(lambda start, stop: _replace_by_totals(alpha, rows[start:stop]), len(rows), cost)
     return points[..., 0][()], points[..., 1][()]
 
 
 @kernel
 def _replace_by_totals(alpha: float, rows: Array) -> None:
-    """Turn each (dmax, n_bins) into (n_vertices, n_edges), with the very arithmetic of `distribution`."""
+    """Turn each (dmax, n_bins) into (n_vertices, n_edges), with the same arithmetic as `distribution`."""
     for row in range(len(rows)):
         dmax, n_bins = rows[row, 0], rows[row, 1]
-        n_vertices = n_edges = last = 0.0
-        # Points less than 1 apart miss no whole degree, so up to the last such point none need be computed.
+        n_vertices = n_edges = last_degree = 0.0
+        # Points less than 1 apart round to every integer in their range, so those integers are counted
+        # directly. Only the points from number `first` on are computed.
         log_ratio = math.log(dmax) / n_bins
-        first = (
-            int(min(max(math.log(0.99 / math.expm1(log_ratio)) / log_ratio, 0), n_bins)) if dmax > 1 else 0
-        )
+        first = 0
+        if dmax > 1:
+            last_dense_point = math.log(0.99 / math.expm1(log_ratio)) / log_ratio
+            first = int(min(max(last_dense_point, 0), n_bins))
         for whole in range(1, int(math.pow(dmax, first / n_bins) + 0.5)):
             count = np.floor(math.pow(dmax / whole, alpha) + 0.5)
-            n_vertices, n_edges, last = n_vertices + count, n_edges + count * whole, float(whole)
+            n_vertices += count
+            n_edges += count * whole
+            last_degree = float(whole)
         for step in range(first, int(n_bins) + 1):
             degree = np.floor(math.pow(dmax, step / n_bins) + 0.5)
-            if degree > last:
+            if degree > last_degree:
                 count = np.floor(math.pow(dmax / degree, alpha) + 0.5)
-                n_vertices, n_edges, last = n_vertices + count, n_edges + count * degree, degree
+                n_vertices += count
+                n_edges += count * degree
+                last_degree = degree
         rows[row, 0], rows[row, 1] = n_vertices, n_edges
 
 
 def bound_totals(alpha: float, dmax: float, n_bins: int) -> Array:
-    """For 1 to `n_bins` bins and a whole `dmax`: the (least, most) x (vertices, edges), each in O(1).
+    """Bound the totals for an integer `dmax` and each number of bins from 1 to `n_bins`, each in O(1).
+
+    The result has shape (2, 2, n_bins): lower or upper bound, then vertices or edges, then the bins.
 
     Every integer up to a knee is a degree. The points above it round to distinct degrees, each by at most
     a half, so their sums lie close to geometric series.
     """
-    _fill_bounds(alpha, dmax, bounds := np.empty((2, 2, n_bins)))
+    bounds = np.empty((2, 2, n_bins))
+    _fill_bounds(alpha, dmax, bounds)
     return bounds
 
 
 @kernel
 def _fill_bounds(alpha: float, dmax: float, bounds: Array) -> None:
-    head, knee = np.zeros((2, 2)), 0
+    head = np.zeros((2, 2))  # the exact totals of the degrees up to the knee
+    knee = 0
     for bins in range(1, bounds.shape[2] + 1):
         step = math.log(dmax) / bins
         while knee < min(max(1, int(0.5 / math.tanh(step / 2))), dmax):
@@ -97,18 +108,19 @@ def _fill_bounds(alpha: float, dmax: float, bounds: Array) -> None:
                 head[side, 0] += count
                 head[side, 1] += count * knee
         for side in range(2):
-            sign = 2 * side - 1
+            sign = 2 * side - 1  # -1 for the lower bound, and +1 for the upper
             n_points = max(0, math.floor(math.log(dmax / (knee + 0.5)) / step + sign * 1e-6) + 1)
-            drift = (1 - 0.5 / knee) ** -sign  # bounds a rounded degree's ratio to its point
-            vertices = _series(alpha * step, n_points) * drift**alpha + sign * n_points / 2
-            edges = dmax * _series((alpha - 1) * step, n_points) * drift ** abs(alpha - 1)
-            edges += sign * (dmax * _series(-step, n_points) + n_points) / 2
+            rounding_ratio = (1 - 0.5 / knee) ** -sign  # bounds a rounded degree's ratio to its point
+            vertices = _geometric_sum(alpha * step, n_points) * rounding_ratio**alpha + sign * n_points / 2
+            edges = dmax * _geometric_sum((alpha - 1) * step, n_points) * rounding_ratio ** abs(alpha - 1)
+            edges += sign * (dmax * _geometric_sum(-step, n_points) + n_points) / 2
             bounds[side, 0, bins - 1] = head[side, 0] + vertices
             bounds[side, 1, bins - 1] = head[side, 1] + edges
 
 
 @helper
-def _series(rate: float, n_terms: int) -> float:
+def _geometric_sum(rate: float, n_terms: int) -> float:
+    """The sum of exp(rate * i) for i in range(n_terms)."""
     return math.expm1(rate * n_terms) / math.expm1(rate) if rate else float(n_terms)
 
 
@@ -139,11 +151,11 @@ class Target(NamedTuple):
         return np.hypot(*self.residuals(*self.totals(dmax, n_bins)))
 
     def best(self, dmax: Any, n_bins: Any) -> Candidate:
-        """The least error among parameters that broadcast together, and the first of equals."""
+        """The candidate of least error among parameters that broadcast together. Ties go to the first."""
         dmax, n_bins = np.broadcast_arrays(dmax, n_bins)
         errors = self.errors(dmax, n_bins)
-        at = errors.argmin()
-        return Candidate(float(errors.flat[at]), float(dmax.flat[at]), int(n_bins.flat[at]))
+        index = errors.argmin()
+        return Candidate(float(errors.flat[index]), float(dmax.flat[index]), int(n_bins.flat[index]))
 
     def dmax_for(self, n_leaves: float) -> float:
         """The dmax that gives this many vertices of degree 1, within what float64 can step through."""
@@ -153,5 +165,5 @@ class Target(NamedTuple):
 
     @property
     def one_bin_dmax(self) -> float:
-        """The dmax that gives the vertices with one bin. More bins need less."""
+        """The dmax that meets the target's vertices with one bin. More bins need a smaller dmax."""
         return float(math.floor(self.dmax_for(self.n_vertices - 1) + 0.5))

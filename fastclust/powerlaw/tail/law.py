@@ -1,4 +1,4 @@
-"""The power law x^-alpha on [xmin, xmax], on the integers or the reals: its mass and its likeliest alpha.
+"""The power law x^-alpha on [xmin, xmax], on the integers or the reals: its mass and its best alpha.
 
 Sums over integers are Hurwitz zeta functions, here by Euler-Maclaurin summation, which also serves a finite
 xmax with any alpha. Powers are taken of x / anchor, the anchor being the heavier end, so that none overflows.
@@ -11,7 +11,9 @@ from fastclust.runtime.compiler import helper, kernel, subroutine
 
 BERNOULLI = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160, -691 / 1307674368000)  # B(2j) / (2j)!
 NEGLIGIBLE = 42.0  # exp(-42) is lost in rounding
-MAX_TERMS, MAX_STEPS, TOLERANCE = 128, 200, 1e-13
+MAX_TERMS = 128  # that are summed one by one before the Euler-Maclaurin formula takes over
+MAX_STEPS = 200  # of the secant method
+TOLERANCE = 1e-13
 
 
 class Law(NamedTuple):
@@ -23,6 +25,7 @@ class Law(NamedTuple):
 
 @helper
 def anchor_of(law: Law) -> float:
+    """The end of the range that has more mass."""
     return law.xmin if law.alpha >= 1 else law.xmax
 
 
@@ -37,7 +40,7 @@ def integral(rate: float, low: float, high: float) -> tuple[float, float]:
     mass = math.exp(-rate * (low if rate >= 0 else high)) * width
     if decay != 0:
         mass *= -math.expm1(-abs(decay)) / abs(decay)
-    if abs(decay) < 0.02:  # the closed form cancels
+    if abs(decay) < 0.02:  # the closed form suffers from cancellation, so use its Taylor series
         center = 0.5 - decay / 12 + decay**3 / 720 - decay**5 / 30240
     else:
         center = 1 / decay - 1 / math.expm1(decay)
@@ -45,11 +48,16 @@ def integral(rate: float, low: float, high: float) -> tuple[float, float]:
 
 
 @subroutine
-def end_correction(alpha: float, x: float, log: float, half: float) -> tuple[float, float]:
-    """Euler-Maclaurin's terms at one end, where ln(x / anchor) is `log`, for the mass and the moment."""
+def end_correction(alpha: float, x: float, log_x: float, half: float) -> tuple[float, float]:
+    """Euler-Maclaurin's terms at one end, for the mass and the moment.
+
+    `log_x` is ln(x / anchor), and `half` is 1/2 at the lower end or -1/2 at the upper. The moment needs the
+    derivatives with respect to alpha, which are `slope` and `term_slope`.
+    """
     series, slope = half, 0.0
     inverse = 1 / x
-    term, term_slope, rising = alpha * inverse, inverse, alpha + 1
+    term, term_slope = alpha * inverse, inverse
+    rising = alpha + 1  # the next factor of the rising factorial
     for coefficient in BERNOULLI:
         series += coefficient * term
         slope += coefficient * term_slope
@@ -57,8 +65,8 @@ def end_correction(alpha: float, x: float, log: float, half: float) -> tuple[flo
         term_slope = term_slope * factor + term * (2 * rising + 1) * inverse**2
         term *= factor
         rising += 2
-    power = math.exp(-alpha * log)
-    return power * series, power * (series * log - slope)
+    power = math.exp(-alpha * log_x)
+    return power * series, power * (series * log_x - slope)
 
 
 @subroutine
@@ -67,24 +75,29 @@ def mass_from(law: Law, x: float) -> tuple[float, float]:
     alpha, anchor = law.alpha, anchor_of(law)
     if not law.discrete:
         return integral(alpha - 1, math.log(x) - math.log(anchor), math.log(law.xmax) - math.log(anchor))
-    if alpha < 0:
+    if alpha < 0:  # the terms grow with x, so skip the first ones, which are negligible
         x = max(x, law.xmax * math.exp(NEGLIGIBLE / alpha) // 1 - 1)
     mass = moment = 0.0
     for _ in range(MAX_TERMS):  # term by term, until the series is accurate
         if x >= 12 + 2 * abs(alpha) or x > law.xmax:
             break
-        log = math.log(x / anchor)
-        if alpha * log > NEGLIGIBLE and mass > 0:
+        log_x = math.log(x / anchor)
+        if alpha * log_x > NEGLIGIBLE and mass > 0:
             return mass, moment
-        power = math.exp(-alpha * log)
-        mass, moment, x = mass + power, moment + power * log, x + 1
+        power = math.exp(-alpha * log_x)
+        mass += power
+        moment += power * log_x
+        x = x + 1
     if x > law.xmax:
         return mass, moment
     low, high = math.log(x / anchor), math.log(law.xmax / anchor)
-    body = integral(alpha - 1, low, high)
-    first = end_correction(alpha, x, low, 0.5)
-    last = end_correction(alpha, law.xmax, high, -0.5) if high < math.inf else (0.0, 0.0)
-    return mass + anchor * body[0] + first[0] - last[0], moment + anchor * body[1] + first[1] - last[1]
+    body_mass, body_moment = integral(alpha - 1, low, high)
+    low_mass, low_moment = end_correction(alpha, x, low, 0.5)
+    high_mass, high_moment = end_correction(alpha, law.xmax, high, -0.5) if high < math.inf else (0.0, 0.0)
+    return (
+        mass + anchor * body_mass + low_mass - high_mass,
+        moment + anchor * body_moment + low_moment - high_moment,
+    )
 
 
 @kernel
@@ -94,13 +107,14 @@ def share_from(law: Law, x: float) -> float:
 
 
 @subroutine
-def likeliest(mean_log: float, xmin: float, xmax: float, discrete: bool) -> Law:
+def maximum_likelihood_law(mean_log: float, xmin: float, xmax: float, discrete: bool) -> Law:
     """The law under which ln(x / xmin) has this mean, which is the one of greatest likelihood.
 
     The mean falls as alpha grows, so secant steps are kept inside a bracket.
     """
     alpha = 1 + 1 / (mean_log - (math.log1p(-0.5 / xmin) if discrete else 0))
-    low, high = 1.0 if xmax == math.inf else -math.inf, math.inf
+    low = 1.0 if xmax == math.inf else -math.inf
+    high = math.inf
     last_alpha = last_error = math.nan
     for _ in range(MAX_STEPS):
         law = Law(alpha, xmin, xmax, discrete)
@@ -115,7 +129,7 @@ def likeliest(mean_log: float, xmin: float, xmax: float, discrete: bool) -> Law:
         slope = (error - last_error) / (alpha - last_alpha)
         last_alpha, last_error = alpha, error
         alpha -= error / (slope if slope > 0 else mean_log)
-        if not low < alpha < high:
-            reach = 1 + abs(last_alpha)
-            alpha = min(max((low + high) / 2, last_alpha - reach), last_alpha + reach)
+        if not low < alpha < high:  # bisect instead, but limit the step, since the bracket may be infinite
+            max_step = 1 + abs(last_alpha)
+            alpha = min(max((low + high) / 2, last_alpha - max_step), last_alpha + max_step)
     return Law(alpha, xmin, xmax, discrete)

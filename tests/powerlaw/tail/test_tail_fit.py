@@ -10,7 +10,7 @@ from bench import datasets
 from fastclust.powerlaw.tail.bootstrap import population_of, synthesize
 from fastclust.powerlaw.tail.law import Law, share_from
 from fastclust.powerlaw.tail.tail_fit import fit_tail
-from fastclust.powerlaw.tail.xmin_search import Candidate, best_tail, tabulate
+from fastclust.powerlaw.tail.xmin_search import TailCandidate, best_tail, tabulate
 from fastclust.reference import tail as reference
 
 SAMPLES = {
@@ -119,7 +119,7 @@ def test_units_do_not_matter(scale):
 @pytest.mark.parametrize(("alpha", "xmax"), [(1.5, math.inf), (1.0, 5000.0), (-0.5, 5000.0), (2.0, 40.0)])
 def test_synthetic_sets_follow_the_law(discrete, alpha, xmax):
     table = tabulate(np.array([1.0, 3.0]), xmax, discrete, np.array([50_000, 150_000]))
-    population, rng = population_of(table, Candidate(0.0, 1, alpha), False), np.random.default_rng(0)
+    population, rng = population_of(table, TailCandidate(0.0, 1, alpha), False), np.random.default_rng(0)
     drawn = synthesize(population, rng.multinomial(200_000, population.shares), rng.exponential(size=200_000))
     assert (np.diff(drawn.values) > 0).all()
     assert best_tail(drawn, False).alpha == pytest.approx(alpha, abs=0.1)
