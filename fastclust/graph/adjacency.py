@@ -20,10 +20,10 @@ class Adjacency(NamedTuple):
 
     indptr: Array
     targets: Array
-    rows: Array  # each entry's input row
+    rows: Array  # each entry's row in the edge list that the user gave
     weights: Array  # a broadcast 1.0, not contiguous, if none were given
-    lightest: float
-    heaviest: float
+    lightest: float  # the least weight
+    heaviest: float  # the greatest weight
 
     @property
     def n_nodes(self) -> int:
@@ -40,7 +40,7 @@ class Adjacency(NamedTuple):
         return self.sources()[entries], self.targets[entries], self.weights[entries]
 
     def summable_weights(self, *, allow_negative: bool = False) -> Array:
-        """The weights for a kernel, once it is known that a search can add them up."""
+        """The weights as a contiguous array, after checking that a search can sum them along any path."""
         if self.lightest < 0 and not allow_negative:
             row = self.rows[self.weights < 0].min()
             raise ValueError(f"g has a negative weight in row {row}; cheapest paths need 0 or more")
@@ -54,12 +54,14 @@ def build(source: Array, target: Array, weight: Array | None, n_nodes: int, *, d
     lightest, heaviest = (1.0, 1.0) if weight is None else extremes(weight)
     if weight is not None and not -np.inf < lightest <= heaviest < np.inf:
         require_finite(weight=weight)
-    if not directed:
-        source, target = np.column_stack((source, target)).ravel(), np.column_stack((target, source)).ravel()
+    if not directed:  # list each edge twice in a row, once in each direction
+        forward = np.column_stack((source, target)).ravel()
+        backward = np.column_stack((target, source)).ravel()
+        source, target = forward, backward
         weight = None if weight is None else weight.repeat(2)
     indptr, targets, rows, weights = group_edges(source, target, n_nodes, weight)
     if not directed:
-        rows >>= 1
+        rows >>= 1  # both directions of an edge share its row
     if weight is None:
         weights = np.broadcast_to(1.0, len(targets))
     indptr, targets, rows, weights = map(read_only, (indptr, targets, rows, weights))
@@ -67,10 +69,14 @@ def build(source: Array, target: Array, weight: Array | None, n_nodes: int, *, d
 
 
 def extremes(values: Array) -> tuple[Any, Any]:
-    """The least and the greatest value: NaN if there is one, and 0 if there are none."""
+    """The least and the greatest value. Both are NaN if any value is, and 0 if there are no values."""
     if not len(values):
         return 0, 0
-    parts = np.array(map_ranges(lambda i, j: (values[i:j].min(), values[i:j].max()), len(values), 0.5))
+
+    def of_range(start: int, stop: int) -> tuple[Any, Any]:
+        return values[start:stop].min(), values[start:stop].max()
+
+    parts = np.array(map_ranges(of_range, len(values), 0.5))
     return parts.min().item(), parts.max().item()
 
 
@@ -78,7 +84,8 @@ def to_csr(adjacency: Adjacency, combine: str, *, directed: bool) -> Any:
     """A canonical `scipy.sparse.csr_array`, in which parallel edges are one entry."""
     from scipy.sparse import csr_array
 
-    n_nodes, sources, targets = adjacency.n_nodes, adjacency.sources(), adjacency.targets
+    n_nodes = adjacency.n_nodes
+    sources, targets = adjacency.sources(), adjacency.targets
     values = np.ones(len(targets)) if combine == "count" else adjacency.weights
     if not directed:
         loops = np.flatnonzero(sources == targets)[::2]  # the matrix holds a self loop once
@@ -90,6 +97,8 @@ def to_csr(adjacency: Adjacency, combine: str, *, directed: bool) -> Any:
     is_first[1:] = (targets[1:] != targets[:-1]) | (sources[1:] != sources[:-1])
     repeats = np.flatnonzero(~is_first)
     data = values[is_first].astype(np.int64 if combine == "count" else np.float64, copy=False)
-    COMBINERS[combine].at(data, repeats - np.arange(len(repeats)) - 1, values[repeats].astype(data.dtype))
+    # An entry moves forward by the number of repeats up to it, which puts a repeat on its first occurrence.
+    merged_into = repeats - np.arange(len(repeats)) - 1
+    COMBINERS[combine].at(data, merged_into, values[repeats].astype(data.dtype))
     indptr -= np.append(0, np.bincount(sources[repeats], minlength=n_nodes).cumsum())
     return csr_array((data, targets[is_first], indptr), shape=(n_nodes, n_nodes))

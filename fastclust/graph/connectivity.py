@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.graph.adjacency import WORK_PER_CALL, Adjacency
-from fastclust.graph.breadth import count_hops, has_bit, one_bit, set_bit
+from fastclust.graph.breadth_first import count_hops, has_bit, one_bit, set_bit
 from fastclust.graph.digraph import Digraph, adjacency_of
 from fastclust.kernels.union_find import find_root_unrolled, label_by_representative, label_sets, link_roots
 from fastclust.runtime.checks import Array, as_choice

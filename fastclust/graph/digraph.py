@@ -25,10 +25,10 @@ class Path(NamedTuple):
 
 
 class _Edges(NamedTuple):
-    """Replaced as a whole, so that threads can search one graph at the same time."""
+    """A graph's edges. The tuple is replaced as a whole, so that threads can search one graph at once."""
 
     grouped: Adjacency
-    added: list[tuple[int, int, float]]  # since they were grouped
+    added: list[tuple[int, int, float]]  # the (source, target, weight) of edges added since the grouping
     added_children: dict[int, list[int]]
 
 
@@ -79,7 +79,8 @@ class Digraph:
             source, target, n_vertices = source
             n_nodes = n_vertices if n_nodes is None else n_nodes
         g = cls.__new__(cls)
-        n_nodes = None if n_nodes is None else as_count(n_nodes, "n_nodes") if n_nodes != 0 else 0
+        if n_nodes is not None:
+            n_nodes = 0 if n_nodes == 0 else as_count(n_nodes, "n_nodes")
         g._names, source, target = number_nodes(source, target, n_nodes)
         weights = None if weight is None else as_numbers(weight, "weight")
         if weights is not None and weights.shape != source.shape:
@@ -101,9 +102,11 @@ class Digraph:
         entries = coo_array(A)
         source, target, weight = entries.row, entries.col, as_numbers(entries.data, "A")
         if not cls.directed:
-            order, mirrored = np.lexsort((weight, target, source)), np.lexsort((weight, source, target))
+            order = np.lexsort((weight, target, source))
+            mirrored = np.lexsort((weight, source, target))
             pairs = (source, target), (target, source), (weight, weight)
-            if all(np.array_equal(left[order], right[mirrored]) for left, right in pairs):
+            is_symmetric = all(np.array_equal(left[order], right[mirrored]) for left, right in pairs)
+            if is_symmetric:
                 source, target, weight = (column[source <= target] for column in (source, target, weight))
         return cls.from_edges(source, target, weight, n_nodes=A.shape[0])
 
@@ -115,8 +118,9 @@ class Digraph:
         g = cls()
         for name in G:
             g.add_node(name)
-        for a, b, value in (G.to_directed(as_view=True) if cls.directed else G).edges(data=weight, default=1):
-            g.add_edge(a, b, value)
+        view = G.to_directed(as_view=True) if cls.directed else G
+        for source, target, value in view.edges(data=weight, default=1):
+            g.add_edge(source, target, value)
         return g
 
     def to_networkx(self) -> Any:
@@ -124,10 +128,13 @@ class Digraph:
         require_packages("to_networkx", "networkx")
         import networkx
 
-        G, names = networkx.MultiDiGraph() if self.directed else networkx.MultiGraph(), self._names
+        G = networkx.MultiDiGraph() if self.directed else networkx.MultiGraph()
         G.add_nodes_from(self.nodes)
         edges = zip(*(column.tolist() for column in self.adjacency.edge_list()), strict=True)
-        G.add_edges_from((names[a], names[b], row, {"weight": w}) for row, (a, b, w) in enumerate(edges))
+        G.add_edges_from(
+            (self._names[source], self._names[target], row, {"weight": weight})
+            for row, (source, target, weight) in enumerate(edges)
+        )
         return G
 
     def to_scipy(self, combine: str = "min") -> Any:
@@ -163,7 +170,8 @@ class Digraph:
 
     def add_edge(self, a: Hashable, b: Hashable, weight: float = 1.0) -> None:
         """Add an edge from `a` to `b`, and either node if it is new, in constant time."""
-        if math.isinf(weight := as_real(weight, "weight", at_least=-math.inf)):
+        weight = as_real(weight, "weight", at_least=-math.inf)
+        if math.isinf(weight):
             raise ValueError(f"weight must be finite, got {weight}")
         source, target = map(self._names.add, (_as_name(a, "a"), _as_name(b, "b")))
         self._edges.added.append((source, target, weight))
@@ -176,14 +184,16 @@ class Digraph:
 
     def children_of(self, name: Hashable) -> list[Hashable]:
         """The distinct nodes that an edge leads to, in the order of their first edges."""
-        node, (grouped, _, added_children) = self.index_of(name), self._edges
-        span = grouped.indptr[node : node + 2] if node < grouped.n_nodes else (0, 0)
-        children = grouped.targets[span[0] : span[1]].tolist() + added_children.get(node, [])
+        node = self.index_of(name)
+        grouped, _, added_children = self._edges
+        start, stop = grouped.indptr[node : node + 2] if node < grouped.n_nodes else (0, 0)
+        children = grouped.targets[start:stop].tolist() + added_children.get(node, [])
         return [self._names[child] for child in dict.fromkeys(children)]
 
     def index_of(self, name: Hashable, argument: str = "name") -> int:
-        """A node's position in `nodes`. If there is none, the ValueError blames `argument`."""
-        if (index := self._names.find(_as_name(name, argument))) is None:
+        """A node's position in `nodes`. If there is none, the ValueError names `argument`."""
+        index = self._names.find(_as_name(name, argument))
+        if index is None:
             raise ValueError(f"{argument} must be a node of the graph, got {name!r}")
         return index
 
@@ -200,7 +210,8 @@ class Digraph:
         """The path that follows these entries of `adjacency` from the node of index `start`."""
         adjacency = self.adjacency
         nodes = [self._names[node] for node in [int(start), *adjacency.targets[entries].tolist()]]
-        cost = float(adjacency.weights[entries].cumsum()[-1]) if len(entries) else 0.0  # as searches add
+        # cumsum adds from left to right, as the searches do, where sum would round differently.
+        cost = float(adjacency.weights[entries].cumsum()[-1]) if len(entries) else 0.0
         return Path(nodes, adjacency.rows[entries].tolist(), cost)
 
     def __repr__(self) -> str:
@@ -223,7 +234,7 @@ class Graph(Digraph):
 
 
 def adjacency_of(g: object) -> Adjacency:
-    """The arrays of a function's argument `g`."""
+    """Check the argument `g`, and return its arrays."""
     if not isinstance(g, Digraph):
         raise TypeError(
             f"g must be a fastclust Digraph or Graph, got {type(g).__module__}.{type(g).__name__}"

@@ -7,6 +7,8 @@ from fastclust.graph.digraph import Digraph, Path, adjacency_of
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 
+_DEPTH, _N_UNFINISHED = range(2)  # the positions in the walk's state
+
 
 def euler_walk(g: Digraph) -> Path | None:
     """Find a walk that uses every edge exactly once. It is closed if any such walk is.
@@ -27,22 +29,28 @@ def euler_walk(g: Digraph) -> Path | None:
     >>> euler_walk(fc.graph.Digraph.from_edges(["b", "a", "b"], ["c", "b", "b"])).nodes
     ['a', 'b', 'b', 'c']
     """
-    adjacency, n_edges = adjacency_of(g), g.n_edges
+    adjacency = adjacency_of(g)
+    n_edges = g.n_edges
     if not n_edges:
         return Path(list(g.nodes[:1]), [], 0.0)
-    if (start := _start(adjacency, g.directed)) is None:
+    start = _start_node(adjacency, g.directed)
+    if start is None:
         return None
-    entries, ends = np.empty(n_edges, np.int64), np.array([0, n_edges])
-    spans = np.column_stack([adjacency.indptr[:-1], adjacency.indptr[1:]])
-    is_used = np.zeros(0 if g.directed else n_edges, bool)
-    while _advance(spans, adjacency.targets, adjacency.rows, is_used, start, entries, ends):
+    entries = np.empty(n_edges, np.int64)
+    state = np.array([0, n_edges])
+    spans = np.column_stack([adjacency.indptr[:-1], adjacency.indptr[1:]])  # each node's untried entries
+    is_used = np.zeros(0 if g.directed else n_edges, bool)  # only an undirected edge has two entries
+    while _advance(spans, adjacency.targets, adjacency.rows, is_used, start, entries, state):
         pass
-    return None if ends[1] else g.path_along(start, entries)
+    if state[_N_UNFINISHED]:  # some edges are in another component
+        return None
+    return g.path_along(start, entries)
 
 
-def _start(adjacency: Adjacency, directed: bool) -> int | None:
+def _start_node(adjacency: Adjacency, directed: bool) -> int | None:
     """Where a walk must begin, if the degrees allow one."""
     degrees = np.diff(adjacency.indptr)
+    # Only the two ends of a walk can have unequal degrees in and out, or an odd degree if it is undirected.
     surplus = degrees - np.bincount(adjacency.targets, minlength=len(degrees)) if directed else degrees & 1
     if np.abs(surplus).sum() > 2:
         return None
@@ -51,13 +59,13 @@ def _start(adjacency: Adjacency, directed: bool) -> int | None:
 
 @kernel
 def _advance(
-    spans: Array, targets: Array, rows: Array, is_used: Array, start: int, entries: Array, ends: Array
+    spans: Array, targets: Array, rows: Array, is_used: Array, start: int, entries: Array, state: Array
 ) -> bool:
-    """Walk on until stuck, then back up. Returns whether work remains.
+    """Follow unused edges until there is none, then backtrack. Return whether work remains.
 
     `entries` holds the walk so far at its front, and the finished end of the answer at its back.
     """
-    depth, n_unfinished = ends[0], ends[1]
+    depth, n_unfinished = state[_DEPTH], state[_N_UNFINISHED]
     for _ in range(WORK_PER_CALL):
         node = targets[entries[depth - 1]] if depth else start
         entry = spans[node, 0]
@@ -67,12 +75,14 @@ def _advance(
                 if is_used[rows[entry]]:
                     continue
                 is_used[rows[entry]] = True
-            entries[depth], depth = entry, depth + 1
+            entries[depth] = entry
+            depth += 1
         elif depth:
-            depth, n_unfinished = depth - 1, n_unfinished - 1
+            depth -= 1
+            n_unfinished -= 1
             entries[n_unfinished] = entries[depth]
         else:
-            ends[0], ends[1] = 0, n_unfinished
+            state[_DEPTH], state[_N_UNFINISHED] = 0, n_unfinished
             return False
-    ends[0], ends[1] = depth, n_unfinished
+    state[_DEPTH], state[_N_UNFINISHED] = depth, n_unfinished
     return True

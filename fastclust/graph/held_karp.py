@@ -1,4 +1,4 @@
-"""The cheapest cycle through a few stops, by Held and Karp's table over subsets."""
+"""The cheapest cycle through a few stops, by Held and Karp's dynamic programming over subsets."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from fastclust.simd.access import load_octet, store
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import lowest_bit, minimum
 
-_WIDTH = 3 * OCTET
+_WIDTH = 3 * OCTET  # a row of the table is three vectors
 
 
 def exact_cycle(costs: Array) -> Array:
@@ -19,12 +19,17 @@ def exact_cycle(costs: Array) -> Array:
     table = np.empty((1 << n_others, _WIDTH))
     table[0] = rows[-1]
     _fill_table(rows, table)
-    order, subset = [n_others], len(table) - 1
+
+    # Trace the cycle backwards from stop 0. A subset is a bit mask of stops.
+    order = [n_others]
+    subset = len(table) - 1
     while subset:
-        members = [stop for stop in range(n_others) if subset >> stop & 1]
-        order.append(min(members, key=lambda stop: table[subset ^ 1 << stop, stop] + rows[stop, order[-1]]))
-        subset ^= 1 << order[-1]
-    return np.array([-1, *order[:0:-1]]) + 1
+        members = [stop for stop in range(n_others) if (subset >> stop) & 1]
+        totals = {stop: table[subset ^ (1 << stop), stop] + rows[stop, order[-1]] for stop in members}
+        previous = min(members, key=totals.__getitem__)
+        order.append(previous)
+        subset ^= 1 << previous
+    return np.array([0, *(stop + 1 for stop in reversed(order[1:]))])  # undo the roll
 
 
 @kernel
@@ -34,8 +39,9 @@ def _fill_table(costs: Array, table: Array) -> None:
         first = second = third = load_octet(costs, (0, 0)) + np.inf
         members = subset
         while members:
-            last, members = lowest_bit(members), members & members - 1
-            so_far = table[subset ^ 1 << last, last]
+            last = lowest_bit(members)
+            members &= members - 1  # clear that bit
+            so_far = table[subset ^ (1 << last), last]
             first = minimum(load_octet(costs, (last, 0)) + so_far, first)
             second = minimum(load_octet(costs, (last, OCTET)) + so_far, second)
             third = minimum(load_octet(costs, (last, 2 * OCTET)) + so_far, third)

@@ -11,13 +11,14 @@ from fastclust.graph.adjacency import extremes
 from fastclust.runtime.checks import Array
 
 # Integers past both limits are identifiers, such as telephone numbers, rather than positions.
-_SMALL_INTEGERS, _NODES_PER_EDGE = 2**24, 16
+_SMALL_INTEGERS = 2**24
+_NODES_PER_EDGE = 16
 _BATCH = 2**16  # edges, between which Ctrl-C gets through
 _NUMBERS = int, float, np.integer, np.floating
 
 
 class _Snapshot(list[Hashable]):
-    """Every caller gets this same list, and its order is that of every per-node result."""
+    """A list that refuses reordering: all callers share it, and it gives the order of per-node results."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("a graph's nodes cannot be reordered or replaced; copy them with list(g.nodes)")
@@ -47,15 +48,16 @@ class Names:
         return self.indices.get(name)
 
     def add(self, name: Hashable) -> int:
-        """The index of a name, which is new or not."""
-        if (index := self.find(name)) is None:
+        """Add a name unless it is there, and return its index."""
+        index = self.find(name)
+        if index is None:
             index = self.indices[name] = len(self)
             self.listed.append(name)
             self._snapshot = []
         return index
 
     def in_order(self) -> Sequence[Hashable]:
-        """All names, as a range or as a list that the caller cannot spoil these by changing."""
+        """All names, as a range or as a cached copy, so that changing it cannot alter the graph."""
         if self.n_numbered and not self.listed:
             return range(self.n_numbered)
         if len(self._snapshot) != len(self):
@@ -64,8 +66,11 @@ class Names:
 
 
 def is_missing(name: Any) -> bool:
-    """Whether this is None, or a mark such as NaN that is not plainly equal to itself."""
-    return name is None or not isinstance(same := name == name, bool | np.bool_) or not same
+    """Whether this is None, or a missing value such as NaN or pandas.NA, which does not equal itself."""
+    if name is None:
+        return True
+    equals_itself = name == name
+    return not isinstance(equals_itself, bool | np.bool_) or not equals_itself
 
 
 def number_nodes(source: Any, target: Any, n_nodes: int | None) -> tuple[Names, Array, Array]:
@@ -78,7 +83,8 @@ def number_nodes(source: Any, target: Any, n_nodes: int | None) -> tuple[Names, 
         least, *_, greatest = sorted([*extremes(source), *extremes(target)])
         limit = max(_SMALL_INTEGERS, _NODES_PER_EDGE * len(source)) if n_nodes is None else n_nodes
         if not len(source) or 0 <= least <= greatest < limit:
-            return Names(n_nodes or (greatest + 1 if len(source) else 0)), source, target
+            n_numbered = n_nodes or (greatest + 1 if len(source) else 0)
+            return Names(n_numbered), source, target
     if n_nodes is None:
         return _number_by_appearance(source, target)
     for name, column in columns.items():
@@ -109,7 +115,10 @@ def _as_column(values: Any, name: str) -> Array | list[Any]:
 
 
 def _number_by_appearance(source: Any, target: Any) -> tuple[Names, Array, Array]:
-    names, indices = Names(), np.empty(2 * len(source), np.int32)
+    """Number the names in the order in which they appear, reading each edge's source before its target."""
+    names = Names()
+    indices = np.empty(2 * len(source), np.int32)
+    # Looking up a new name gives it the next number, with no Python code run for each name.
     numbers: defaultdict[Hashable, int] = defaultdict(itertools.count().__next__)
     for start in range(0, len(source), _BATCH):
         parts = [end[start : start + _BATCH] for end in (source, target)]

@@ -6,13 +6,13 @@ from collections.abc import Hashable
 import numpy as np
 
 from fastclust.graph.adjacency import Adjacency, build
-from fastclust.graph.breadth import count_hops, path_of_fewest_hops
-from fastclust.graph.cheapest import search, trace
+from fastclust.graph.bellman_ford import hop_limited_path
+from fastclust.graph.breadth_first import count_hops, path_of_fewest_hops
 from fastclust.graph.digraph import Digraph, Path, adjacency_of
-from fastclust.graph.rounds import path_in_rounds
+from fastclust.graph.dijkstra import shortest_path_tree, trace_path
 from fastclust.runtime.checks import Array, as_real
 
-_FEW_EDGES = 6  # a limit above this seldom binds, so the search without one is tried first
+_FEW_EDGES = 6  # a limit on edges above this seldom binds, so Dijkstra's unlimited search is tried first
 
 
 def hops(g: Digraph, source: Hashable) -> Array:
@@ -44,11 +44,12 @@ def distances(g: Digraph, source: Hashable) -> Array:
     >>> distances(Digraph.from_edges([0, 1, 0, 3], [1, 2, 2, 0], [1, 2, 5, 1]), 0).tolist()
     [0.0, 1.0, 3.0, inf]
     """
-    adjacency, start = adjacency_of(g), g.index_of(source, "source")
+    adjacency = adjacency_of(g)
+    start = g.index_of(source, "source")
     if adjacency.lightest == adjacency.heaviest == 1:
         counts = count_hops(adjacency, start)
         return np.where(counts < 0, np.inf, counts)
-    return search(adjacency, start, with_entries=False).distances
+    return shortest_path_tree(adjacency, start, with_entries=False).distances
 
 
 def shortest_path(
@@ -80,7 +81,9 @@ def shortest_path(
     >>> shortest_path(g, "a", "c", max_stops=0)
     Path(nodes=['a', 'c'], edges=[2], cost=5.0)
     """
-    adjacency, start, end = adjacency_of(g), g.index_of(source, "source"), g.index_of(target, "target")
+    adjacency = adjacency_of(g)
+    start = g.index_of(source, "source")
+    end = g.index_of(target, "target")
     if not isinstance(weighted, bool | np.bool_):
         raise TypeError(f"weighted must be True or False, got {weighted!r}")
     max_edges = adjacency.n_nodes
@@ -96,15 +99,18 @@ def shortest_path(
 
 
 def _cheapest(adjacency: Adjacency, source: int, target: int, max_edges: int) -> Array | None:
+    """The entries of the cheapest path of at most `max_edges`, or None."""
     if max_edges > _FEW_EDGES or max_edges == adjacency.n_nodes:
-        tree = search(adjacency, source, target)
+        tree = shortest_path_tree(adjacency, source, target)
         if tree.distances[target] == np.inf:
             return None
-        if len(entries := trace(adjacency, tree, source, target)) <= max_edges:
+        entries = trace_path(adjacency, tree, source, target)
+        if len(entries) <= max_edges:
             return entries
         backwards = build(adjacency.targets, adjacency.sources(), None, adjacency.n_nodes, directed=True)
-        hops_to_go = count_hops(backwards, target).view(np.uint32)  # so -1 is past any limit
+        # Viewed as unsigned, the -1 of a node that cannot reach the target exceeds every limit.
+        hops_to_go = count_hops(backwards, target).view(np.uint32)
     else:
         hops_to_go = np.ones(adjacency.n_nodes, np.uint32)
         hops_to_go[target] = 0
-    return path_in_rounds(adjacency, source, target, max_edges, hops_to_go)
+    return hop_limited_path(adjacency, source, target, max_edges, hops_to_go)

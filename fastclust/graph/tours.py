@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.graph.adjacency import Adjacency
-from fastclust.graph.cheapest import search, trace
 from fastclust.graph.digraph import Digraph, adjacency_of
-from fastclust.graph.tours_exact import exact_cycle
-from fastclust.graph.tours_local import good_cycle
+from fastclust.graph.dijkstra import shortest_path_tree, trace_path
+from fastclust.graph.held_karp import exact_cycle
+from fastclust.graph.local_search import improve_cycle
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.memory import require_memory
@@ -65,58 +65,75 @@ def tour(
     >>> tour(g, ["a", "c"])
     Tour(nodes=['a', 'b', 'c', 'b', 'a'], edges=[0, 1, 1, 0], cost=6.0, optimal=True)
     """
-    adjacency, rng = adjacency_of(g), checks.as_generator(rng)
-    stops = _stops(g, nodes)
+    adjacency = adjacency_of(g)
+    rng = checks.as_generator(rng)
+    stops = _as_stops(g, nodes)
     is_exact = len(stops) <= _MOST_FOR_EXACT
     if start is not None:
         first = g.index_of(start, "start")
         stops = np.append(first, stops[stops != first])
     if not len(stops):
         raise ValueError("nodes is empty")
-    is_free = start is None and not closed
-    costs = _costs(adjacency, stops, is_free)
+    has_free_start = start is None and not closed
+    costs = _cost_matrix(adjacency, stops, has_free_start)
     if not closed:
-        costs[:, 0] = 0
+        costs[:, 0] = 0  # an open walk is a cycle whose return is free
     order = _greedy_order(costs)
     if np.isinf(costs[order, np.roll(order, -1)]).any():
         return None
-    order = exact_cycle(costs) if is_exact else good_cycle(costs, order, rng)
-    visits = stops[order[1:] - 1 if is_free else np.append(order, 0) if closed else order].tolist()
-    legs = map_items(
-        lambda leg: trace(adjacency, search(adjacency, *leg), *leg).copy(), list(pairwise(visits))
-    )
-    return Tour(*g.path_along(visits[0], np.concatenate([np.empty(0, np.intp), *legs])), is_exact)
+    order = exact_cycle(costs) if is_exact else improve_cycle(costs, order, rng)
+    if has_free_start:
+        order = order[1:] - 1  # drop the dummy stop
+    elif closed:
+        order = np.append(order, 0)
+    visits = stops[order].tolist()
+
+    def entries_of(leg: tuple[int, int]) -> Array:
+        # The copy frees the trace's buffer, which has room for every node.
+        return trace_path(adjacency, shortest_path_tree(adjacency, *leg), *leg).copy()
+
+    legs = map_items(entries_of, list(pairwise(visits)))
+    entries = np.concatenate([np.empty(0, np.intp), *legs])
+    return Tour(*g.path_along(visits[0], entries), is_exact)
 
 
-def _stops(g: Digraph, nodes: Iterable[Hashable] | None) -> Array:
+def _as_stops(g: Digraph, nodes: Iterable[Hashable] | None) -> Array:
+    """The distinct indices of the nodes to visit, in the order given."""
     if nodes is None:
         return np.arange(g.n_nodes)
     if not isinstance(nodes, Iterable) or (isinstance(nodes, str) and g.has_node(nodes)):
         raise TypeError(f"nodes must be a collection of nodes, got {nodes!r}")
     indices = [g.index_of(node, "each of nodes") for node in nodes]
-    return np.array(
-        sorted(indices) if isinstance(nodes, set | frozenset) else list(dict.fromkeys(indices)), np.intp
-    )
+    if isinstance(nodes, set | frozenset):  # its order can differ from one process to the next
+        return np.array(sorted(indices), np.intp)
+    return np.array(list(dict.fromkeys(indices)), np.intp)
 
 
-def _costs(adjacency: Adjacency, stops: Array, is_free: bool) -> Array:
-    """Between the stops. If the start `is_free`, an imaginary stop 0 reaches them all for nothing."""
+def _cost_matrix(adjacency: Adjacency, stops: Array, has_free_start: bool) -> Array:
+    """The cheapest costs between stops. With a free start, a dummy stop 0 reaches all others at no cost."""
     require_memory(10 * len(stops) ** 2, f"the costs between {len(stops):,} nodes", "choose fewer nodes")
-    costs = np.zeros((len(stops) + is_free,) * 2)
+    n_dummies = 1 if has_free_start else 0
+    size = n_dummies + len(stops)
+    costs = np.zeros((size, size))
 
     def fill(row: int) -> None:
-        distances = search(adjacency, int(stops[row]), with_entries=False).distances
-        costs[is_free + row, int(is_free) :] = distances[stops]
+        distances = shortest_path_tree(adjacency, int(stops[row]), with_entries=False).distances
+        costs[n_dummies + row, n_dummies:] = distances[stops]
 
     map_items(fill, range(len(stops)))
     return costs
 
 
 def _greedy_order(costs: Array) -> Array:
-    """Go to the nearest of the stops that reach the most. If any order has a finite cost, this one has."""
-    order, left, n_reached = [0], np.arange(1, len(costs)), np.isfinite(costs).sum(axis=1)
-    while len(left):
-        choices = left[n_reached[left] == n_reached[left].max()]
+    """A nearest-neighbour order, which has a finite cost if any order has.
+
+    Each step chooses among the stops that reach the most others, so that it never cuts off a stop.
+    """
+    order = [0]
+    unvisited = np.arange(1, len(costs))
+    n_reached = np.isfinite(costs).sum(axis=1)
+    while len(unvisited):
+        choices = unvisited[n_reached[unvisited] == n_reached[unvisited].max()]
         order.append(choices[costs[order[-1], choices].argmin()])
-        left = left[left != order[-1]]
+        unvisited = unvisited[unvisited != order[-1]]
     return np.array(order)
