@@ -12,12 +12,15 @@ from numpy.typing import ArrayLike
 
 from fastclust.runtime.checks import Array
 
-INK, GREY = "0.15", "0.7"
+INK = "0.15"  # the near-black of lines and markers
+GREY = "0.7"
+POINTS_PER_INCH = 72
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that holds a user's name
 
 _FIRST_COLORS = to_rgba_array([code for name, code in TABLEAU_COLORS.items() if name != "tab:gray"])[:, :3]
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples modulo 1 spread evenly, which keeps hues apart
 _LONGEST_NAME = 40
+_KEPT_AT_END = 12  # characters of a name that is shortened
 # Control characters, surrogates and non-characters. No font draws them, and most make an .svg invalid.
 _UNDRAWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -27,8 +30,9 @@ def as_axes(ax: Axes | None, height: float | None = None) -> Axes:
     if ax is None:
         from matplotlib import pyplot  # not at the top: callers with their own axes need no backend
 
-        width, usual = pyplot.rcParams["figure.figsize"]
-        return pyplot.subplots(figsize=(width, max(usual, height or 0)), layout="constrained")[1]
+        width, default_height = pyplot.rcParams["figure.figsize"]
+        _, ax = pyplot.subplots(figsize=(width, max(default_height, height or 0)), layout="constrained")
+        return ax
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be a matplotlib Axes, got {type(ax).__name__}")
     return ax
@@ -36,7 +40,7 @@ def as_axes(ax: Axes | None, height: float | None = None) -> Axes:
 
 def height_in_points(ax: Axes) -> float:
     """The room for lines of text along the vertical axis."""
-    return 72 * ax.bbox.height / ax.figure.dpi
+    return POINTS_PER_INCH * ax.bbox.height / ax.figure.dpi
 
 
 def colors_of(labels: ArrayLike) -> Array:
@@ -45,8 +49,10 @@ def colors_of(labels: ArrayLike) -> Array:
     if numbers.dtype == object:  # beyond int64
         numbers = np.where(numbers < 0, -1, numbers % 2**32)
     numbers = numbers.astype(np.int64)
-    shades = numbers * _GOLDEN_RATIO % 1, 0.9 - 0.35 * (numbers % 2), 0.92 - 0.16 * (numbers % 3)
-    colors = hsv_to_rgb(np.stack(shades, axis=-1))
+    hue = (numbers * _GOLDEN_RATIO) % 1
+    saturation = 0.9 - 0.35 * (numbers % 2)
+    brightness = 0.92 - 0.16 * (numbers % 3)
+    colors = hsv_to_rgb(np.stack([hue, saturation, brightness], axis=-1))
     is_early = numbers < len(_FIRST_COLORS)
     colors[is_early] = _FIRST_COLORS[numbers[is_early]]
     colors[numbers < 0] = float(GREY)
@@ -57,22 +63,24 @@ def as_names(names: Iterable[Any], argument: str, count: int, what: str) -> list
     """A list of `count` names, by position."""
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise TypeError(f"{argument} must be a sequence of names, got {names!r}")
-    if len(listed := list(names)) != count:
+    listed = list(names)
+    if len(listed) != count:
         raise ValueError(f"{argument} must name each of the {count:,} {what}, but has {len(listed):,}")
     return listed
 
 
 def shortened(name: object) -> str:
-    """One line that leaves room for the picture. Names often differ only at the end, so that is kept."""
+    """A name as one short line. Names often differ only at the end, so a long one loses its middle."""
     text = " ".join(_UNDRAWABLE.sub(" ", str(name)).split())
-    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 13]}…{text[-12:]}"
+    if len(text) <= _LONGEST_NAME:
+        return text
+    return f"{text[: _LONGEST_NAME - _KEPT_AT_END - 1]}…{text[-_KEPT_AT_END:]}"
 
 
 def add_note(ax: Axes, text: str) -> None:
-    """Say what the picture leaves out, above it and clear of a short title."""
-    ax.set_title(
-        "; ".join(filter(None, [ax.get_title("right"), text])), loc="right", fontsize="small", color="0.4"
-    )
+    """Add a remark in small type above the picture, on the right, where it is clear of a short title."""
+    notes = filter(None, [ax.get_title("right"), text])
+    ax.set_title("; ".join(notes), loc="right", fontsize="small", color="0.4")
 
 
 def add_legend(ax: Axes, **options: Any) -> None:

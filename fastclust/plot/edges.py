@@ -15,7 +15,7 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import require_memory
 
 _EDGES_AT_ONCE = 2**20
-_SHADES = dark_part("magma_r", 0.15)
+_COLORMAP = dark_part("magma_r", 0.15)
 
 
 def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax: Axes | None = None) -> Axes:
@@ -43,17 +43,22 @@ def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax
     >>> fc.plot.adjacency([[0, 1], [0, 3]], order="degree").images[0].get_array().tolist()
     [[3.0, None], [1.0, None]]
     """
-    by_degree = order is not None and bool(checks.as_choice(order, "order", ["degree"]))
+    if order is not None:
+        checks.as_choice(order, "order", ["degree"])
+    by_degree = order is not None
     resolution = checks.as_count(resolution, "resolution")
     if isinstance(graph, Edges):
-        (source, target, n_vertices), weights = as_edges(graph), None
+        source, target, n_vertices = as_edges(graph)
+        weights = None
     else:
         entries = as_adjacency(graph, "graph").tocoo()
-        source, target, n_vertices, weights = entries.row, entries.col, entries.shape[0], entries.data
+        source, target, weights = entries.row, entries.col, entries.data
+        n_vertices = entries.shape[0]
     if not n_vertices:
         raise ValueError("graph has no vertex")
-    width = -(-n_vertices // resolution)  # whole vertices, or unequal cells would show as stripes
-    side = -(-n_vertices // width)
+    # Every cell spans the same whole number of vertices, since unequal cells would show as stripes.
+    width = (n_vertices + resolution - 1) // resolution
+    side = (n_vertices + width - 1) // width
     require_memory(64 * side**2, f"an image of {side:,} cells a side", "lower the resolution")
     ax = as_axes(ax)
 
@@ -64,13 +69,14 @@ def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax
         rows, columns = source[span], target[span]
         if ranks:
             rows, columns = ranks[0][rows], ranks[1][columns]
-        places = (rows // width).astype(np.int64) * side + columns // width
-        counts += np.bincount(places, None if weights is None else weights[span], side**2)
+        cells = (rows // width).astype(np.int64) * side + columns // width
+        counts += np.bincount(cells, None if weights is None else weights[span], side**2)
 
     least = counts[counts > 0].min() if counts.any() else 1
-    shades, far = LogNorm(least, max(10 * least, counts.max())), side * width - 0.5
+    norm = LogNorm(least, max(10 * least, counts.max()))
+    far = side * width - 0.5
     grid = np.ma.masked_equal(counts.reshape(side, side), 0)
-    image = ax.imshow(grid, _SHADES, shades, extent=(-0.5, far, far, -0.5), interpolation="nearest")
+    image = ax.imshow(grid, _COLORMAP, norm, extent=(-0.5, far, far, -0.5), interpolation="nearest")
     unit = "edges" if width == 1 else f"edges per {width:,} by {width:,} vertices"
     ax.figure.colorbar(image, ax=ax, label=unit)
     for axis, end, degree in ((ax.yaxis, "source", "out"), (ax.xaxis, "target", "in")):
@@ -82,6 +88,7 @@ def adjacency(graph: Any, *, order: str | None = None, resolution: int = 200, ax
 
 
 def _ranks(ends: Array, weights: Array | None, n_vertices: int) -> Array:
+    """Each vertex's rank by falling degree, counting these ends of the edges."""
     require_memory(32 * n_vertices, f"the order of {n_vertices:,} vertices", "number them without gaps")
     ranks = np.empty(n_vertices, ends.dtype)
     ranks[np.argsort(-np.bincount(ends, weights, n_vertices), kind="stable")] = np.arange(n_vertices)

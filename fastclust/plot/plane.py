@@ -7,7 +7,9 @@ import numpy as np
 from fastclust.plot.canvas import shortened
 from fastclust.runtime.checks import Array
 
-_N_DIRECTIONS, _N_ROUNDS = 12, 8
+# Of the subspace iteration that finds the principal components.
+_N_DIRECTIONS = 12
+_N_ROUNDS = 8
 
 
 class Plane(NamedTuple):
@@ -27,7 +29,8 @@ class Plane(NamedTuple):
 
 def plane_through(rows: Any, names: list[Any]) -> Plane:
     """The features themselves if they are one or two, else the first two principal components."""
-    if (n_features := rows.shape[1]) <= 2:
+    n_features = rows.shape[1]
+    if n_features <= 2:
         titles = [*map(shortened, names), ""]
         return Plane(np.zeros(n_features), np.eye(n_features, 2), (titles[0], titles[1]))
     mean = rows.mean(axis=0)
@@ -38,14 +41,16 @@ def plane_through(rows: Any, names: list[Any]) -> Plane:
         basis = rows.T @ (scores - scores.mean(axis=0))
     basis = np.linalg.qr(basis)[0]
     scores = _centered_product(rows, mean, basis)
-    squares, rotation = np.linalg.eigh(scores.T @ scores)
-    basis = basis @ rotation[:, :-3:-1]
+    eigenvalues, rotation = np.linalg.eigh(scores.T @ scores)
+    basis = basis @ rotation[:, :-3:-1]  # the two largest eigenvalues come last
     leading = abs(basis).argmax(axis=0)
-    basis *= np.sign(basis[leading, [0, 1]])
-    is_dense = isinstance(rows, np.ndarray)
-    total = np.square(rows - mean).sum() if is_dense else rows.power(2).sum() - rows.shape[0] * (mean @ mean)
+    basis *= np.sign(basis[leading, [0, 1]])  # each axis grows with its leading feature
+    if isinstance(rows, np.ndarray):
+        total = np.square(rows - mean).sum()
+    else:
+        total = rows.power(2).sum() - rows.shape[0] * (mean @ mean)
     first, second = (
-        f"component {axis + 1}: {abs(squares[-1 - axis]) / (total or 1):.0%} of variance\n"
+        f"component {axis + 1}: {abs(eigenvalues[-1 - axis]) / (total or 1):.0%} of variance\n"
         f"led by {shortened(names[leading[axis]])}"
         for axis in range(2)
     )
@@ -59,17 +64,22 @@ def _centered_product(rows: Any, origin: Array, basis: Array) -> Array:
 def cells(sites: Array, squared_heights: Array, low: Array, high: Array) -> list[Array]:
     """For each centre, the polygon of the box that is nearest to it. It may have no corners.
 
-    The centres lie off the plane, over `sites`, so this is their power diagram. Each cell starts as the
-    box, and is cut by the rival that most outdoes it at a corner, until none does.
+    The centres lie off the plane and project to `sites`, so this is a power diagram. Each cell starts as the
+    box. While another centre is nearer to one of its corners, it is clipped by the bisector with that centre.
     """
-    box, polygons = np.array([low, [high[0], low[1]], high, [low[0], high[1]]]), []
+    box = np.array([low, [high[0], low[1]], high, [low[0], high[1]]])
+    polygons = []
     for site, squared_height in zip(sites, squared_heights, strict=True):
-        rivals, corners = sites - site, box - site
-        thresholds = (np.square(rivals).sum(axis=1) + (squared_heights - squared_height)) / 2
-        while len(corners) and (excess := corners @ rivals.T - thresholds).max() > 0:
-            rival = excess.max(axis=0).argmax()
-            corners = _clipped(corners, excess[:, rival])
-            thresholds[rival] = np.inf  # rounding must not bring it back
+        other_sites = sites - site
+        corners = box - site
+        thresholds = (np.square(other_sites).sum(axis=1) + (squared_heights - squared_height)) / 2
+        while len(corners):
+            excess = corners @ other_sites.T - thresholds  # positive where the other centre is nearer
+            if not excess.max() > 0:
+                break
+            other = excess.max(axis=0).argmax()
+            corners = _clipped(corners, excess[:, other])
+            thresholds[other] = np.inf  # so that rounding cannot select this centre again
         polygons.append(corners + site)
     return polygons
 

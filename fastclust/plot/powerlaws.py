@@ -9,14 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from numpy.typing import ArrayLike
 
-from fastclust.plot.canvas import (
-    INK,
-    add_legend,
-    add_note,
-    as_axes,
-    dark_part,
-    shortened,
-)
+from fastclust.plot.canvas import INK, add_legend, add_note, as_axes, dark_part, shortened
 from fastclust.powerlaw import histograms
 from fastclust.powerlaw.fitting import Fit
 from fastclust.powerlaw.model import Distribution, as_distribution, as_whole_numbers
@@ -110,10 +103,8 @@ def sampled_degrees(
     >>> fc.plot.sampled_degrees([3, 9, 40, 2], [1, 1, 5, 0], 0.1, methods=["linear"]).get_ylabel()
     'true degree'
     """
-    full, seen = (
-        as_whole_numbers(checks.as_numbers(values, name), name)
-        for name, values in (("true", true), ("sampled", sampled))
-    )
+    full = as_whole_numbers(checks.as_numbers(true, "true"), "true")
+    seen = as_whole_numbers(checks.as_numbers(sampled, "sampled"), "sampled")
     if full.ndim != 1 or full.shape != seen.shape:
         raise ValueError(f"true and sampled must have one degree a vertex, got {full.shape} and {seen.shape}")
     if (seen > full).any():
@@ -126,14 +117,18 @@ def sampled_degrees(
     order = np.flatnonzero(seen)
     order = order[np.lexsort((full[order], seen[order]))]
     x, y = seen[order], full[order]
+    # Draw one dot for each distinct pair of degrees, shaded by the number of vertices that have it.
     pairs = np.flatnonzero(np.diff(x, prepend=0) | np.diff(y, prepend=0))
     counts = np.diff(pairs, append=len(x))
-    shades, blues = LogNorm(1, max(10, counts.max())), dark_part("Blues", 0.25)
-    dots = ax.scatter(x[pairs], y[pairs], s=14, c=counts, norm=shades, cmap=blues, rasterized=True)
+    norm = LogNorm(1, max(10, counts.max()))
+    blues = dark_part("Blues", 0.25)
+    dots = ax.scatter(x[pairs], y[pairs], s=14, c=counts, norm=norm, cmap=blues, rasterized=True)
     ax.figure.colorbar(dots, ax=ax, label="vertices")
     levels, starts, sizes = np.unique(x, return_index=True, return_counts=True)
     medians = (y[starts + (sizes - 1) // 2] + y[starts + sizes // 2]) / 2
-    spaced = np.unique(np.round(25 * np.log(levels) / np.log(levels[-1] + 1)), return_index=True)[1]
+    # Mark at most one median in each of about 25 equal steps along the logarithmic axis.
+    steps = np.round(25 * np.log(levels) / np.log(levels[-1] + 1))
+    _, spaced = np.unique(steps, return_index=True)
     ax.loglog(levels[spaced], medians[spaced], "o", color=INK, mfc="white", ms=5, zorder=3, label="median")
     for method, estimate in estimates.items():
         ax.loglog(levels, estimate[order[starts]], _CORRECTION_COLORS[method], label=f"{method} correction")

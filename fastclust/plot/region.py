@@ -1,4 +1,4 @@
-"""What a power law of one slope can reach, and where the searches landed."""
+"""The totals that a power law of one slope can reach, and the results of the searches among them."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -8,18 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from fastclust.plot.canvas import (
-    GREY,
-    INK,
-    add_legend_below,
-    add_note,
-    as_axes,
-)
+from fastclust.plot.canvas import GREY, INK, add_legend_below, add_note, as_axes
 from fastclust.powerlaw.fitting import Fit
 from fastclust.powerlaw.targets import Target
 from fastclust.runtime.checks import Array
 
-_REACH = 3  # the feasible region is drawn for so many times fewer and more vertices
+_VERTEX_RANGE = 3  # the axis runs from so many times fewer vertices to so many times more
 _MOST_BINS = 3000
 _NAMED_BINS = (1, 10, 100, 1000)
 
@@ -52,11 +46,12 @@ def feasible_region(fits: Fit | Iterable[Fit], *, ax: Axes | None = None) -> Axe
         raise ValueError("fits must share their alpha, n_vertices and n_edges")
     ax = as_axes(ax)
     reached = [target.n_vertices, *(fit.distribution.n_vertices for fit in results)]
-    vertices = np.geomspace(max(1, min(reached) / _REACH), max(reached) * _REACH, 100)
+    vertices = np.geomspace(max(1, min(reached) / _VERTEX_RANGE), max(reached) * _VERTEX_RANGE, 100)
     most_bins = max(_MOST_BINS, *(fit.n_bins for fit in results))
     bins = {*np.geomspace(1, most_bins, 30).round().astype(int).tolist(), *_NAMED_BINS}
     curves = {n_bins: _edges_along(target, n_bins, vertices) for n_bins in bins}
-    low, high = np.fmin.reduce(list(curves.values())), np.fmax.reduce(list(curves.values()))
+    low = np.fmin.reduce(list(curves.values()))
+    high = np.fmax.reduce(list(curves.values()))
     ax.fill_between(vertices, low, high, color="0.9", label=f"within reach of 1 to {most_bins:,} bins")
     _draw_curves(ax, vertices, curves)
     _draw_results(ax, target, results)
@@ -71,7 +66,10 @@ def feasible_region(fits: Fit | Iterable[Fit], *, ax: Axes | None = None) -> Axe
 
 
 def _draw_results(ax: Axes, target: Target, fits: list[Fit]) -> None:
-    """Good searches all land on the target, so an inset shows their misses. Equal results nest."""
+    """Mark the target and each result. Good results overlap the target, so an inset magnifies their misses.
+
+    The markers differ in size, so that equal results are all visible.
+    """
     inset = ax.inset_axes((0.1, 0.68, 0.3, 0.25))
     ax.plot(target.n_vertices, target.n_edges, "+", color=INK, markersize=14, zorder=3, label="target")
     inset.plot(0, 0, "+", color=INK, markersize=14)
@@ -79,7 +77,8 @@ def _draw_results(ax: Axes, target: Target, fits: list[Fit]) -> None:
         found = np.array([fit.distribution.n_vertices, fit.distribution.n_edges], float)
         style: dict[str, Any] = {"color": f"C{rank}", "markersize": 6 + 1.5 * (rank % 5), "fillstyle": "none"}
         ax.plot(*found, marker, label=fit.method, **style)
-        inset.plot(*found - (target.n_vertices, target.n_edges), marker, **style)
+        miss = found - (target.n_vertices, target.n_edges)
+        inset.plot(*miss, marker, **style)
     inset.set_title("distance from the target", size="x-small", pad=3)
     inset.margins(0.2)
     inset.tick_params(labelsize="x-small")
@@ -97,9 +96,11 @@ def _edges_along(target: Target, n_bins: int, vertices: Array) -> Array:
 
 
 def _draw_curves(ax: Axes, vertices: Array, curves: dict[int, Array]) -> None:
-    """A few lines of equal bins, each named at a place of its own."""
+    """Draw the curves of a few values of n_bins. Their labels are staggered, so that they do not collide."""
     for rank, n_bins in enumerate(_NAMED_BINS):
         ax.loglog(vertices, curves[n_bins], color=GREY, linewidth=0.7)
-        at = len(vertices) - 8 - 11 * rank
+        label_at = len(vertices) - 8 - 11 * rank
         name = "1 bin" if n_bins == 1 else f"{n_bins} bins"
-        ax.annotate(name, (vertices[at], curves[n_bins][at]), size="x-small", color="0.3", ha="center")
+        ax.annotate(
+            name, (vertices[label_at], curves[n_bins][label_at]), size="x-small", color="0.3", ha="center"
+        )

@@ -18,8 +18,9 @@ from fastclust.runtime.integers import signed
 from fastclust.runtime.magnitudes import LARGEST_SAFE_LENGTH, SMALLEST_SAFE_LENGTH
 
 MAX_POINTS = 20_000
-_FEW_POINTS = 20  # that even a rare cluster keeps
-_MOST_IN_LEGEND, _MOST_NUMBERED = 12, 120
+_FEW_POINTS = 20  # about so many rows are drawn of a cluster that the sample would miss
+_MOST_IN_LEGEND = 12  # clusters
+_MOST_NUMBERED = 120  # centres
 
 
 def clusters(
@@ -58,21 +59,24 @@ def clusters(
     >>> fc.plot.clusters([[0, 1], [1, 1], [9, 5]], [0, 0, 1], names=["age", "pay"]).get_xlabel()
     'age'
     """
-    rows, titles = _as_table(X, names)
+    rows, titles = _as_named_rows(X, names)
     numbers = signed(checks.as_labels(labels, rows.shape[0]))
     if centers is not None:
         centers = _as_centers(centers, rows, "centers")
         if numbers.max() >= len(centers):
             raise ValueError(f"labels go up to {numbers.max()}, but there are {len(centers)} centers")
     ax = as_axes(ax)
-    usual, rare = _sample(len(numbers)), _rare_rows(numbers)
-    plane = plane_through(_take(rows, usual), titles)
-    shown = np.concatenate([usual, np.setdiff1d(rare, usual)])
+    sampled = _sample(len(numbers))
+    rare = _rare_rows(numbers)
+    plane = plane_through(_take(rows, sampled), titles)
+    shown = np.concatenate([sampled, np.setdiff1d(rare, sampled)])
     shown = shown[np.argsort(numbers[shown] >= 0, kind="stable")]  # noise lies underneath
     _draw_rows(ax, plane, _take(rows, shown), numbers[shown], len(numbers))
     if centers is not None:
         _draw_centers(ax, plane, centers)
-    elif len(present := np.unique(numbers[shown])) <= _MOST_IN_LEGEND:
+        return ax
+    present = np.unique(numbers[shown])
+    if len(present) <= _MOST_IN_LEGEND:
         dots = [Line2D([], [], linestyle="", marker="o", color=color) for color in colors_of(present)]
         texts = [str(label) if label >= 0 else "noise" for label in present]
         add_legend(ax, handles=dots, labels=texts, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -104,7 +108,7 @@ def center_paths(
     >>> fit = fc.kmeans(X, 2, init=start, callback=steps.append)
     >>> ax = fc.plot.center_paths(X, [start, *steps])
     """
-    rows, titles = _as_table(X, names)
+    rows, titles = _as_named_rows(X, names)
     steps = list(steps)
     if len({step.trial for step in steps if hasattr(step, "trial")}) > 1:
         raise ValueError("steps come from several trials: keep those with one value of step.trial")
@@ -123,7 +127,7 @@ def center_paths(
     return ax
 
 
-def _as_table(X: Any, names: Iterable[Any] | None) -> tuple[Array | Csr, list[Any]]:
+def _as_named_rows(X: Any, names: Iterable[Any] | None) -> tuple[Array | Csr, list[Any]]:
     rows = checks.as_matrix(X, "X")
     checks.require_finite(X=rows)
     if names is None:
@@ -146,6 +150,7 @@ def _sample(n_rows: int) -> Array:
 def _rare_rows(labels: Array) -> Array:
     """A few rows of each cluster that a sample would all but miss."""
     present, sizes = np.unique(labels, return_counts=True)
+    # For each cluster: the chance that a row needs in order to show, less what the sample already gives it.
     chances = min(_FEW_POINTS, MAX_POINTS / len(sizes)) / sizes - MAX_POINTS / len(labels)
     rows = np.flatnonzero(np.isin(labels, present[chances > 0]))
     return rows[np.random.default_rng(0).random(len(rows)) < chances[present.searchsorted(labels[rows])]]
@@ -156,8 +161,9 @@ def _take(rows: Array | Csr, chosen: Array) -> Any:
 
 
 def _squarable(points: Any, name: str) -> Any:
-    """The points as float64. The plane and the cells come from sums of their squares."""
-    if (largest := float(abs(points).max())) and not SMALLEST_SAFE_LENGTH < largest < LARGEST_SAFE_LENGTH:
+    """The points as float64. Their squares must be representable, since the plane and the cells sum them."""
+    largest = float(abs(points).max())
+    if largest and not SMALLEST_SAFE_LENGTH < largest < LARGEST_SAFE_LENGTH:
         raise ValueError(f"the squares of {name} overflow or underflow: rescale the data")
     return points.astype(np.float64)
 
@@ -176,13 +182,20 @@ def _draw_rows(ax: Axes, plane: Plane, sample: Any, labels: Array, n_rows: int, 
 
 
 def _draw_centers(ax: Axes, plane: Plane, centers: Array) -> None:
-    sites, colors = plane.project(centers), colors_of(np.arange(len(centers)))
-    area, font = (170, 8) if len(sites) <= 30 else (85, 6) if len(sites) <= _MOST_NUMBERED else (6, 0)
+    sites = plane.project(centers)
+    colors = colors_of(np.arange(len(centers)))
+    is_numbered = len(sites) <= _MOST_NUMBERED
+    area, font_size = (170, 8) if len(sites) <= 30 else (85, 6)
+    if not is_numbered:
+        area = 6
     ax.scatter(
         sites[:, 0], sites[:, 1], s=area, facecolor="white", edgecolor=colors, linewidths=1.2, zorder=4
     )
-    for label, (x, y) in enumerate(sites if font else ()):
-        ax.text(x, y, str(label), size=font, ha="center", va="center_baseline", clip_on=True, zorder=5)
+    if is_numbered:
+        for label, (x, y) in enumerate(sites):
+            ax.text(
+                x, y, str(label), size=font_size, ha="center", va="center_baseline", clip_on=True, zorder=5
+            )
 
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # the cells fill this box, and must not widen it
     low, high = np.sort([ax.get_xlim(), ax.get_ylim()]).T

@@ -15,6 +15,7 @@ from fastclust.plot.canvas import (
     GREY,
     INK,
     PLAIN,
+    POINTS_PER_INCH,
     add_legend_below,
     add_note,
     as_axes,
@@ -26,8 +27,9 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 from fastclust.runtime.integers import signed
 
-_N_QUANTILES = 200
-_FONT, _MOST_NAMED = 8, 100  # points, and the clusters that a new figure grows to name
+_N_QUANTILES = 200  # the most steps in a cluster's outline
+_FONT_SIZE = 8  # points
+_MOST_NAMED = 100  # a new figure grows until so many clusters have room for their numbers
 
 
 def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
@@ -57,7 +59,8 @@ def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
     ax = as_axes(ax)
     gap_unit = math.ceil(result.gap[np.isfinite(result.gap)].max(initial=1))
     loss_unit = max(result.inertia.max(), result.held_out.max()) or 1
-    gap, margin = result.gap / gap_unit, ERRORS_TO_COMPETE * result.gap_error / gap_unit
+    gap = result.gap / gap_unit
+    margin = ERRORS_TO_COMPETE * result.gap_error / gap_unit
     gap_name = "gap" if gap_unit == 1 else f"gap / {gap_unit}"
     curves = {
         "silhouette": (result.silhouette, "silhouette", "C0-"),
@@ -86,7 +89,7 @@ def choose_k(result: Choice, *, ax: Axes | None = None) -> Axes:
 
 
 def silhouette(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Draw each cluster's silhouette scores in falling order, as a blade whose thickness is its size.
+    """Draw each cluster's silhouette scores in falling order, as a band whose thickness is its size.
 
     Parameters
     ----------
@@ -110,19 +113,22 @@ def silhouette(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) 
     if values.ndim != 1:
         raise ValueError(f"scores must have one value a row, as from silhouette; got shape {values.shape}")
     numbers = signed(checks.as_labels(labels, len(values)))
-    if (wrong := (numbers >= 0) & ~(abs(values) <= 1)).any():
+    wrong = (numbers >= 0) & ~(abs(values) <= 1)
+    if wrong.any():
         raise ValueError(f"scores must be from -1 to 1, but row {wrong.argmax()} has {values[wrong][0]}")
     rows, offsets = group_by_label(numbers)
     if not len(rows):
         raise ValueError("labels must put at least one row in a cluster")
-    values, present, sizes = values[rows].astype(np.float64), numbers[rows[offsets[:-1]]], np.diff(offsets)
-    ax = _axes_to_name(ax, len(present))
+    values = values[rows].astype(np.float64)
+    present = numbers[rows[offsets[:-1]]]
+    sizes = np.diff(offsets)
+    ax = _axes_for_clusters(ax, len(present))
 
     spacing = 0.15 * sizes.mean()
     tops = np.cumsum(sizes + spacing) - sizes
     groups = np.split(values, offsets[1:-1])
-    blades = [_blade(group) + np.array([0, top]) for group, top in zip(groups, tops, strict=True)]
-    ax.add_collection(PolyCollection(blades, color=colors_of(present), linewidths=0.3))
+    outlines = [_outline(group) + np.array([0, top]) for group, top in zip(groups, tops, strict=True)]
+    ax.add_collection(PolyCollection(outlines, color=colors_of(present), linewidths=0.3))
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.axvline(values.mean(), color=INK, linestyle="--", linewidth=1)
     ax.set(
@@ -133,7 +139,7 @@ def silhouette(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) 
     return ax
 
 
-def _blade(scores: Array) -> Array:
+def _outline(scores: Array) -> Array:
     """The outline of the sorted scores, in no more steps than the eye can tell apart."""
     n_steps = min(len(scores), _N_QUANTILES)
     levels = np.sort(scores)[np.linspace(len(scores) - 1, 0, n_steps).round().astype(int)]
@@ -161,16 +167,17 @@ def profile(result: Profile, *, ax: Axes | None = None) -> Axes:
     if not isinstance(result, Profile):
         raise TypeError(f"result must come from fastclust.profile, got {type(result).__name__}")
     order = np.argsort(-result.means, kind="stable")
-    places, present = np.arange(len(order)), result.clusters[order]
-    ax = _axes_to_name(ax, len(order))
+    positions = np.arange(len(order))
+    present = result.clusters[order]
+    ax = _axes_for_clusters(ax, len(order))
     size = np.clip(0.8 * height_in_points(ax) / len(order), 3.5, 10)
     band = "95% of random groups of that size"
-    ax.hlines(places, result.low[order], result.high[order], color="0.82", linewidth=size, label=band)
+    ax.hlines(positions, result.low[order], result.high[order], color="0.82", linewidth=size, label=band)
     ax.axvline(result.overall_mean, color=INK, linestyle="--", linewidth=1, label="mean of all")
-    ax.scatter(result.means[order], places, s=size**2, c=colors_of(present), linewidths=0, zorder=3)
+    ax.scatter(result.means[order], positions, s=size**2, c=colors_of(present), linewidths=0, zorder=3)
     ax.set_xlabel("mean" if result.name is None else f"mean of {shortened(result.name)}", **PLAIN)
     ax.set_ylim(len(order) - 0.5, -0.5)
-    _name_clusters(ax, places, present)
+    _name_clusters(ax, positions, present)
     ax.grid(axis="y", color="0.93")
     ax.set_axisbelow(True)
     shares = f"{result.explained:.1%} of variance explained; {result.chance:.1%} by chance"
@@ -179,15 +186,17 @@ def profile(result: Profile, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _axes_to_name(ax: Axes | None, n_clusters: int) -> Axes:
-    return as_axes(ax, height=1.3 * _FONT * min(n_clusters, _MOST_NAMED) / 72)
+def _axes_for_clusters(ax: Axes | None, n_clusters: int) -> Axes:
+    """Axes that, if they are new, are tall enough to number the clusters."""
+    return as_axes(ax, height=1.3 * _FONT_SIZE * min(n_clusters, _MOST_NAMED) / POINTS_PER_INCH)
 
 
-def _name_clusters(ax: Axes, places: Array, clusters: Array) -> None:
-    """Number the clusters down the side, but for those that would overprint the one above."""
-    line, named = _FONT * np.ptp(ax.get_ylim()) / height_in_points(ax), [0]
-    for index, place in enumerate(places):
-        if place - places[named[-1]] >= line:
+def _name_clusters(ax: Axes, positions: Array, clusters: Array) -> None:
+    """Number the clusters down the side, skipping any number that would overlap the one above."""
+    line_height = _FONT_SIZE * np.ptp(ax.get_ylim()) / height_in_points(ax)
+    named = [0]
+    for index, position in enumerate(positions):
+        if position - positions[named[-1]] >= line_height:
             named.append(index)
-    ax.set_yticks(places[named], clusters[named].astype(str), size=_FONT)
+    ax.set_yticks(positions[named], clusters[named].astype(str), size=_FONT_SIZE)
     ax.set_ylabel("cluster")

@@ -38,7 +38,9 @@ def tail(values: ArrayLike, fit: TailFit, *, ax: Axes | None = None) -> Axes:
     ordered = ordered[(ordered > 0) & (ordered <= (fit.xmax or np.inf))]
     if not (ordered >= fit.xmin).any():
         raise ValueError("values has none in the range of the fit")
-    shown = np.unique(ordered[-np.geomspace(1, len(ordered), _MOST_POINTS).round().astype(int)])
+    # Ranks from the top are spaced evenly on the logarithmic axis, so the largest values all show.
+    ranks = np.geomspace(1, len(ordered), _MOST_POINTS).round().astype(int)
+    shown = np.unique(ordered[-ranks])
     x = np.geomspace(fit.xmin, ordered[-1])
     x = np.unique(x.round()) if fit.discrete else x
     law = Law(fit.alpha, float(fit.xmin), float(fit.xmax or np.inf), fit.discrete)

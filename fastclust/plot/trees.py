@@ -9,13 +9,26 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
 from fastclust.cluster.agglomerative.cutting import cut
-from fastclust.plot.canvas import PLAIN, add_note, as_axes, as_names, colors_of, height_in_points, shortened
+from fastclust.plot.canvas import (
+    PLAIN,
+    POINTS_PER_INCH,
+    add_note,
+    as_axes,
+    as_names,
+    colors_of,
+    height_in_points,
+    shortened,
+)
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
-_MOST_TIPS, _TIPS_OF_A_LARGE_TREE = 150, 40
-_LINE, _TIGHTEST_LINE = 10, 6  # points from one name to the next
-_TRUNK = (0.3, 0.3, 0.3)
+# A tip is where a drawn branch ends: a leaf, or a subtree that is collapsed.
+_MOST_TIPS = 150
+_TIPS_OF_A_LARGE_TREE = 40
+# The distance from one name to the next, in points.
+_LINE_HEIGHT = 10
+_LEAST_LINE_HEIGHT = 6
+_COLOR_ABOVE_CUT = (0.3, 0.3, 0.3)
 
 
 def dendrogram(
@@ -52,29 +65,35 @@ def dendrogram(
     ['cow', 'cat', 'dog']
     """
     n_groups = 1 if n_clusters is None else n_clusters
-    groups = cut(Z, n_clusters=n_groups)  # this checks both
-    tree, n_leaves = checks.as_numbers(Z, "Z").astype(np.float64), len(groups)
+    groups = cut(Z, n_clusters=n_groups)  # this also checks Z and n_clusters
+    tree = checks.as_numbers(Z, "Z").astype(np.float64)
+    n_leaves = len(groups)
     names = range(n_leaves) if labels is None else as_names(labels, "labels", n_leaves, "leaves")
     n_tips = n_leaves if n_leaves <= _MOST_TIPS else min(max(_TIPS_OF_A_LARGE_TREE, n_groups), _MOST_TIPS)
-    ax = as_axes(ax, height=1 + n_tips * _LINE / 72)
-    n_tips = min(n_tips, max(2, int(height_in_points(ax) / _TIGHTEST_LINE)))
+    ax = as_axes(ax, height=1 + n_tips * _LINE_HEIGHT / POINTS_PER_INCH)
+    n_tips = min(n_tips, max(2, int(height_in_points(ax) / _LEAST_LINE_HEIGHT)))
 
-    children, first_drawn = tree[:, :2].astype(np.intp), n_leaves - n_tips
-    tips, firsts = _tips(children, first_drawn), _first_leaves(children)
+    children = tree[:, :2].astype(np.intp)
+    first_drawn = n_leaves - n_tips
+    tips = _tips(children, first_drawn)
+    first_leaves = _first_leaves(children)
     ends = {node: (0.0, float(place)) for place, node in enumerate(tips)}
     branches, colors = [], []
     for step in range(first_drawn, n_leaves - 1):
         height, pair = tree[step, 2], children[step]
         for child in pair:
-            is_whole = child < 2 * n_leaves - n_groups
-            colors.append(colors_of(groups[[firsts[child]]])[0] if is_whole else _TRUNK)
-        ends[n_leaves + step] = fork = height, (ends[pair[0]][1] + ends[pair[1]][1]) / 2
+            is_below_cut = child < 2 * n_leaves - n_groups
+            colors.append(colors_of(groups[[first_leaves[child]]])[0] if is_below_cut else _COLOR_ABOVE_CUT)
+        fork = height, (ends[pair[0]][1] + ends[pair[1]][1]) / 2
+        ends[n_leaves + step] = fork
         branches += [[ends[child], (height, ends[child][1]), fork] for child in pair]
     ax.add_collection(LineCollection(branches, colors=colors, linewidths=1.2, clip_on=False))
 
     sizes = [1 if node < n_leaves else int(tree[node - n_leaves, 3]) for node in tips]
     is_named = labels is not None
-    texts = [_tip_name(names[leaf], size, is_named) for leaf, size in zip(firsts[tips], sizes, strict=True)]
+    texts = [
+        _tip_name(names[leaf], size, is_named) for leaf, size in zip(first_leaves[tips], sizes, strict=True)
+    ]
     ax.set_yticks(range(n_tips), texts, size=min(10, 0.9 * height_in_points(ax) / n_tips), **PLAIN)
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "top", "right"]].set_visible(False)
@@ -88,9 +107,11 @@ def dendrogram(
 def _tips(children: Array, first_drawn: int) -> list[int]:
     """The nodes that the drawn merges start from, in SciPy's order."""
     n_leaves = len(children) + 1
-    tips, pending = [], [2 * n_leaves - 2]
+    tips = []
+    pending = [2 * n_leaves - 2]  # the root
     while pending:
-        if (node := pending.pop()) < n_leaves + first_drawn:
+        node = pending.pop()
+        if node < n_leaves + first_drawn:
             tips.append(node)
         else:
             pending += children[node - n_leaves, ::-1].tolist()
@@ -98,11 +119,11 @@ def _tips(children: Array, first_drawn: int) -> list[int]:
 
 
 def _first_leaves(children: Array) -> Array:
-    """One leaf under each node. Doubling the stride reaches it quickly even down a chain."""
-    firsts = np.concatenate([np.arange(len(children) + 1), children[:, 0]])
-    while firsts.max() > len(children):
-        firsts = firsts[firsts]
-    return firsts
+    """One leaf under each node, by pointer jumping, which takes few passes even if the tree is a chain."""
+    first_leaves = np.concatenate([np.arange(len(children) + 1), children[:, 0]])
+    while first_leaves.max() > len(children):
+        first_leaves = first_leaves[first_leaves]
+    return first_leaves
 
 
 def _tip_name(name: object, size: int, is_named: bool) -> str:

@@ -25,7 +25,7 @@ def opened(X: Any) -> Any:
 
 
 def should_stream(X: Any) -> bool:
-    """A small memory map is quicker to treat as an array."""
+    """Whether to read `X` a chunk at a time. A small memory map is quicker to treat as an array."""
     return (
         isinstance(X, Stream)
         or is_dask(X)
@@ -34,7 +34,7 @@ def should_stream(X: Any) -> bool:
 
 
 def as_stream(X: Any, tags: Any = None, name: str = "sample_weight") -> Stream:
-    """Dense rows, and maybe `tags`: one number for each row, which the user knows by `name`."""
+    """Wrap dense rows. `tags` are optional weights or labels, one for each row, which errors call `name`."""
     if isinstance(X, Stream):
         return X
     if is_dask(X):

@@ -1,4 +1,4 @@
-"""What every stream provides. A pass is a pure function of each chunk, and a way to combine results."""
+"""The interface of a stream. A pass applies a pure function to each chunk, and combines the results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ _BLOCK_VALUES = 2**18
 
 
 class Chunk(NamedTuple):
-    """Consecutive rows, from row `first` of all. `tags` are weights or labels."""
+    """Consecutive rows, starting at row `first` of the stream. `tags` are their weights or labels."""
 
     first: int
     rows: Array
@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
             yield Chunk(self.first + start, rows, None if self.tags is None else self.tags[part])
 
     def first_bad_row(self) -> int | None:
-        """Among all rows, the first of these that holds NaN or infinity."""
+        """The number in the stream of this chunk's first row that holds NaN or infinity, if there is one."""
         is_bad = ~np.isfinite(self.rows).all(axis=1)
         return self.first + int(is_bad.argmax()) if is_bad.any() else None
 
@@ -44,14 +44,17 @@ class Stream(ABC):
 
     n_rows: int
     n_features: int
-    dtype: np.dtype  # in which they compute
-    is_local = True  # else tasks run elsewhere, and cannot write to the caller's memory or files
+    dtype: np.dtype  # the one to compute in, which need not be the stored one
+    is_local = True  # if not, tasks run elsewhere, and cannot write to the caller's memory or files
 
     @abstractmethod
     def fold(
         self, task: Callable[[Chunk], Result], combine: Callable[[list[Result]], Result], row_cost: float = 0
     ) -> Result:
-        """Run `task` on every chunk that has rows, and combine the results in any order."""
+        """Run `task` on every chunk that has rows, and combine the results in any order.
+
+        `row_cost` estimates the task's nanoseconds for each row, so that slow tasks can get smaller chunks.
+        """
 
     @abstractmethod
     def whole(self) -> Any:
@@ -64,7 +67,7 @@ def check_shape(shape: tuple[int, ...], dtype: np.dtype) -> np.dtype:
 
 
 def check_tags(tags: Any, n_rows: int, name: str) -> Any:
-    """One number for each row, not copied. A single number stands for all."""
+    """Check that there is one number for each row, without copying. A single number stands for all rows."""
     tags = checks.as_numbers(tags, name)
     if tags.shape not in ((), (n_rows,)):
         raise ValueError(f"{name} must have shape ({n_rows},), got {tags.shape}")

@@ -20,7 +20,7 @@ from fastclust.streams import order
 from fastclust.streams.base import Chunk, Result, Stream, check_shape, check_tags
 from fastclust.streams.local import LocalStream, spans_of
 
-_FAN_IN = 8
+_FAN_IN = 8  # results that one task combines
 
 
 def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -29,7 +29,7 @@ def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def lazily(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make calls into tasks. The function, and all that is bound to it, enters the graph only once."""
+    """Make each call a Dask task. The function and its bound arguments enter the graph only once."""
     shared = dask.delayed(_Opaque(function), traverse=False)
     name = getattr(function, "func", function).__name__.strip("_")
     return lambda *arguments: dask.delayed(_call, name=name, pure=False)(shared, *arguments)
@@ -62,7 +62,8 @@ def _is_frame(X: Any) -> bool:
 def _with_numpy_dtypes(frame: Any) -> Any:
     if frame.ndim != 2 or all(isinstance(dtype, np.dtype) for dtype in frame.dtypes):
         return frame
-    check_shape((1, 1), np.dtype(next((str for dtype in frame.dtypes if dtype.kind not in "biuf"), float)))
+    is_numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    check_shape((1, 1), np.dtype(float if is_numeric else str))  # refuses text as it would in an array
     return frame.astype(FLOAT64)  # pandas' own missing mark becomes NaN
 
 
@@ -71,9 +72,10 @@ def _with_known_lengths(X: Any) -> Any:
 
 
 def _by_position(X: Any, tags: Any, name: str) -> tuple[Any, Any, Any]:
-    """The rows as an array, their chunks, and the tags that are in the same places."""
+    """The rows as an array, their chunks, and the tags that match each chunk by row number."""
     X = _with_known_lengths(as_dask_rows(X))
-    lengths, chunks = X.chunks[0], X.to_delayed().ravel()
+    lengths = X.chunks[0]
+    chunks = X.to_delayed().ravel()
     if tags is None:
         return X, chunks, [None] * len(lengths)
     if dask.is_dask_collection(tags):
@@ -82,11 +84,8 @@ def _by_position(X: Any, tags: Any, name: str) -> tuple[Any, Any, Any]:
         tags = dask.array.broadcast_to(tags, (len(X),))
     else:
         tags = check_tags(tags, len(X), name)
-    return (
-        X,
-        chunks,
-        [tags[stop - size : stop] for size, stop in zip(lengths, accumulate(lengths), strict=True)],
-    )
+    tag_chunks = [tags[stop - size : stop] for size, stop in zip(lengths, accumulate(lengths), strict=True)]
+    return X, chunks, tag_chunks
 
 
 def _by_partition(X: Any, tags: Any, name: str) -> tuple[Any, Any, Any]:
@@ -95,58 +94,68 @@ def _by_partition(X: Any, tags: Any, name: str) -> tuple[Any, Any, Any]:
     The graphs are not optimised, because that would give each a shuffle of its own columns.
     """
     rows = as_dask_rows(X)
-    chunks = list((_with_numpy_dtypes(X) if _is_frame(X) else rows).to_delayed(optimize_graph=False))
-    chunks = chunks if _is_frame(X) else [chunk for (chunk,) in chunks]
-    pieces = list(tags.to_delayed(optimize_graph=False))
+    if _is_frame(X):
+        chunks = list(_with_numpy_dtypes(X).to_delayed(optimize_graph=False))
+    else:
+        chunks = [chunk for (chunk,) in rows.to_delayed(optimize_graph=False)]
+    tag_chunks = list(tags.to_delayed(optimize_graph=False))
     if tags.ndim != 1:
         raise ValueError(f"{name} must have one number for each row, but it has {tags.ndim} dimensions")
-    if len(pieces) != len(chunks):
-        raise order.unmatched(name)
-    lengths = dask.compute(*map(lazily(functools.partial(_common_length, name)), chunks, pieces))
+    if len(tag_chunks) != len(chunks):
+        raise order.unmatched_rows_error(name)
+    lengths = dask.compute(*map(lazily(functools.partial(_common_length, name)), chunks, tag_chunks))
     blocks = [
         dask.array.from_delayed(dask.delayed(np.asarray)(chunk), (length, rows.shape[1]), rows.dtype)
         for chunk, length in zip(chunks, lengths, strict=True)
     ]
-    return dask.array.concatenate(blocks), chunks, pieces
+    return dask.array.concatenate(blocks), chunks, tag_chunks
 
 
 def _common_length(name: str, rows: Any, tags: Any) -> int:
     if len(rows) != len(tags):
-        raise order.unmatched(name)
+        raise order.unmatched_rows_error(name)
     return len(rows)
 
 
 class DaskStream(Stream):
-    """Each of `parts` is a chunk's first row, and the tasks that give its rows and tags.
+    """The chunks of a Dask collection.
 
-    Unless it `is_ordered`, a chunk has the same rows in each pass, but they arrive in any order.
+    Each of `parts` holds the number of a chunk's first row, and the tasks that give its rows and its tags.
+    If `is_ordered` is false, a chunk has the same rows in each pass, but they arrive in any order.
     """
 
     is_local = False
 
     def __init__(self, X: Any, parts: list[tuple[int, Any, Any]], is_ordered: bool = True) -> None:
-        self.X, self.parts, (self.n_rows, self.n_features) = X, parts, map(int, X.shape)
-        self.dtype, self.is_ordered = check_shape(X.shape, X.dtype), is_ordered
+        self.X = X
+        self.parts = parts
+        self.is_ordered = is_ordered
+        self.n_rows, self.n_features = map(int, X.shape)
+        self.dtype = check_shape(X.shape, X.dtype)
         self.digests: dict[int, tuple[int, int]] = {}  # from the first pass, by each chunk's first row
 
     @classmethod
     def of(cls, X: Any, tags: Any, name: str) -> "DaskStream":
+        """The stream of a Dask array or frame. Tags that were not shuffled along with it are refused."""
         shuffles = order.unordered_shuffles(X)
         is_for_each_row = tags is not None and (tags.ndim if hasattr(tags, "ndim") else np.ndim(tags)) > 0
         if is_for_each_row and order.unordered_shuffles(tags) != shuffles:
-            raise order.unmatched(name)
-        X, chunks, pieces = (_by_partition if shuffles and is_for_each_row else _by_position)(X, tags, name)
+            raise order.unmatched_rows_error(name)
+        split = _by_partition if shuffles and is_for_each_row else _by_position
+        X, chunks, tag_chunks = split(X, tags, name)
         lengths = X.chunks[0]
-        parts = zip(accumulate(lengths, initial=0), chunks, pieces, strict=False)
-        return cls(X, [part for part, size in zip(parts, lengths, strict=True) if size], not shuffles)
+        parts = zip(accumulate(lengths, initial=0), chunks, tag_chunks, strict=False)
+        nonempty = [part for part, size in zip(parts, lengths, strict=True) if size]
+        return cls(X, nonempty, is_ordered=not shuffles)
 
     @classmethod
     def reading(cls, stream: LocalStream) -> "DaskStream":
-        """A file that the workers read for themselves."""
-        spans, load = spans_of(stream.n_rows, stream.n_features), lazily(stream.load)
-        chunks, dtype = [load(*span) for span in spans], stream.dtype
+        """The stream of a file, whose chunks the workers read for themselves."""
+        spans = spans_of(stream.n_rows, stream.n_features)
+        load = lazily(stream.load)
+        chunks = [load(*span) for span in spans]
         blocks = [
-            dask.array.from_delayed(chunk.rows, (stop - start, stream.n_features), dtype)
+            dask.array.from_delayed(chunk.rows, (stop - start, stream.n_features), stream.dtype)
             for chunk, (start, stop) in zip(chunks, spans, strict=True)
         ]
         parts = [(start, chunk.rows, chunk.tags) for chunk, (start, _) in zip(chunks, spans, strict=True)]
@@ -187,16 +196,15 @@ def _on_chunk(
 ) -> Result:
     """Run `task` on a chunk and its digest, unless the chunk differs from what an earlier pass saw."""
     if len(rows) != lengths[first] or (tags is not None and len(tags) != len(rows)):
-        raise order.changing()
-    rows, tags = (
-        checks.as_numbers(rows, "X"),
-        None if tags is None else checks.as_numbers(tags, "sample_weight or labels"),
-    )
+        raise order.changed_rows_error()
+    rows = checks.as_numbers(rows, "X")
+    if tags is not None:
+        tags = checks.as_numbers(tags, "sample_weight or labels")
     if not is_ordered:
         rows, tags = order.in_hash_order(rows, tags)
     digest = order.digest(rows, tags)
     if digest != digests.get(first, digest):
-        raise order.changing()
+        raise order.changed_rows_error()
     return task(Chunk(first, rows, tags), digest)
 
 

@@ -10,21 +10,21 @@ from fastclust.runtime.threads import map_items
 from fastclust.streams.base import Chunk, Result, Stream, check_shape, check_tags
 
 CHUNK_VALUES = 2**22
-_LONGEST_CHUNK = 2e8  # nanoseconds, so that Ctrl-C gets through
+_MAX_CHUNK_TIME = 2e8  # nanoseconds, so that Ctrl-C gets through
 
 
 def spans_of(n_rows: int, n_features: int, row_cost: float = 0) -> list[tuple[int, int]]:
     """The start and stop of each chunk."""
-    size = max(1, int(min(CHUNK_VALUES / n_features, _LONGEST_CHUNK / (row_cost + 1))))
+    size = max(1, int(min(CHUNK_VALUES / n_features, _MAX_CHUNK_TIME / (row_cost + 1))))
     return [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 class LocalStream(Stream):
-    """Any range of rows can be loaded. Results are combined as they come, so few are held at once."""
+    """A stream that can load any range of rows. Results are combined as they come, to save memory."""
 
     @abstractmethod
     def load(self, start: int, stop: int) -> Chunk:
-        """These rows."""
+        """Read the rows from `start` to `stop`."""
 
     def fold(
         self, task: Callable[[Chunk], Result], combine: Callable[[list[Result]], Result], row_cost: float = 0
@@ -45,7 +45,8 @@ class ArrayStream(LocalStream):
     """An array, which is usually a memory map."""
 
     def __init__(self, X: Any, tags: Any, name: str) -> None:
-        self.given, self.X = X, checks.as_numbers(X, "X")
+        self.given = X
+        self.X = checks.as_numbers(X, "X")
         self.dtype = check_shape(self.X.shape, self.X.dtype)
         self.n_rows, self.n_features = self.X.shape
         self.tags = None if tags is None else check_tags(tags, self.n_rows, name)

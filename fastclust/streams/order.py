@@ -1,7 +1,8 @@
 """Dask collections whose rows come in another order, or are other rows, each time they are computed.
 
-A shuffle on disk or between workers leaves each partition's rows in their order of arrival. That is seen in
-the graph. Any other cause, such as an unseeded random function, is seen by comparing digests between passes.
+A shuffle on disk or between workers leaves each partition's rows in their order of arrival. Such shuffles are
+found in the task graph. Any other cause, such as an unseeded random function, is found by comparing digests
+between passes.
 """
 
 import uuid
@@ -21,17 +22,17 @@ _FIXED = "fastclust-fixed-order"
 _ROWS_PER_DIGEST = 64
 
 _CAUSE = "Dask orders the rows of a merged, shuffled or sorted frame differently each time it computes them"
-_CURE = (
+_ADVICE = (
     "fix the order first: frame = frame.persist(), or write the frame to Parquet and read it back, "
     "or sort it by a unique key"
 )
 
 
-def unmatched(name: str) -> ValueError:
-    return ValueError(f"{name} cannot be matched to the rows of X: {_CAUSE}; {_CURE}")
+def unmatched_rows_error(name: str) -> ValueError:
+    return ValueError(f"{name} cannot be matched to the rows of X: {_CAUSE}; {_ADVICE}")
 
 
-def changing() -> ValueError:
+def changed_rows_error() -> ValueError:
     return ValueError(
         "the rows, or their weights or labels, change each time Dask computes them, as they do after an "
         "unseeded random step, or a sample or repartition of a shuffled frame; "
@@ -40,7 +41,7 @@ def changing() -> ValueError:
 
 
 def digest(rows: Array, tags: Array | None = None) -> tuple[int, int]:
-    """A chunk's length, and a checksum of evenly spaced rows. All rows would cost as much as the pass."""
+    """A chunk's length, and a checksum of evenly spaced rows. To hash all would cost as much as the pass."""
     step = max(1, len(rows) // _ROWS_PER_DIGEST)
     parts = [np.asarray(part[::step], np.float64) for part in (rows, tags) if part is not None]
     return len(rows), zlib.crc32(b"".join(part.tobytes() for part in parts))
@@ -56,7 +57,7 @@ def in_hash_order(rows: Array, tags: Array | None) -> tuple[Array, Array | None]
 
 
 def marked_as_fixed(X: Any) -> Any:
-    """The same array, which `unordered_shuffles` will pass, as it will all that is derived from it."""
+    """The same array, marked so that `unordered_shuffles` ignores it and all that derives from it."""
     return X.map_blocks(np.asarray, token=_FIXED, meta=X._meta)
 
 
@@ -73,11 +74,11 @@ def checked_for_change(X: Any) -> Any:
 
 
 def _recomputed(graph: dict[Any, Any], key: Any) -> Any:
-    """A result whose tasks have new keys, so that Dask runs them again. Stored data is shared."""
+    """Copy the tasks behind `key` under new keys, so that Dask runs them again. Stored data is shared."""
     nodes = convert_legacy_graph(graph)
     suffix = uuid.uuid4().hex
-    names = {old: f"again-{suffix}-{at}" for at, old in enumerate(nodes) if isinstance(nodes[old], Task)}
-    names |= {old: f"alias-{suffix}-{at}" for at, old in enumerate(nodes) if _is_alias(old, nodes[old])}
+    names = {old: f"again-{suffix}-{i}" for i, old in enumerate(nodes) if isinstance(nodes[old], Task)}
+    names |= {old: f"alias-{suffix}-{i}" for i, old in enumerate(nodes) if _is_alias(old, nodes[old])}
     copies = {new: nodes[old].substitute(names, key=new) for old, new in names.items()}
     return Delayed(names.get(key, key), graph | copies)
 
@@ -88,17 +89,17 @@ def _is_alias(key: Any, node: Any) -> bool:
 
 def _unless_different(rows: Array, one: Any, other: Any) -> Array:
     if one != other:
-        raise changing()
+        raise changed_rows_error()
     return rows
 
 
 def refusal(lengths: tuple[float, ...], dtype: np.dtype) -> Any:
-    """A lazy array in place of results for rows that have no fixed order."""
+    """A lazy array that raises when computed. It stands for the results of rows that have no fixed order."""
     return dask.array.map_blocks(_refuse, chunks=(lengths,), dtype=dtype, meta=np.empty(0, dtype))
 
 
 def _refuse() -> NoReturn:
-    raise unmatched("labels and distances")
+    raise unmatched_rows_error("labels and distances")
 
 
 def is_marked_as_fixed(X: Any) -> bool:
@@ -106,17 +107,19 @@ def is_marked_as_fixed(X: Any) -> bool:
 
 
 def unordered_shuffles(collection: Any) -> set[str]:
-    """The names of the shuffles that leave the order of an array, frame or series open."""
+    """The names of the shuffles that leave the order of an array, frame or series undetermined."""
     if not dask.is_dask_collection(collection) or is_marked_as_fixed(collection):
         return set()
     if not hasattr(collection, "to_dask_array"):
         names = {str(key[0] if isinstance(key, tuple) else key) for key in collection.__dask_graph__()}
         return {name for name in names if name.startswith(_SHUFFLE_TASKS)}
     shuffles = _shuffles_in(collection.expr)
+    # A sort by unique keys fixes the order, whatever shuffles came before it.
     for step in collection.expr.walk():
-        is_sort = type(step).__name__ in ("SetIndex", "SortValues")
-        if is_sort and shuffles & (earlier := _shuffles_in(step)) and not _has_ties(step):
-            shuffles -= earlier
+        if type(step).__name__ in ("SetIndex", "SortValues"):
+            earlier = _shuffles_in(step)
+            if shuffles & earlier and not _has_ties(step):
+                shuffles -= earlier
     return shuffles
 
 
@@ -131,10 +134,10 @@ def _has_ties(sort: Any) -> bool:
 
     frame = new_collection(sort)
     keys = frame.index if type(sort).__name__ == "SetIndex" else frame[sort.by]
-    return bool(keys.map_partitions(_repeats, meta=(None, bool)).compute().any())
+    return bool(keys.map_partitions(_has_duplicates, meta=(None, bool)).compute().any())
 
 
-def _repeats(keys: Any) -> Any:
+def _has_duplicates(keys: Any) -> Any:
     import pandas
 
     return pandas.Series([keys.duplicated().any()])
