@@ -162,9 +162,8 @@ def _try_3_opt(search: _Search, stop: int) -> float:
                 break
             if _in_cyclic_order(cut_a, cut_b, cut_c):
                 gain += _leg_cost(search, cut_c) - costs[order[cut_c], order[cut_a + 1]]
-                if gain > _ROUNDING * (
-                    _leg_cost(search, cut_a) + _leg_cost(search, cut_b) + _leg_cost(search, cut_c)
-                ):
+                removed = _leg_cost(search, cut_a) + _leg_cost(search, cut_b) + _leg_cost(search, cut_c)
+                if gain > _ROUNDING * removed:
                     lowest, highest = min(cut_a, min(cut_b, cut_c)), max(cut_a, max(cut_b, cut_c))
                     middle = cut_a + cut_b + cut_c - lowest - highest
                     _swap_segments(search, lowest, middle, highest)
