@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.powerlaw.tail.bootstrap import p_value, population_of
-from fastclust.powerlaw.tail.xmin_search import Candidate, Table, best_tail, tabulate
+from fastclust.powerlaw.tail.xmin_search import SortedSample, TailCandidate, best_tail, tabulate
 from fastclust.runtime.checks import Array, Seed, as_count, as_generator, as_numbers, as_real, require_finite
 from fastclust.runtime.memory import require_memory
 
@@ -125,7 +125,7 @@ def fit_counted_tail(
 
 def _tabulate_from(
     xmin: float | None, values: Array, counts: Array | None, xmax: float, discrete: bool
-) -> Table:
+) -> SortedSample:
     """The table of sorted values. A given `xmin` is its first entry, whether or not that was observed."""
     if xmin is None:
         return tabulate(values, xmax, discrete, counts)
@@ -135,7 +135,9 @@ def _tabulate_from(
     return tabulate(np.append(xmin, values), xmax, discrete, all_counts)
 
 
-def _result(table: Table, fit: Candidate, p: float | None, *, n_values: int, n_zeros: int) -> TailFit:
+def _result(
+    table: SortedSample, fit: TailCandidate, p: float | None, *, n_values: int, n_zeros: int
+) -> TailFit:
     xmin = table.values[fit.start]
     return TailFit(
         alpha=fit.alpha,
