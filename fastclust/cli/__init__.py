@@ -14,12 +14,12 @@ def main() -> None:
         sys.exit(str(error))
     gc.set_threshold(200_000)  # collecting at the usual rate would slow the imports by a fifth
     from fastclust.cli.app import app
-    from fastclust.cli.failures import exit_on_signals, guard_standard_streams, reported
+    from fastclust.cli.failures import errors_reported, exit_on_signals, guard_standard_streams
 
     guard_standard_streams()
     exit_on_signals()
     try:
-        with reported():  # printing --help can fail too
+        with errors_reported():  # printing --help can fail too
             app()
     finally:
         gc.freeze()  # or the interpreter would visit every object as it exits

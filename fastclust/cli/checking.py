@@ -12,7 +12,7 @@ from rich.table import Table
 import fastclust as fc
 from fastclust.cli.options import Choosing, Reading
 
-_MOST_REFERENCE_STEPS = 10**8
+_MAX_REFERENCE_STEPS = 10**8
 
 File = Annotated[
     Path | None, typer.Argument(exists=True, dir_okay=False, help="Your own rows, as a table or a .npy file.")
@@ -56,21 +56,22 @@ def bench(
     else:
         X = as_rows(_load(file, reading), str(file))
     backends = fc.available_backends() if backend is None else [backend]
-    table, all_agree = Table("Kernel", "Size", *backends, caption=f"{X.dtype}; medians"), True
+    table = Table("Kernel", "Size", *backends, caption=f"{X.dtype}; medians")
+    all_agree = True
     for job in kernel_jobs(X, centers):
-        cells, answers = [], []
+        cells = []
+        answers = []
         for name in backends:
-            if name == "reference" and backend is None and job.steps > _MOST_REFERENCE_STEPS:
+            if name == "reference" and backend is None and job.steps > _MAX_REFERENCE_STEPS:
                 cells.append("too slow")
                 continue
             answers.append(job.run(name))
-            matches = agree(answers[-1], answers[0])
-            cells.append(
-                f"{median_seconds(functools.partial(job.run, name)) * 1e3:,.2f} ms"
-                if matches
-                else "DISAGREES"
-            )
-            all_agree &= matches
+            if agree(answers[-1], answers[0]):
+                seconds = median_seconds(functools.partial(job.run, name))
+                cells.append(f"{seconds * 1e3:,.2f} ms")
+            else:
+                cells.append("DISAGREES")
+                all_agree = False
         table.add_row(job.kernel, job.size, *cells)
     Console().print(table)
     raise typer.Exit(0 if all_agree else 1)

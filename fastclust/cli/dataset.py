@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastclust.cli.display import Display, check_targets, say
+from fastclust.cli.display import Display, say
 from fastclust.cli.options import Choosing, Reading
-from fastclust.cli.tables.edges import latitude_first
+from fastclust.cli.outputs import check_targets
+from fastclust.cli.tables.coordinates import latitude_first
 from fastclust.cli.tables.features import Features, choose_features
 from fastclust.cli.tables.numbers import kind_of
 from fastclust.cli.tables.reading import dense_table, read_table

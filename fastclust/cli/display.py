@@ -2,13 +2,9 @@
 
 import json
 import math
-import os
 import sys
-from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from typing import Any
-
-from fastclust.runtime.extras import require_packages
 
 
 def printable(text: str) -> str:
@@ -23,6 +19,7 @@ def _write(text: str, stream: Any) -> None:
 
 
 def say(*messages: str) -> None:
+    """Write messages to standard error."""
     for message in messages:
         _write(message, sys.stderr)
 
@@ -32,7 +29,7 @@ def shows_progress() -> bool:
 
 
 class Display:
-    """A command gives its results both ways, and this prints the one that was asked for."""
+    """Prints a command's results: what it `record`s under --json, and otherwise its `text` and `table`s."""
 
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
@@ -43,7 +40,7 @@ class Display:
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if self.as_json and error_type is None:
-            print(json.dumps(_plain(self.facts), allow_nan=False))
+            print(json.dumps(_json_safe(self.facts), allow_nan=False))
 
     def record(self, **facts: Any) -> None:
         self.facts |= facts
@@ -53,7 +50,7 @@ class Display:
             _write(text, sys.stdout)
 
     def table(self, columns: Mapping[str, Collection[Any]]) -> None:
-        """No cell is cut short: the table is as wide as it needs to be."""
+        """Print columns side by side, as wide as they need to be, so that no cell is cut short."""
         if self.as_json:
             return
         from rich import box
@@ -75,61 +72,11 @@ class Display:
         self.text("\n" + "\n".join(line.rstrip() for line in capture.get().splitlines()) + "\n")
 
 
-def _plain(value: Any) -> Any:
+def _json_safe(value: Any) -> Any:
     """What JSON can hold. NaN and infinity become null."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _json_safe(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return list(map(_json_safe, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def check_targets(*inputs: Path | None, **targets: Path | None) -> None:
-    """Before any work: refuse to write over an input, twice to one file, or where it cannot be done."""
-    from fastclust.runtime.files import require_writable
-
-    taken = {"an input": [path for path in inputs if path is not None]}
-    for option, path in targets.items():
-        if path is None:
-            continue
-        for owner, others in taken.items():
-            if any(_is_same_file(path, other) for other in others):
-                raise ValueError(f"--{option} {path} would overwrite {owner}")
-        if any(_is_in_folder(path, folder) for folder in taken["an input"] if folder.is_dir()):
-            raise ValueError(f"--{option} {path} is in the input folder, all of whose files are its parts")
-        if not Path(os.path.realpath(path)).parent.is_dir() or path.is_dir():
-            raise ValueError(f"--{option} {path} must be a file in a folder that exists")
-        require_writable(path)
-        taken[f"--{option}"] = [path]
-    if (plot := targets.get("plot")) is not None:
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
-            raise ValueError(f"--plot must end in .png, .svg, .pdf or .jpg; got {plot.name}")
-        require_packages("--plot", "matplotlib")
-
-
-def _is_in_folder(path: Path, folder: Path) -> bool:
-    """A part may be a link to a file elsewhere."""
-    from fastclust.cli.tables.parquet import parts_of
-
-    is_inside = Path(os.path.realpath(path)).is_relative_to(folder.resolve())
-    return is_inside or any(_is_same_file(path, part) for part in parts_of(folder))
-
-
-def _is_same_file(path: Path, other: Path) -> bool:
-    from fastclust.runtime.files import is_same_file
-
-    return is_same_file(path, "/dev/stdin" if str(other) == "-" else other)
-
-
-def save_plot(path: Path | None, draw: Callable[[Any], object], size: tuple[float, float] = (8, 6)) -> None:
-    """Call ``draw(ax)``, if a picture was asked for."""
-    if path is not None:
-        from matplotlib.figure import Figure
-
-        from fastclust.runtime.files import replacing
-
-        figure = Figure(figsize=size, dpi=120, layout="constrained")
-        draw(figure.add_subplot())
-        with replacing(path) as draft:
-            figure.savefig(draft, format=path.suffix[1:].lower())

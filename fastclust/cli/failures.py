@@ -1,4 +1,4 @@
-"""How a command ends when it fails or is stopped: in one line, and after removing its drafts."""
+"""How a command ends when it fails or is stopped: in one line, and after removing its unfinished files."""
 
 import contextlib
 import io
@@ -17,14 +17,14 @@ _SELF_EXPLANATORY = (ValueError, TypeError, MemoryError, OSError, ImportError)
 
 
 @contextlib.contextmanager
-def reported() -> Iterator[None]:
+def errors_reported() -> Iterator[None]:
     """Turn an error into one line and exit status 2. Status 1 is for answers, such as "no route"."""
     try:
         yield
     except BaseException as error:
         is_panic = type(error).__name__ == "PanicException"  # Polars derives it from BaseException
-        is_typers = type(error).__module__.partition(".")[0] in ("typer", "click")
-        is_failure = isinstance(error, Exception) and not is_typers
+        is_from_typer = type(error).__module__.partition(".")[0] in ("typer", "click")
+        is_failure = isinstance(error, Exception) and not is_from_typer
         if not (is_failure or is_panic or isinstance(error, typer.BadParameter)):
             raise
         with contextlib.suppress(OSError):  # standard error may be what failed
@@ -33,7 +33,9 @@ def reported() -> Iterator[None]:
 
 
 def _one_line(error: BaseException) -> str:
-    text, notes = str(error), getattr(error, "__notes__", [])
+    """The error's message, after the name of the file that could not be written, if there is one."""
+    text = str(error)
+    notes = getattr(error, "__notes__", [])
     writing = [note for note in notes if note.startswith("cannot write ")][-1:]
     if isinstance(error, typer.BadParameter):
         text = error.format_message()
@@ -42,7 +44,8 @@ def _one_line(error: BaseException) -> str:
     elif not (isinstance(error, _SELF_EXPLANATORY) and text):
         first_paragraph = text.strip().partition("\n\n")[0]  # Polars goes on with its query plan
         text = ": ".join(filter(None, [type(error).__name__, first_paragraph]))
-    return " ".join(filter(None, map(str.strip, ": ".join([*writing, text]).splitlines())))
+    lines = ": ".join([*writing, text]).splitlines()
+    return " ".join(line.strip() for line in lines if line.strip())
 
 
 class _Stopped(SystemExit):
@@ -57,7 +60,10 @@ def exit_on_signals() -> None:
             raise _Stopped(128 + number)
 
     def stop_again(ignored: Any) -> None:
-        """Python discards what is raised in a finalizer or a callback, and numba runs many of those."""
+        """Send the signal again if Python discarded our exit.
+
+        It discards what is raised in a finalizer or a callback, and numba runs many of those.
+        """
         if isinstance(ignored.exc_value, _Stopped):
             threading.Timer(0.01, os.kill, (os.getpid(), ignored.exc_value.args[0] - 128)).start()
         else:
@@ -69,10 +75,11 @@ def exit_on_signals() -> None:
             signal.signal(number, stop)
 
 
-class _Descriptor(io.FileIO):
+class _StandardStream(io.FileIO):
     """A standard stream that fails once. What is still buffered is then dropped, so exiting is quiet."""
 
-    title, has_failed = "", False
+    title = ""
+    has_failed = False
 
     def write(self, data: Any) -> int:
         try:
@@ -95,14 +102,15 @@ def guard_standard_streams() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, closefd=False))
     if os.name != "posix":  # a Windows console is not a plain file
         return
-    sys.stdout, sys.stderr = _guarded(sys.stdout, "standard output"), _guarded(sys.stderr, "standard error")
+    sys.stdout = _guarded(sys.stdout, "standard output")
+    sys.stderr = _guarded(sys.stderr, "standard error")
     if not sys.flags.dev_mode:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
 
 
 def _guarded(stream: Any, title: str) -> Any:
-    raw = _Descriptor(os.dup(stream.fileno()), "w")
+    raw = _StandardStream(os.dup(stream.fileno()), "w")
     raw.title = title
     by_line = stream.line_buffering or stream.write_through
     return io.TextIOWrapper(io.BufferedWriter(raw), stream.encoding, stream.errors, line_buffering=by_line)

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from typer import Option
 
 import fastclust as fc
-from fastclust.cli.display import Display, save_plot, say, shows_progress
+from fastclust.cli.display import Display, say, shows_progress
 from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Plot, Reading, Scheduler, Seed
+from fastclust.cli.outputs import save_plot
 
 _MOST_COLUMNS_SHOWN = 12
 

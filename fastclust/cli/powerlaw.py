@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import fastclust as fc
-from fastclust.cli.display import Display, check_targets, save_plot, say, shows_progress
+from fastclust.cli.display import Display, say, shows_progress
 from fastclust.cli.options import Json, Plot, Reading, Scheduler, Seed
+from fastclust.cli.outputs import check_targets, save_plot
 
 
 def generate(
@@ -28,7 +29,9 @@ def generate(
 
     if dmax is None and vertices is not None and edges is not None:
         nearest = fc.powerlaw.fit(alpha, vertices, edges)
-        wanted, dmax, bins = nearest.distribution, nearest.dmax, nearest.n_bins
+        wanted = nearest.distribution
+        dmax = nearest.dmax
+        bins = nearest.n_bins
     elif dmax is not None and vertices is None and edges is None:
         wanted = fc.powerlaw.distribution(alpha, dmax, bins)
     else:
@@ -65,7 +68,7 @@ def fit(
     ] = None,
     counts: Annotated[str | None, Option(help="In a histogram, the column that counts each value.")] = None,
     discrete: Annotated[
-        bool | None, Option("--discrete/--continuous", show_default="whole numbers are discrete")
+        bool | None, Option("--discrete/--continuous", show_default="kept numbers are discrete")
     ] = None,
     xmin: Annotated[float | None, Option(help="Where the tail starts. The default is the best fit.")] = None,
     bootstrap: Annotated[int, Option(min=0, help="Synthetic sets for the tail's p-value.")] = 0,
@@ -89,39 +92,45 @@ def fit(
         raise ValueError("give --counts for a histogram, or --source and --target for edges, not both")
     options: dict[str, Any] = {"discrete": discrete, "xmin": xmin, "n_bootstrap": bootstrap, "rng": seed}
     with Display(as_json) as display:
-        model = tail = values = repeats = None
+        model = tail = values = frequencies = None
         if file is not None:
             table = open_table(file, reading, dense=False)
-            if not (source or target) and (pair := histogram_columns(table, column, counts)):
-                values, repeats, tail = _fit_histogram(display, table, pair, options)
+            pair = None if source or target else histogram_columns(table, column, counts)
+            if pair:
+                values, frequencies, tail = _fit_histogram(display, table, pair, options)
                 is_graph = bool(DEGREE.fullmatch(pair[0])) and not (values % 1).any()
             else:
                 is_graph = column is None and table.cells.width > 1
-                values = (
-                    _degrees(display, table, source, target, direction)
-                    if is_graph
-                    else _values(table, column)
-                )
+                if is_graph:
+                    values = _degrees(display, table, source, target, direction)
+                else:
+                    values = _values(table, column)
                 tail = fc.powerlaw.fit_tail(values, **options)
             display.record(tail=dataclasses.asdict(tail))
             display.text(str(tail).replace("pass n_bootstrap", "give --bootstrap"))
             if is_graph:
                 vertices = vertices or tail.n_values
-                edges = edges or int(values.sum() if repeats is None else values @ repeats)
-                alpha = _slope(values, repeats) if alpha is None else alpha
+                edges = edges or int(values.sum() if frequencies is None else values @ frequencies)
+                alpha = _slope(values, frequencies) if alpha is None else alpha
         elif alpha is None or vertices is None or edges is None:
             raise ValueError("give a file, or all of --alpha, --vertices and --edges")
         if alpha is not None and vertices is not None and edges is not None:
             model = fc.powerlaw.fit(alpha, vertices, edges, method=method, rng=seed)
-            found = {"n_vertices": model.distribution.n_vertices, "n_edges": model.distribution.n_edges}
-            display.record(
-                fit=dataclasses.asdict(model) | found | {"distribution": model.distribution._asdict()}
-            )
+            _record_model(display, model)
             display.text(f"\n{model}")
-        save_plot(plot, lambda ax: _draw(ax, values, repeats, model, tail))
+        save_plot(plot, lambda ax: _draw(ax, values, frequencies, model, tail))
+
+
+def _record_model(display: Display, model: Any) -> None:
+    facts = dataclasses.asdict(model)
+    facts["n_vertices"] = model.distribution.n_vertices
+    facts["n_edges"] = model.distribution.n_edges
+    facts["distribution"] = model.distribution._asdict()
+    display.record(fit=facts)
 
 
 def _fit_histogram(display: Display, table: Any, columns: list[str], options: dict[str, Any]) -> Any:
+    """Returns the values, their counts, and the fit of their tail."""
     from fastclust.cli.tables.histograms import read_histogram
     from fastclust.powerlaw.tail.tail_fit import fit_counted_tail
 
@@ -136,10 +145,10 @@ def _degrees(display: Display, table: Any, source: str | None, target: str | Non
     from fastclust.cli.tables.edges import read_edges
 
     edges = read_edges(table, source, target)
-    whole = edges.is_whole
-    if not whole.all():
-        say(f"Left out {(~whole).sum():,} of {len(table):,} edges that lack an end.")
-    graph = fc.powerlaw.Edges(edges.source[whole], edges.target[whole], len(edges.names))
+    kept = edges.has_both_ends
+    if not kept.all():
+        say(f"Left out {(~kept).sum():,} of {len(table):,} edges that lack an end.")
+    graph = fc.powerlaw.Edges(edges.source[kept], edges.target[kept], len(edges.names))
     display.record(columns=edges.columns, n_vertices=graph.n_vertices, n_edges=len(graph.source))
     ends = " to ".join(edges.columns)
     display.text(f"{len(graph.source):,} edges from {ends}, among {graph.n_vertices:,} vertices\n")
@@ -161,6 +170,7 @@ def _distribution(degrees: Any, counts: Any) -> Any:
 
 
 def _slope(degrees: Any, counts: Any) -> float | None:
+    """The slope of the degree distribution, or None if it cannot be estimated."""
     try:
         return fc.powerlaw.poor_mans_alpha(_distribution(degrees, counts))
     except ValueError as error:

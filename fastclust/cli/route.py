@@ -44,8 +44,6 @@ def route(
     reading: Reading,
 ) -> None:
     """Find the cheapest route in an edge list. Exits with 1 if there is none."""
-    import numpy as np
-
     from fastclust.cli.dataset import open_table
     from fastclust.cli.tables.edges import read_edges
 
@@ -56,31 +54,30 @@ def route(
     table = open_table(file, reading, dense=False)
     edges = read_edges(table, source, target)
     costs = _costs(table, edges, weight, coordinates, coordinate_columns, reading)
-    rows = np.flatnonzero(edges.is_whole & ~np.isnan(costs))
-    if n_left_out := len(table) - len(rows):
-        lack = "coordinates" if coordinates else "a weight"
-        first = table.place(int(np.argmax(~edges.is_whole | np.isnan(costs))))
-        say(f"Left out {n_left_out:,} of {len(table):,} edges, which lack an end or {lack} (as in {first}).")
-    if (costs < 0).any():
-        raise ValueError(f"{table.name}, {table.place(int(np.argmax(costs < 0)))}: a cost is negative")
+    rows = _usable_rows(table, edges, costs, "coordinates" if coordinates else "a weight")
+    n_left_out = len(table) - len(rows)
     if table.is_undirected and not undirected:
         say(f"{table.name} says that it is undirected, so edges are followed both ways.")
     kind = fc.graph.Graph if undirected or table.is_undirected else fc.graph.Digraph
-    g = kind.from_edges(edges.source[rows], edges.target[rows], costs[rows], n_nodes=len(edges.names))
-    stops = [_number_of(node, edges) for node in nodes]
-    path: Any = (
-        fc.graph.tour(g, stops, rng=seed)
-        if tour
-        else fc.graph.shortest_path(g, stops[0], stops[1], weighted=not fewest_hops, max_stops=max_stops)
-    )
+    graph = kind.from_edges(edges.source[rows], edges.target[rows], costs[rows], n_nodes=len(edges.names))
+    stops = [_node_number(node, edges) for node in nodes]
+    path: Any
+    if tour:
+        path = fc.graph.tour(graph, stops, rng=seed)
+    else:
+        path = fc.graph.shortest_path(
+            graph, stops[0], stops[1], weighted=not fewest_hops, max_stops=max_stops
+        )
     with Display(as_json) as display:
         display.record(columns=edges.columns, n_edges=len(rows), n_left_out=n_left_out, nodes=None)
         display.text(f"Edges: {len(rows):,}, from {edges.columns[0]} to {edges.columns[1]}")
         if path is None:
             display.text("There is no such route.")
         else:
-            unit = " km" if coordinates else "" if weight else None
-            _show(display, table, edges.names[path.nodes].to_list(), rows[path.edges], costs, unit)
+            unit = " km" if coordinates else ""
+            has_costs = bool(coordinates or weight)
+            names = edges.names[path.nodes].to_list()
+            _show_route(display, table, names, rows[path.edges], costs, unit if has_costs else None)
             if tour:
                 display.record(optimal=path.optimal)
                 display.text(
@@ -93,10 +90,11 @@ def route(
 def _costs(
     table: Any, edges: Any, weight: str | None, places: Path | None, columns: str | None, reading: Reading
 ) -> Any:
+    """Each row's cost, or NaN if it has none."""
     import numpy as np
 
     from fastclust.cli.dataset import open_table
-    from fastclust.cli.tables.edges import great_circles
+    from fastclust.cli.tables.coordinates import great_circles
     from fastclust.cli.tables.features import read_numbers
 
     if weight is not None and places is not None:
@@ -115,8 +113,23 @@ def _costs(
     return costs
 
 
-def _number_of(node: str, edges: Any) -> int:
-    if (number := edges.names.index_of(node.strip())) is None:
+def _usable_rows(table: Any, edges: Any, costs: Any, cost_source: str) -> Any:
+    """The rows that have both ends and a cost. The user is told of the others."""
+    import numpy as np
+
+    is_usable = edges.has_both_ends & ~np.isnan(costs)
+    if not is_usable.all():
+        count = f"{np.count_nonzero(~is_usable):,} of {len(table):,}"
+        first = table.place(int(is_usable.argmin()))
+        say(f"Left out {count} edges, which lack an end or {cost_source} (as in {first}).")
+    if (costs < 0).any():
+        raise ValueError(f"{table.name}, {table.place(int(np.argmax(costs < 0)))}: a cost is negative")
+    return np.flatnonzero(is_usable)
+
+
+def _node_number(node: str, edges: Any) -> int:
+    number = edges.names.index_of(node.strip())
+    if number is None:
         nearest = difflib.get_close_matches(node.upper(), edges.names.head(50_000).to_list(), 3)
         hint = (
             f"did you mean {', '.join(nearest)}?" if nearest else "check --source, --target and --no-header"
@@ -125,17 +138,20 @@ def _number_of(node: str, edges: Any) -> int:
     return number
 
 
-def _show(display: Display, table: Any, nodes: list[str], rows: Any, costs: Any, unit: str | None) -> None:
+def _show_route(
+    display: Display, table: Any, nodes: list[str], rows: Any, costs: Any, unit: str | None
+) -> None:
+    """Show the total and each hop. A `unit` of None means that the edges have no costs to show."""
     cost = float(costs[rows].sum())
     display.record(nodes=nodes, hops=len(rows), cost=cost, lines=table.lines[rows], costs=costs[rows])
-    total = (
-        ""
-        if unit is None
-        else f", {cost:,.0f}{unit}"
-        if unit and cost > 100
-        else f", cost {cost:,.10g}{unit}"
-    )
-    display.text(f"{'-'.join(nodes)}: {len(rows)} hop{'s' * (len(rows) != 1)}{total}")
+    hops = "1 hop" if len(rows) == 1 else f"{len(rows)} hops"
+    if unit is None:
+        total = ""
+    elif unit and cost > 100:
+        total = f", {cost:,.0f}{unit}"
+    else:
+        total = f", cost {cost:,.10g}{unit}"
+    display.text(f"{'-'.join(nodes)}: {hops}{total}")
     if len(rows):
         cells = [list(map(str, filter(None, row))) for row in table.cells[rows].rows()]
         legs = {
@@ -145,6 +161,6 @@ def _show(display: Display, table: Any, nodes: list[str], rows: Any, costs: Any,
             table.unit: table.lines[rows],
             "edge": cells,
         }
-        display.table(
-            {title: column for title, column in legs.items() if title != "cost" or unit is not None}
-        )
+        if unit is None:
+            del legs["cost"]
+        display.table(legs)

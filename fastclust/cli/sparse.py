@@ -12,17 +12,18 @@ from fastclust.cli.tables.features import Features, choose_features
 from fastclust.cli.tables.models import Model
 from fastclust.cli.tables.reading import dense_table
 from fastclust.cli.tables.scaling import Scaling
-from fastclust.cli.tables.table import Table, unique_names
+from fastclust.cli.tables.table import Table, positional_names
 from fastclust.runtime.checks import Array
 from fastclust.runtime.memory import require_memory
 
-_MOST_DENSE_CELLS, _MOST_DENSE_COLUMNS = 10**7, 10**4
+_MAX_DENSE_CELLS = 10**7
+_MAX_DENSE_COLUMNS = 10**4
 
 
-def is_large(table: Table) -> bool:
+def _is_large_sparse(table: Table) -> bool:
     """Whether this is a sparse matrix that is too large for --output to list each of its cells."""
     n_rows, n_columns = (0, 0) if table.matrix is None else table.matrix.shape
-    return n_rows * n_columns > _MOST_DENSE_CELLS or n_columns > _MOST_DENSE_COLUMNS
+    return n_rows * n_columns > _MAX_DENSE_CELLS or n_columns > _MAX_DENSE_COLUMNS
 
 
 def chosen_rows(
@@ -30,7 +31,7 @@ def chosen_rows(
 ) -> tuple[Dataset, list[str]]:
     """The rows for k-means, which stay sparse if nothing needs their columns; and the columns to profile."""
     needs_columns = is_plotted or profile or choosing not in (Choosing(), Choosing(scale="none"))
-    if is_large(table) and not needs_columns:
+    if _is_large_sparse(table) and not needs_columns:
         return SparseDataset(table), []
     table = dense_table(table)
     profiled = table.columns(profile or "", "--profile")
@@ -39,9 +40,13 @@ def chosen_rows(
 
 def model_rows(table: Table, model: Model) -> Dataset:
     """The rows for a model, which stay sparse if it takes each column as it is."""
-    is_unscaled = not model.scaling.offsets.any() and (model.scaling.factors == 1).all()
-    if is_large(table) and is_unscaled and model.columns == unique_names([""] * len(model.columns)):
-        if (n_columns := table.matrix.shape[1]) != len(model.columns):
+    if (
+        _is_large_sparse(table)
+        and model.scaling.is_identity
+        and model.columns == positional_names(len(model.columns))
+    ):
+        n_columns = table.matrix.shape[1]
+        if n_columns != len(model.columns):
             raise ValueError(
                 f"the model has {len(model.columns):,} columns, but {table.name} has {n_columns:,}"
             )
@@ -63,10 +68,11 @@ class SparseDataset(Dataset):
         self.table = Table(entries.name, pl.DataFrame({"row": lines}), lines, unit="row", is_array=True)
         self.features = Features(pl.DataFrame(), lines - 1, {}, [])
         self.scaling = Scaling("none", np.zeros(n_columns), np.ones(n_columns))
-        self.columns = unique_names([""] * n_columns)
+        self.columns = positional_names(n_columns)
         say(f"Kept {size} sparse, so --output has only each row's number and cluster.")
 
     def means(self, labels: Array, sizes: Array) -> Array:
-        entries, sums = self.X.tocoo(), np.zeros((len(sizes), len(self.columns)))
+        entries = self.X.tocoo()
+        sums = np.zeros((len(sizes), len(self.columns)))
         np.add.at(sums, (labels[entries.row], entries.col), entries.data)
         return sums / sizes.clip(1)[:, None]

@@ -20,6 +20,7 @@ from fastclust.cli.tables.features import choose_columns, left_out_counters, rea
 from fastclust.cli.tables.models import Model
 from fastclust.cli.tables.parquet import parts_of
 from fastclust.cli.tables.scaling import Scaling, scaling_from
+from fastclust.cli.tables.table import Table
 from fastclust.cli.tables.vectors import column_of, feature_names
 from fastclust.cli.tables.writing import require_writable_columns, with_labels, write_frames
 from fastclust.powerlaw.chunks import CHUNK_SIZE, ImplicitGraph
@@ -31,22 +32,23 @@ from fastclust.runtime.threads import map_items
 
 def should_stream(file: Path, scheduler: str | None, needs_all_rows: dict[str, object]) -> bool:
     """Large files are streamed, unless an option needs all their rows at once."""
-    obstacles = [name for name, is_given in needs_all_rows.items() if is_given]
-    if scheduler is not None and (obstacles or not can_be_chunked(file)):
+    conflicts = [name for name, is_given in needs_all_rows.items() if is_given]
+    if scheduler is not None and (conflicts or not can_be_chunked(file)):
         raise ValueError(
-            f"--scheduler needs a .npy or Parquet file{''.join(f', and no {name}' for name in obstacles)}"
+            f"--scheduler needs a .npy or Parquet file{''.join(f', and no {name}' for name in conflicts)}"
         )
     is_large = can_be_chunked(file) and (
         scheduler is not None
         or sum(part.stat().st_size for part in parts_of(file)) >= streams.LEAST_BYTES_TO_STREAM
     )
-    if is_large and obstacles:
-        say(f"Reading the whole file into memory, for {' and '.join(obstacles)}.")
-    return is_large and not obstacles
+    if is_large and conflicts:
+        say(f"Reading the whole file into memory, for {' and '.join(conflicts)}.")
+    return is_large and not conflicts
 
 
 @contextmanager
 def connected(scheduler: str | None) -> Iterator[None]:
+    """Connect to a Dask scheduler, if one is given."""
     with ExitStack() as stack:
         if scheduler is not None:
             require_packages("--scheduler", "distributed")
@@ -62,7 +64,8 @@ def save_parts(graph: ImplicitGraph, folder: Path, scheduler: str | None) -> Non
         raise ValueError(f"--output {folder} exists: partitioned Parquet needs a new folder")
     spans = list(graph.spans(CHUNK_SIZE))
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.resolve().parent) as beside, connected(scheduler):
-        (draft := Path(beside, folder.name)).mkdir()
+        draft = Path(beside, folder.name)
+        draft.mkdir()
         write = functools.partial(_write_part, graph, draft)
         if scheduler is None:
             map_items(write, spans)
@@ -82,6 +85,16 @@ def _write_part(graph: ImplicitGraph, folder: Path, span: tuple[int, int]) -> No
     )
 
 
+def _counters_at_both_ends(file: ChunkedTable, head: Table, columns: list[str]) -> dict[str, str]:
+    """The columns that only number or identify the rows, in the first chunk and in the last."""
+    counters = left_out_counters(head, read_features(head, columns)[0])
+    if not counters:
+        return {}
+    tail = file.tail()
+    at_end = left_out_counters(tail, read_features(tail, columns)[0])
+    return {name: reason for name, reason in counters.items() if name in at_end}
+
+
 class ChunkedDataset:
     """The scaled features of a large file."""
 
@@ -90,12 +103,16 @@ class ChunkedDataset:
         file: ChunkedTable,
         columns: list[str],
         left_out: dict[str, str],
-        found: Inspection,
+        inspection: Inspection,
         scaling: Scaling,
     ) -> None:
-        self.file, self.left_out, self.scaling, self.head = file, left_out, scaling, file.read(0, 1)
+        self.file = file
+        self.left_out = left_out
+        self.scaling = scaling
+        self.head = file.read(0, 1)
         self.columns = feature_names(self.head, columns)
-        self.n_complete, self.stream = found.statistics.n_rows, ScaledStream(file, columns, scaling, found)
+        self.n_complete = inspection.statistics.n_rows
+        self.stream = ScaledStream(file, columns, scaling, inspection)
 
     @classmethod
     def choose(cls, path: Path, choosing: Choosing, reading: Reading) -> "ChunkedDataset":
@@ -104,26 +121,28 @@ class ChunkedDataset:
         head = file.preview()
         chosen, excluded, weights = selection(head, choosing, {})
         columns, left_out = choose_columns(head, chosen, excluded, keeps_empty=True)
-        if chosen is None and (counters := left_out_counters(head, read_features(head, columns)[0])):
-            at_end = left_out_counters(tail := file.tail(), read_features(tail, columns)[0])
-            left_out |= {name: reason for name, reason in counters.items() if name in at_end}
-        found = inspect(file, columns := [name for name in columns if name not in left_out])
-        if chosen is None and 0 < len(
-            empty := [name for name in columns if found.gaps.get(name) == file.n_rows]
-        ) < len(columns):
+        if chosen is None:
+            left_out |= _counters_at_both_ends(file, head, columns)
+        columns = [name for name in columns if name not in left_out]
+        inspection = inspect(file, columns)
+        empty = [name for name in columns if inspection.gaps.get(name) == file.n_rows]
+        if chosen is None and 0 < len(empty) < len(columns):
             left_out |= dict.fromkeys(empty, "empty")
-            found = inspect(file, columns := [name for name in columns if name not in empty])
-        say(*found.notes(file))
+            columns = [name for name in columns if name not in empty]
+            inspection = inspect(file, columns)
+        say(*inspection.notes(file))
         method = choosing.scale or default_scale(head, columns)
         factors = weights_of([column_of(head, name) for name in feature_names(head, columns)], weights)
-        return cls(file, columns, left_out, found, scaling_from(found.statistics, method, factors))
+        return cls(file, columns, left_out, inspection, scaling_from(inspection.statistics, method, factors))
 
     @classmethod
     def for_model(cls, path: Path, model: Model, reading: Reading) -> "ChunkedDataset":
         file = ChunkedTable(path, reading.decimal)
-        columns = model_columns(head := file.read(0, 1), model.columns)
-        say(*(found := inspect(file, columns)).notes(file))
-        return cls(file, columns, choose_columns(head, columns, {})[1], found, model.scaling)
+        head = file.read(0, 1)
+        columns = model_columns(head, model.columns)
+        inspection = inspect(file, columns)
+        say(*inspection.notes(file))
+        return cls(file, columns, choose_columns(head, columns, {})[1], inspection, model.scaling)
 
     def describe(self, display: Display) -> None:
         describe(
@@ -148,21 +167,22 @@ class ChunkedDataset:
         """Write the `output`, and return the clusters' sizes."""
 
         def labels_of(start: int, stop: int) -> Array:
-            rows = self.stream.load(start, stop).rows if lazy is None else lazy[start:stop]
+            rows = self.stream.load(start, stop).rows if dask_rows is None else dask_rows[start:stop]
             return np.asarray(fc.assign(rows, model.centers, metric=model.metric).labels)
 
         require_writable_columns(output, self.head)
-        lazy = None
+        dask_rows = None
         if on_dask:
             from fastclust.streams.dask import DaskStream
 
-            lazy = DaskStream.reading(self.stream).whole()
+            dask_rows = DaskStream.reading(self.stream).whole()
         return self._write(labels_of, len(model.centers), output)
 
     def _write(self, labels_of: Callable[[int, int], Array], k: int, output: Path | None) -> Array:
+        """Label each chunk, write it if there is an `output`, and return the clusters' sizes."""
         sizes = np.zeros(k, np.int64)
 
-        def pieces() -> Iterator[tuple[int, Array]]:
+        def labelled_chunks() -> Iterator[tuple[int, Array]]:
             for start, stop in self.file.spans:
                 labels = labels_of(start, stop)
                 if self.stream.has_gaps:
@@ -171,15 +191,15 @@ class ChunkedDataset:
                 yield start, labels
 
         if output is None:
-            for _ in pieces():
+            for _ in labelled_chunks():
                 pass
         elif output.suffix.lower() == ".npy":
             with replacing(output) as draft:
                 writer = NpyWriter(draft, (self.file.n_rows,), np.int32)
-                for piece in pieces():
-                    writer.write(*piece)
+                for chunk in labelled_chunks():
+                    writer.write(*chunk)
         else:
-            both = zip(self.file.tables(), pieces(), strict=True)
+            both = zip(self.file.tables(), labelled_chunks(), strict=True)
             frames = (with_labels(table, labels) for table, (_, labels) in both)
             write_frames(output, frames, metadata=self.file.read(0, 1).metadata)
         return sizes

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from typer import Option
 
 import fastclust as fc
-from fastclust.cli.display import Display, printable, save_plot
+from fastclust.cli.display import Display, printable
 from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Metric, Plot, Reading
+from fastclust.cli.outputs import save_plot
 
 _MOST_LEAVES, _BRANCHES_SHOWN = 100, 30
 

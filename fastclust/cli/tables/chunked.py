@@ -12,7 +12,7 @@ from fastclust.cli.tables.numbers import kind_of
 from fastclust.cli.tables.parquet import PARQUET_SUFFIXES, ParquetTable
 from fastclust.cli.tables.reading import array_table
 from fastclust.cli.tables.scaling import Scaling, Statistics, statistics_of
-from fastclust.cli.tables.table import Table, unique_names
+from fastclust.cli.tables.table import Table, positional_names
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.runtime.files import open_npy
 from fastclust.runtime.threads import map_items
@@ -25,10 +25,11 @@ def can_be_chunked(path: Path) -> bool:
 
 
 class ChunkedTable:
-    """It holds only names and shapes, so it can be sent to a worker."""
+    """A file that is read a chunk at a time. It holds only names and shapes, so a worker can be sent it."""
 
     def __init__(self, path: Path, decimal: str | None) -> None:
-        self.path, self.decimal = path.resolve(), decimal
+        self.path = path.resolve()
+        self.decimal = decimal
         self.parquet = None if path.suffix.lower() == ".npy" else ParquetTable(self.path)
         if self.parquet is None:
             check_shape(self.array().shape, self.array().dtype)
@@ -46,7 +47,8 @@ class ChunkedTable:
             table = array_table(self.path.name, self.array()[start:stop])
         else:
             table = self.parquet.read(start, stop)
-        table.lines, table.decimal = np.arange(start, stop) + 1, self.decimal
+        table.lines = np.arange(start, stop) + 1
+        table.decimal = self.decimal
         return table
 
     def tables(self) -> Iterator[Table]:
@@ -57,7 +59,8 @@ class ChunkedTable:
         head = self.read(*self.spans[0])
         for span in self.spans[1:]:
             texts = head.cells.select(pl.col(pl.String))
-            if not (empty := [cells.name for cells in texts if kind_of(cells) == "empty"]):
+            empty = [cells.name for cells in texts if kind_of(cells) == "empty"]
+            if not empty:
                 break
             later = self.read(*span).cells.select(empty)
             head.cells = head.cells.with_columns(later[np.arange(len(head)) % len(later)])
@@ -69,13 +72,13 @@ class ChunkedTable:
 
 
 class Inspection(NamedTuple):
-    """What a pass over some columns found."""
+    """What a pass over some columns inspection."""
 
     statistics: Statistics  # of the complete rows
-    gaps: dict[str, int]
+    gaps: dict[str, int]  # the number of missing values in each column that has some
     dtype: np.dtype
-    examples: list[str]
-    strays: dict[str, str]
+    examples: list[str]  # of rows with gaps
+    strays: dict[str, str]  # by column, a note on cells that are not numbers
 
     def notes(self, file: ChunkedTable) -> list[str]:
         n_dropped = file.n_rows - self.statistics.n_rows
@@ -85,17 +88,20 @@ class Inspection(NamedTuple):
 
 
 def inspect(file: ChunkedTable, columns: list[str]) -> Inspection:
-    def look(span: tuple[int, int]) -> Inspection:
-        values, strays = read_features(table := file.read(*span), columns)
+    """Measure the columns and find their gaps, in one pass over the file."""
+
+    def inspect_chunk(span: tuple[int, int]) -> Inspection:
+        table = file.read(*span)
+        values, strays = read_features(table, columns)
         dtype = FLOAT32 if set(values.dtypes) == {pl.Float32} else FLOAT64
         gaps = count_gaps(table, values)
         examples = gap_examples(table, values, ~is_complete(values)) if gaps else []
         return Inspection(statistics_of(values.drop_nulls()), gaps, dtype, examples, strays)
 
-    parts = map_items(look, file.spans)
+    parts = map_items(inspect_chunk, file.spans)
     gaps = {name: count for name in columns if (count := sum(part.gaps.get(name, 0) for part in parts))}
     examples = [example for part in parts for example in part.examples]
-    strays = {name: note for part in reversed(parts) for name, note in part.strays.items()}
+    strays = {name: note for part in reversed(parts) for name, note in part.strays.items()}  # the first wins
     return Inspection(
         Statistics.merged([part.statistics for part in parts]), gaps, parts[0].dtype, examples, strays
     )
@@ -104,21 +110,28 @@ def inspect(file: ChunkedTable, columns: list[str]) -> Inspection:
 class ScaledStream(LocalStream):
     """The scaled features. A row that lacks a number is made of zeros, and has no weight."""
 
-    def __init__(self, file: ChunkedTable, columns: list[str], scaling: Scaling, found: Inspection) -> None:
-        self.file, self.columns, self.scaling, self.has_gaps = file, columns, scaling, bool(found.gaps)
-        self.n_rows, self.n_features, self.dtype = file.n_rows, len(scaling.offsets), found.dtype
-        is_unscaled = not scaling.offsets.any() and (scaling.factors == 1).all()
-        is_whole = columns == unique_names([""] * file.n_columns)
-        self.is_as_stored = file.parquet is None and is_whole and is_unscaled and not self.has_gaps
+    def __init__(
+        self, file: ChunkedTable, columns: list[str], scaling: Scaling, inspection: Inspection
+    ) -> None:
+        self.file = file
+        self.columns = columns
+        self.scaling = scaling
+        self.has_gaps = bool(inspection.gaps)
+        self.n_rows = file.n_rows
+        self.n_features = len(scaling.offsets)
+        self.dtype = inspection.dtype
+        is_whole_array = file.parquet is None and columns == positional_names(file.n_columns)
+        self.is_as_stored = is_whole_array and scaling.is_identity and not self.has_gaps
 
     def load(self, start: int, stop: int) -> Chunk:
         if self.is_as_stored:
             return Chunk(start, np.asarray(self.file.array()[start:stop]), None)
         values = read_features(self.file.read(start, stop), self.columns)[0]
-        rows, weights = self.scaling.apply(values), is_complete(values) if self.has_gaps else None
+        rows = self.scaling.apply(values)
+        weights = is_complete(values) if self.has_gaps else None
         if weights is not None:
             rows[~weights] = 0
         return Chunk(start, rows, weights)
 
     def whole(self) -> None:
-        """There is no such array."""
+        """No single array holds the scaled rows."""

@@ -20,7 +20,8 @@ _IDENTIFIER = re.compile(
 )
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|(source|note)s?:.*")
 _SUMMARY = re.compile(_TOTAL.pattern + "|(average|avg|mean):?")
-_MOST_LINES_NAMED, _MOST_TOTALS = 5, 4
+_MAX_LINES_NAMED = 5
+_MAX_SUMMARY_ROWS = 4
 
 
 @dataclass
@@ -28,12 +29,12 @@ class Features:
     """The complete rows of the columns in use."""
 
     values: pl.DataFrame
-    rows: Array  # in the table
+    rows: Array  # their positions in the table
     left_out: dict[str, str]  # columns, and why
     notes: list[str]
 
     def spread(self, labels: Array, n_rows: int) -> Array:
-        """Labels for all the table's rows, -1 being none."""
+        """The labels of all the table's rows, with -1 for those that were left out."""
         all_labels = np.full(n_rows, -1, np.int32)
         all_labels[self.rows] = labels
         return all_labels
@@ -45,12 +46,14 @@ def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, 
     values, strays = read_features(table, names)
     if chosen is None:
         counters = left_out_counters(table, values)
-        values, left_out = values.drop(list(counters)), left_out | counters
+        values = values.drop(list(counters))
+        left_out |= counters
     kept = is_complete(values)
-    counts = len(table), len(table) - int(np.count_nonzero(kept)), count_gaps(table, values)
-    in_use = [note for name, note in strays.items() if name in values]
-    notes = gap_notes(table.name, *counts, gap_examples(table, values, ~kept), in_use)
-    for row in _totals(table, np.flatnonzero(kept)[-_MOST_TOTALS:].tolist()):
+    n_dropped = len(table) - int(np.count_nonzero(kept))
+    examples = gap_examples(table, values, ~kept)
+    stray_notes = [note for name, note in strays.items() if name in values]
+    notes = gap_notes(table.name, len(table), n_dropped, count_gaps(table, values), examples, stray_notes)
+    for row in _summary_rows(table, np.flatnonzero(kept)[-_MAX_SUMMARY_ROWS:].tolist()):
         kept[row] = False
         notes.append(
             f"At the end, {table.place(row)} is a total, an average or a footnote, and stays unlabelled."
@@ -59,7 +62,7 @@ def choose_features(table: Table, chosen: list[str] | None, excluded: dict[str, 
     return Features(values if len(rows) == len(table) else values.filter(kept), rows, left_out, notes)
 
 
-def _totals(table: Table, last_rows: list[int]) -> list[int]:
+def _summary_rows(table: Table, last_rows: list[int]) -> list[int]:
     """The totals and footnotes at the end. "Average" counts only beside one of those: it may be a grade."""
     found: dict[int, str] = {}
     for row in reversed(last_rows):
@@ -73,7 +76,7 @@ def _totals(table: Table, last_rows: list[int]) -> list[int]:
         column, word = words[0]
         if (table.text(column).str.splitn(":", 2).struct[0] == word.partition(":")[0]).sum() > 1:
             break  # one that recurs is a category
-        found[row] = words[0][1]
+        found[row] = word
     return sorted(found) if any(map(_TOTAL.fullmatch, found.values())) else []
 
 
@@ -83,19 +86,16 @@ def choose_columns(
     """The columns to read as numbers, and the reason for leaving out each other."""
     left_out = {}
     for cells in table.cells:
-        if cells.name in excluded or (chosen is not None and cells.name not in chosen):
-            left_out[cells.name] = excluded.get(cells.name, "not chosen")
-        elif chosen is None and cells.name in table.not_features:
-            left_out[cells.name] = table.not_features[cells.name]
-        elif chosen is None and re.fullmatch(r"cluster(_\d+)?", cells.name):
-            left_out[cells.name] = "earlier labels"
-        elif chosen is None and cells.name in table.widths:
-            if holds_integers(cells) and not lengths_of(cells).is_in([0, table.widths[cells.name]]).all():
-                left_out[cells.name] = "lists of unequal length"
-        elif chosen is None and not (keeps_empty and cells.dtype.is_numeric()):
-            left_out |= {} if (kind := kind_of(cells)) == "numbers" else {cells.name: kind}
+        if cells.name in excluded:
+            left_out[cells.name] = excluded[cells.name]
+        elif chosen is None:
+            if reason := _why_not_a_feature(table, cells, keeps_empty):
+                left_out[cells.name] = reason
+        elif cells.name not in chosen:
+            left_out[cells.name] = "not chosen"
     names = [name for name in (table.cells.columns if chosen is None else chosen) if name not in left_out]
-    if chosen is None and (vectors := [name for name in names if name in table.widths]):
+    vectors = [name for name in names if name in table.widths]
+    if chosen is None and vectors:
         # Beside an embedding, lists of integers are tokens or masks.
         vectors = [name for name in vectors if not holds_integers(table.cells[name])] or vectors
         return vectors, left_out | {name: "beside vectors" for name in names if name not in vectors}
@@ -108,10 +108,27 @@ def choose_columns(
     return names, left_out
 
 
+def _why_not_a_feature(table: Table, cells: pl.Series, keeps_empty: bool) -> str | None:
+    """The reason for leaving a column out by default, if there is one."""
+    if cells.name in table.not_features:
+        return table.not_features[cells.name]
+    if re.fullmatch(r"cluster(_\d+)?", cells.name):
+        return "earlier labels"
+    if cells.name in table.widths:
+        is_ragged = holds_integers(cells) and not lengths_of(cells).is_in([0, table.widths[cells.name]]).all()
+        return "lists of unequal length" if is_ragged else None
+    if keeps_empty and cells.dtype.is_numeric():
+        return None
+    kind = kind_of(cells)
+    return None if kind == "numbers" else kind
+
+
 def left_out_counters(table: Table, values: pl.DataFrame) -> dict[str, str]:
     """The columns that only number the rows or identify something, unless there are no others."""
+    if table.is_array:
+        return {}
     reasons = {}
-    for column in [] if table.is_array else values:
+    for column in values:
         if column_of(table, column.name) in table.widths:
             continue
         if _numbers_the_rows(column, column.name == table.cells.columns[0]):
@@ -122,15 +139,16 @@ def left_out_counters(table: Table, values: pl.DataFrame) -> dict[str, str]:
 
 
 def read_numbers(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[str, str]]:
-    """These columns, with nulls; and for each that has cells which are not numbers, a note of where."""
-    parsed, notes = map_items(NumberReader(table).read, names), {}
+    """The columns as numbers, with nulls for gaps; and by column, a note on cells that are not numbers."""
+    parsed = map_items(NumberReader(table).read, names)
+    notes = {}
     for name, (_, strays) in zip(names, parsed, strict=True):
         if len(strays):
             text = table.text(name)
             cells = [
-                f"{table.place(row)} has {text[row][:40]!r}" for row in strays[:_MOST_LINES_NAMED].tolist()
+                f"{table.place(row)} has {text[row][:40]!r}" for row in strays[:_MAX_LINES_NAMED].tolist()
             ]
-            more = f" and {len(strays) - len(cells):,} more" * (len(strays) > len(cells))
+            more = f" and {len(strays) - len(cells):,} more" if len(strays) > len(cells) else ""
             notes[name] = f"Not a number in column {name}: {', '.join(cells)}{more}."
     return pl.DataFrame([column.values for column in parsed]), notes
 
@@ -143,15 +161,19 @@ def read_features(table: Table, names: list[str]) -> tuple[pl.DataFrame, dict[st
 
 
 def _numbers_the_rows(values: pl.Series, is_first: bool) -> bool:
+    """Whether a column is distinct integers under a name such as "index", or counts up in steps of 1."""
     values = values.drop_nulls()
     if _COUNTER.fullmatch(values.name):
         return bool((values == values.floor()).all() and values.n_unique() == len(values))
-    return len(values) >= (5 if is_first else 10) and all(
-        (part.diff() == 1).all() and values[0] == int(values[0]) for part in (values.head(100), values)
-    )
+    if len(values) < (5 if is_first else 10):
+        return False
+    # The first rows rule out most columns, without a pass over them all.
+    counts_up = all((part.diff() == 1).all() for part in (values.head(100), values))
+    return counts_up and values[0] == int(values[0])
 
 
 def is_complete(values: pl.DataFrame) -> Array:
+    """Whether each row has all of its numbers."""
     return values.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy(writable=True)
 
 
@@ -161,7 +183,7 @@ def count_gaps(table: Table, values: pl.DataFrame) -> dict[str, int]:
 
 def gap_examples(table: Table, values: pl.DataFrame, has_gap: Array) -> list[str]:
     """The first few rows that lack a number, each with a column."""
-    rows = np.flatnonzero(has_gap)[:_MOST_LINES_NAMED].tolist()
+    rows = np.flatnonzero(has_gap)[:_MAX_LINES_NAMED].tolist()
     features = {row: values.columns[values.row(row).index(None)] for row in rows}
     return [f"{table.place(row)} ({column_of(table, feature)})" for row, feature in features.items()]
 
@@ -176,6 +198,8 @@ def gap_notes(
             f"{n_dropped:,} of the {n_rows:,} rows of {file} lack a number, in: {listing(at_fault, 100)}."
         )
         raise ValueError(" ".join([counts, *strays, "Leave columns out with --exclude, or use --columns"]))
-    places = ", ".join(examples[:_MOST_LINES_NAMED]) + " and more" * (n_dropped > _MOST_LINES_NAMED)
+    places = ", ".join(examples[:_MAX_LINES_NAMED])
+    if n_dropped > _MAX_LINES_NAMED:
+        places += " and more"
     note = f"{n_dropped:,} of {n_rows:,} rows lack a number, and stay unlabelled: {places}."
     return [*strays, f"{note} By column: {listing(at_fault)}."] if n_dropped else strays

@@ -1,6 +1,7 @@
 """Tables that say how often each value occurs."""
 
 import re
+from itertools import permutations
 
 from fastclust.cli.tables.edges import named_ends
 from fastclust.cli.tables.features import choose_features
@@ -22,7 +23,7 @@ def histogram_columns(table: Table, values: str | None, counts: str | None) -> l
         return [table.column(values, "--column"), counts]
     if values is not None or len(names) < 2 or named_ends(table):
         return None
-    for first, second in (names[:2], names[1::-1]):
+    for first, second in permutations(names[:2]):
         if _VALUE.fullmatch(first) and _COUNT_OF_VALUES.fullmatch(second):
             return [first, second]
     if _COUNT.fullmatch(names[1]):
@@ -41,7 +42,8 @@ def read_histogram(table: Table, columns: list[str]) -> tuple[Array, Array, list
         raise ValueError("a histogram needs one column of values, and another of counts")
     features = choose_features(table, columns, {})
     values, counts = (features.values[name].to_numpy().astype(float) for name in columns)
-    if (is_bad := (values < 0) | (counts < 0) | (counts % 1 != 0)).any():
+    is_bad = (values < 0) | (counts < 0) | (counts % 1 != 0)
+    if is_bad.any():
         raise ValueError(
             f"{table.name}, {table.place(features.rows[is_bad.argmax()])}: in a histogram, {columns[1]} must "
             "be a whole count, not a share, and nothing may be negative"

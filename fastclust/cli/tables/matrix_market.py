@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastclust.cli.tables.table import Table
+from fastclust.cli.tables.table import Table, prefixed_errors
 from fastclust.runtime import checks
 
 
@@ -14,10 +14,8 @@ def read_matrix(name: str, content: bytes) -> Any:
     """An array, or a sparse matrix with both halves if it is symmetric."""
     from scipy.io import mmread
 
-    try:
+    with prefixed_errors(f"{name} is not a readable Matrix Market file", ValueError, OverflowError):
         matrix = mmread(io.BytesIO(content))
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{name} is not a readable Matrix Market file: {error}") from None
     if matrix.dtype.kind == "c":
         raise ValueError(f"{name} holds complex numbers: save their real parts, or their magnitudes")
     return matrix

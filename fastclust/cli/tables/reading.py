@@ -4,8 +4,6 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +14,20 @@ from fastclust.cli.tables.dialects import DELIMITERS
 from fastclust.cli.tables.json_lines import JSON_SUFFIXES, read_json_lines, starts_with_object
 from fastclust.cli.tables.matrix_market import read_matrix, sparse_table
 from fastclust.cli.tables.parquet import PARQUET_SUFFIXES, ParquetTable
-from fastclust.cli.tables.table import Options, Table, unique_names
+from fastclust.cli.tables.table import Options, Table, positional_names, prefixed_errors
 from fastclust.cli.tables.text import decoded, read_text
 from fastclust.runtime import checks
 from fastclust.runtime.files import open_npy
 from fastclust.runtime.memory import require_memory
 
+_GZIP_MAGIC = b"\x1f\x8b"
+
 
 def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
     """Read a file, a folder, or standard input for "-". Only `verbatim` keeps numbers as spelt."""
     options = _checked(Options(**given))
-    name, suffix = name_of(path), Path(path.name.lower().removesuffix(".gz")).suffix
+    name = _name_of(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".npy":
         return array_table(name, open_npy(path))
     if suffix in (".xls", ".ods", ".npz", ".zip"):
@@ -36,7 +37,7 @@ def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
         parquet = ParquetTable(path, content or None)
         table = parquet.read(0, parquet.shape[0])
     elif suffix in JSON_SUFFIXES or (starts_with_object(content) and options.delimiter is None):
-        with _naming(name):
+        with prefixed_errors(name, ValueError):
             table = read_json_lines(name, decoded(content, options.encoding), options.skip or 0)
     elif suffix == ".mtx":
         matrix = read_matrix(name, content)
@@ -44,10 +45,10 @@ def read_table(path: Path, *, verbatim: bool = True, **given: Any) -> Table:
     elif suffix in (".xlsx", ".xlsm"):
         from fastclust.cli.tables.workbooks import read_workbook
 
-        with _naming(name):
+        with prefixed_errors(name, ValueError):
             table = read_workbook(name, content, options)
     else:
-        with _naming(name):
+        with prefixed_errors(name, ValueError):
             table = read_text(name, suffix, content, options, verbatim)
     table.decimal = options.decimal
     return table
@@ -64,40 +65,33 @@ def _checked(options: Options) -> Options:
     return options._replace(delimiter=delimiter)
 
 
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-
-
 def read_lines(path: Path, encoding: str) -> Table:
     """One column, "text", with a row for each line; or the records, if the lines are JSON."""
     content = _content(path)
-    with _naming(name_of(path)):
+    name = _name_of(path)
+    with prefixed_errors(name, ValueError):
         if starts_with_object(content):
-            return read_json_lines(name_of(path), decoded(content, encoding))
+            return read_json_lines(name, decoded(content, encoding))
         lines = [line.rstrip("\n") for line in io.StringIO(decoded(content, encoding), newline=None)]
-    return Table(name_of(path), pl.DataFrame({"text": lines}, {"text": pl.String}), np.arange(len(lines)) + 1)
+    return Table(name, pl.DataFrame({"text": lines}, {"text": pl.String}), np.arange(len(lines)) + 1)
 
 
-def name_of(path: Path) -> str:
+def _name_of(path: Path) -> str:
     return "standard input" if str(path) == "-" else path.name
 
 
 def array_table(name: str, array: checks.Array) -> Table:
-    """Integers stay integers, since they may name nodes."""
+    """An array as a table. Integers stay integers, since they may name nodes."""
     given = array[:, None] if array.ndim == 1 else array
     checked = checks.as_rows(given, name)
     rows = given if given.dtype.kind in "iu" else checked
     rows = np.ascontiguousarray(rows, rows.dtype.newbyteorder("="))
-    cells = pl.from_numpy(rows, unique_names([""] * rows.shape[1]), orient="row")
+    cells = pl.from_numpy(rows, positional_names(rows.shape[1]), orient="row")
     return Table(name, cells, np.arange(len(rows)) + 1, unit="row", is_array=True)
 
 
 def dense_table(table: Table) -> Table:
-    """The rows of a table that lists a sparse matrix's entries. Any other table is as it was."""
+    """Turn a table of a sparse matrix's entries into one of its rows. Return any other table unchanged."""
     if table.matrix is None:
         return table
     n_rows, n_columns = table.matrix.shape
@@ -111,7 +105,5 @@ def dense_table(table: Table) -> Table:
 
 def _content(path: Path) -> bytes:
     content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    try:
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"{name_of(path)} is a damaged gzip file: {error}") from None
+    with prefixed_errors(f"{_name_of(path)} is a damaged gzip file", EOFError, zlib.error, gzip.BadGzipFile):
+        return gzip.decompress(content) if content.startswith(_GZIP_MAGIC) else content

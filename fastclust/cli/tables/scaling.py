@@ -22,6 +22,10 @@ class Scaling(NamedTuple):
     offsets: Array
     factors: Array
 
+    @property
+    def is_identity(self) -> bool:
+        return bool(not self.offsets.any() and (self.factors == 1).all())
+
     def apply(self, values: pl.DataFrame) -> Array:
         """Scaled rows: float32 if every column is."""
         rows = np.empty(values.shape, np.float32 if set(values.dtypes) == {pl.Float32} else np.float64)

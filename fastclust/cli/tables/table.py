@@ -2,8 +2,10 @@
 
 import csv
 import difflib
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from fastclust.runtime.checks import Array
 
 
 class Options(NamedTuple):
-    """What the user says of a file. None leaves the matter to the file."""
+    """How the user asks for a file to be read. Whatever is None is inferred from the file."""
 
     delimiter: str | None = None
     decimal: str | None = None
@@ -33,6 +35,15 @@ class Ambiguous(ValueError):
         super().__init__(f"{part} could be {choices}")
 
 
+@contextmanager
+def prefixed_errors(prefix: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Raise errors of these kinds as a ValueError that starts with `prefix`, which names the file."""
+    try:
+        yield
+    except kinds as error:
+        raise ValueError(f"{prefix}: {error}") from None
+
+
 @dataclass
 class Table:
     """Cells are text as the file has it, or values if its format has types."""
@@ -40,12 +51,12 @@ class Table:
     name: str
     cells: pl.DataFrame
     lines: Array  # from 1: the line of a text file on which each row starts, or else its row
-    unit: str = "line"
+    unit: str = "line"  # what `lines` counts: "line", "row" or "entry"
     delimiter: str | None = None
     decimal: str | None = None  # the mark that the user gave
     is_array: bool = False
-    is_workbook: bool = False  # whose cells that read plainly as numbers were stored as numbers
-    is_undirected: bool = False  # by its own account
+    is_workbook: bool = False  # if so, a cell that is a plain number was stored as a number
+    is_undirected: bool = False  # whether the file's comments say so
     metadata: dict[str, str] = field(default_factory=dict)  # that a Parquet output should keep
     matrix: Any = None  # the sparse matrix of a Matrix Market file
     not_features: dict[str, str] = field(default_factory=dict)  # columns, and what the file says they are
@@ -62,7 +73,7 @@ class Table:
         return f"{self.unit} {self.lines[row]}"
 
     def text(self, column: str) -> pl.Series:
-        """A column as text without its padding. Nothing in it means missing, but for the empty string."""
+        """A column as text without its padding. A missing value becomes the empty string."""
         try:
             return self.cells[column].cast(pl.String).str.strip_chars().fill_null("")
         except pl.exceptions.PolarsError:
@@ -79,6 +90,11 @@ class Table:
             dict.fromkeys(self.column(name, option) for name in split_names(listed, self.cells.columns))
         )
 
+    def matching(self, patterns: Iterable[re.Pattern[str]]) -> list[str] | None:
+        """The first column that each pattern matches, or None if some pattern matches none."""
+        found = [next(filter(pattern.fullmatch, self.cells.columns), "") for pattern in patterns]
+        return found if all(found) else None
+
 
 def split_names(listed: str, known: list[str]) -> list[str]:
     """The items of a comma-separated list, in which a name that has a comma may be quoted."""
@@ -89,9 +105,11 @@ def split_names(listed: str, known: list[str]) -> list[str]:
 def find_column(
     names: list[str], wanted: str, owner: str, *, by_position: bool = True, kind: str = "column"
 ) -> str:
+    """The name that is `wanted`: exactly, or but for case and spacing, or by its position from 1."""
     if wanted in names:
         return wanted
-    if len(alike := [name for name in names if folded(name) == folded(wanted)]) == 1:
+    alike = [name for name in names if folded(name) == folded(wanted)]
+    if len(alike) == 1:
         return alike[0]
     if by_position and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
@@ -101,14 +119,15 @@ def find_column(
 
 
 def folded(text: str) -> str:
-    """Text without the differences that people do not see, or do not mean."""
+    """Text with its letter case, spacing and Unicode form normalized, for comparing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def listing(items: Iterable[object], most: int = 12) -> str:
-    """The first few, with commas."""
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    """The first few items with commas, and a count of the rest."""
     words = list(map(str, items))
-    return ", ".join(words[:most]) + f" and {len(words) - most:,} more" * (len(words) > most)
+    shown = ", ".join(words[:limit])
+    return f"{shown} and {len(words) - limit:,} more" if len(words) > limit else shown
 
 
 def unique_names(header: Iterable[str]) -> list[str]:
@@ -124,3 +143,8 @@ def unique_names(header: Iterable[str]) -> list[str]:
             name = f"{base}_{repeat}"
         names[name] = None
     return list(names)
+
+
+def positional_names(n_columns: int) -> list[str]:
+    """The names of an array's columns: "column1", "column2" and so on."""
+    return unique_names([""] * n_columns)

@@ -37,7 +37,7 @@ def vector_widths(rows: pl.LazyFrame) -> dict[str, int]:
 
 
 def lengths_of(vectors: pl.Series) -> pl.Series:
-    """A null has length 0."""
+    """The length of each vector. A null has length 0."""
     return (vectors.arr.len() if vectors.dtype == pl.Array else vectors.list.len()).fill_null(0)
 
 
@@ -48,7 +48,7 @@ def holds_integers(vectors: pl.Series) -> bool:
 def feature_names(table: Table, columns: list[str]) -> list[str]:
     names = []
     for name in columns:
-        names += [f"{name}[{at}]" for at in range(table.widths[name])] if name in table.widths else [name]
+        names += [f"{name}[{i}]" for i in range(table.widths[name])] if name in table.widths else [name]
     return names
 
 
@@ -60,16 +60,19 @@ def column_of(table: Table, feature: str) -> str:
 
 def read_vectors(table: Table, column: str) -> list[pl.Series]:
     """The column's features. All are null in a row whose vector is null, is empty, or lacks a number."""
-    vectors, width = table.cells[column], table.widths[column]
+    vectors = table.cells[column]
+    width = table.widths[column]
     lengths = lengths_of(vectors).to_numpy()
-    if len(odd := np.flatnonzero((lengths != width) & (lengths > 0))):
+    misfits = np.flatnonzero((lengths != width) & (lengths > 0))
+    if len(misfits):
+        row = misfits[0]
         raise ValueError(
-            f"{table.name}, {table.place(odd[0])}: the vector in column {column!r} has {lengths[odd[0]]} "
+            f"{table.name}, {table.place(row)}: the vector in column {column!r} has {lengths[row]} "
             f"numbers, but the first has {width}. Make them equal, or leave the column out with --exclude"
         )
     numbers = vectors.filter(lengths > 0).explode()
-    is_narrow = numbers.dtype.is_float() and numbers.dtype != pl.Float64
-    present = numbers.cast(pl.Float32 if is_narrow else pl.Float64).to_numpy().reshape(-1, width)
+    fits_float32 = numbers.dtype.is_float() and numbers.dtype != pl.Float64
+    present = numbers.cast(pl.Float32 if fits_float32 else pl.Float64).to_numpy().reshape(-1, width)
     rows = np.full((len(vectors), width), np.nan, present.dtype, order="F")
     rows[lengths > 0] = present
     rows[~np.isfinite(rows).all(axis=1)] = np.nan

@@ -33,7 +33,10 @@ def require_writable_columns(path: Path | None, table: Table) -> None:
 
 
 def has_text_form(dtype: Any) -> bool:
-    """Bytes have none. Nor have extension types: pandas stores the period 2020-01 as 600."""
+    """Whether values can be written as text.
+
+    Bytes cannot. Nor can extension types: pandas stores the period 2020-01 as 600.
+    """
     if isinstance(dtype, pl.Struct):
         return all(has_text_form(field.dtype) for field in dtype.fields)
     if isinstance(dtype, pl.List | pl.Array):
@@ -48,6 +51,7 @@ def write_labelled(path: Path, table: Table, labels: Array) -> None:
     cells = with_labels(table, labels)
     if table.objects is None or not path.name.lower().endswith(_JSON_FORMATS):
         return write_frames(path, [cells], table.delimiter, table.metadata)
+    # Add the label to each JSON object's own text, so that nothing else in it changes.
     with replacing(path) as draft, _opened(draft) as file:
         for text, label in zip(table.objects, cells[:, -1], strict=True):
             start = text[:-1].rstrip()
@@ -77,14 +81,14 @@ def write_frames(
     delimiter: str | None = None,
     metadata: dict[str, str] | None = None,
 ) -> None:
-    """Write one after another. A .csv file keeps a semicolon as its `delimiter`, for decimal commas' sake."""
+    """Write the frames as one table. A .csv file keeps a semicolon `delimiter`, for decimal commas."""
     name = path.name.lower()
     with replacing(path) as draft:
         if name.endswith(".parquet"):
             return _write_parquet(draft, frames, metadata)
-        separator = (
-            "\t" if not name.removesuffix(".gz").endswith(".csv") else ";" if delimiter == ";" else ","
-        )
+        separator = "\t"
+        if name.removesuffix(".gz").endswith(".csv"):
+            separator = ";" if delimiter == ";" else ","
         with _opened(draft) as file:
             for number, cells in enumerate(frames):
                 if name.endswith(_JSON_FORMATS):
@@ -113,7 +117,7 @@ def _write_text(file: Any, cells: pl.DataFrame, delimiter: str, *, header: bool)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    """An apostrophe before a would-be formula makes a spreadsheet take it as text."""
+    """A column as it is written. An apostrophe makes a spreadsheet take a would-be formula as text."""
     if cells.dtype.is_nested():
         objects = cells.to_frame("v").to_struct().struct.json_encode()
         return objects.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", None)
@@ -122,6 +126,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     cells = cells.cast(pl.String)
+    # Narrow down to the cells that start as a formula does and are not numbers, cheapest test first.
     rows = (cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()).arg_true()
     rows = rows.filter(cells.gather(rows).str.contains(r"^\s*[-=+@]")) if len(rows) else rows
     if not len(rows):

@@ -7,10 +7,11 @@ from typing import Annotated
 from typer import Option
 
 import fastclust as fc
-from fastclust.cli.display import Display, check_targets, save_plot, shows_progress
+from fastclust.cli.display import Display, shows_progress
 from fastclust.cli.options import Choosing, File, Json, Metric, Plot, Reading, Seed
+from fastclust.cli.outputs import check_targets, save_plot
 
-_DEFAULT_MOST = 12
+_DEFAULT_MAX_K = 12
 
 
 def choose_k(
@@ -32,7 +33,8 @@ def choose_k(
 
     check_targets(file, plot=plot)
     data = Dataset.choose(open_table(file, reading, verbatim=False), choosing, metric)
-    tried = _parse(ks or f"2-{max(2, min(_DEFAULT_MOST, len(data.X) // 2))}", len(data.X))
+    default_max_k = max(2, min(_DEFAULT_MAX_K, len(data.X) // 2))
+    tried = _parse_ks(ks or f"2-{default_max_k}", len(data.X))
     result = fc.choose_k(
         data.X, tried, criterion=criterion, metric=metric, rng=seed, progress=shows_progress()
     )
@@ -44,7 +46,8 @@ def choose_k(
         save_plot(plot, lambda ax: fc.plot.choose_k(result, ax=ax))
 
 
-def _parse(listed: str, n_rows: int) -> list[int]:
+def _parse_ks(listed: str, n_rows: int) -> list[int]:
+    """The sorted values of k in a list such as "2-5,10"."""
     spans = [re.fullmatch(r"\s*(\d+)\s*(?:(?:-|\.\.|:)\s*(\d+)\s*)?", part) for part in listed.split(",")]
     bounds = [(int(span[1]), int(span[2] or span[1])) for span in spans if span]
     if len(bounds) < len(spans) or not all(1 <= low <= high <= n_rows for low, high in bounds):
