@@ -1,7 +1,6 @@
 """From a command's file and options to the items that it works on, and from labels back to its rows."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fastclust.cli.columns import default_scale, selection, weights_of
 from fastclust.cli.display import Display, say
 from fastclust.cli.options import Choosing, Reading
 from fastclust.cli.outputs import check_targets
@@ -17,8 +17,8 @@ from fastclust.cli.tables.features import Features, choose_features
 from fastclust.cli.tables.numbers import kind_of
 from fastclust.cli.tables.reading import dense_table, read_table
 from fastclust.cli.tables.scaling import Scaling, fit_scaling
-from fastclust.cli.tables.table import Table, find_column, folded, listing, split_names, unique_names
-from fastclust.cli.tables.vectors import column_of, feature_names
+from fastclust.cli.tables.table import Table, folded, listing
+from fastclust.cli.tables.vectors import column_of
 from fastclust.cli.tables.writing import (
     has_text_form,
     require_writable_columns,
@@ -32,7 +32,7 @@ from fastclust.runtime.checks import Array
 def open_table(
     file: Path, reading: Reading, *, verbatim: bool = True, output: Path | None = None, dense: bool = True
 ) -> Table:
-    """A sparse matrix is made `dense`, or else stays a list of entries."""
+    """Read a file and report how. A sparse matrix is made `dense`, or else stays a list of entries."""
     table = read_table(file, verbatim=verbatim, **dataclasses.asdict(reading))
     require_writable_columns(output, table)
     say(*table.notes)
@@ -89,17 +89,16 @@ class Dataset:
 
     def names(self, column: str | None = None) -> pl.Series:
         """What to call each row in use: its cell in the first column of text, or else its line."""
-        table, rows = self.table, self.features.rows
+        table = self.table
+        rows = self.features.rows
         legible = (cells for cells in table.cells if _is_legible(cells.dtype))
         column = column or next((cells.name for cells in legible if kind_of(cells) == "text"), None)
-        return (
-            f"{table.unit} " + pl.Series(table.lines[rows]).cast(pl.String)
-            if column is None
-            else table.text(column)[rows]
-        )
+        if column is None:
+            return f"{table.unit} " + pl.Series(table.lines[rows]).cast(pl.String)
+        return table.text(column)[rows]
 
     def means(self, labels: Array, sizes: Array) -> Array:
-        """Of each cluster, in the file's units."""
+        """The mean of each cluster, in the file's units."""
         sums = [np.bincount(labels, column, len(sizes)) for column in self.features.values]
         return np.array(sums).T / sizes.clip(1)[:, None]
 
@@ -108,52 +107,51 @@ class Dataset:
             write_labelled(path, self.table, self.features.spread(labels, len(self.table)))
 
     def show_matches(self, display: Display, wanted: str | None, labels: Array) -> None:
-        """Show the rows that contain some text outside their features, and the company that each keeps."""
+        """Show the rows that contain some text outside their features, each with its cluster."""
         if wanted is None:
             return
-        table, labels_by_row = self.table, self.features.spread(labels, len(self.table))
-        searched = [
-            name
-            for name in table.cells.columns
-            if name not in self.columns or kind_of(table.cells[name]) == "text"
-        ]
-        found: dict[int, str] = {}
-        for name in (name for name in searched if _is_legible(table.cells[name].dtype)):
-            text = table.text(name)
-            plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-            rows = plain.str.contains(folded(wanted), literal=True).arg_true()
-            found = dict(zip(rows, text[rows], strict=True)) | found
+        table = self.table
+        labels_by_row = self.features.spread(labels, len(table))
         matches = [
             {
                 table.unit: table.lines[row],
-                "name": found[row],
+                "name": cell,
                 "cluster": labels_by_row[row] if labels_by_row[row] >= 0 else None,
             }
-            for row in sorted(found)
+            for row, cell in sorted(self._cells_containing(wanted).items())
         ]
         display.record(found=matches)
         if not matches:
             say(f"No row contains {wanted!r}.")
         elif not display.as_json:
-            names, clusters = self.names(), [match["cluster"] for match in matches]
-            members = {cluster: np.flatnonzero(labels == cluster) for cluster in set(clusters) - {None}}
-            company = {
-                cluster: f"{len(rows):,} rows: {', '.join(names[rows[:4]])}" + ", ..." * (len(rows) > 4)
-                for cluster, rows in members.items()
-            }
             columns = {title: [match[title] for match in matches] for title in matches[0]}
+            summaries = self._cluster_summaries(labels, set(columns["cluster"]) - {None})
+            columns["which has"] = [summaries.get(cluster, "unlabelled") for cluster in columns["cluster"]]
             display.text(f"{len(matches):,} row(s) contain {wanted!r}:")
-            display.table(
-                columns | {"which has": [company.get(cluster, "unlabelled") for cluster in clusters]}
-            )
+            display.table(columns)
 
+    def _cells_containing(self, wanted: str) -> dict[int, str]:
+        """By row, the first cell that contains the text, whatever its case and spacing."""
+        found: dict[int, str] = {}
+        for cells in self.table.cells:
+            is_numeric_feature = cells.name in self.columns and kind_of(cells) != "text"
+            if is_numeric_feature or not _is_legible(cells.dtype):
+                continue
+            text = self.table.text(cells.name)
+            plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+            rows = plain.str.contains(folded(wanted), literal=True).arg_true()
+            found = dict(zip(rows, text[rows], strict=True)) | found
+        return found
 
-def default_scale(table: Table, columns: list[str]) -> str:
-    """The features of an array or a vector share one unit."""
-    has_vectors = any(name in table.widths for name in columns)
-    if has_vectors and (scalars := [name for name in columns if name not in table.widths]):
-        say(f"Beside vectors, nothing is scaled: {listing(scalars)} may need --weights or --scale.")
-    return "none" if table.is_array or has_vectors else "zscore"
+    def _cluster_summaries(self, labels: Array, clusters: set[int]) -> dict[int, str]:
+        """The size and the first few members of each of these clusters."""
+        names = self.names()
+        summaries = {}
+        for cluster in clusters:
+            rows = np.flatnonzero(labels == cluster)
+            more = ", ..." if len(rows) > 4 else ""
+            summaries[cluster] = f"{len(rows):,} rows: {', '.join(names[rows[:4]])}{more}"
+        return summaries
 
 
 def describe(
@@ -167,67 +165,18 @@ def describe(
 ) -> None:
     display.record(n_rows=n_rows, n_unlabelled=n_read - n_rows, columns=columns, left_out=left_out)
     display.record(scale=scaling.method)
-    display.text(f"Rows: {n_rows:,}" + f" of {n_read:,}" * (n_rows < n_read))
+    display.text(f"Rows: {n_rows:,} of {n_read:,}" if n_rows < n_read else f"Rows: {n_rows:,}")
     used = dict.fromkeys(column_of(table, name) for name in columns)
     shown = (f"{name} (vectors of {table.widths[name]})" if name in table.widths else name for name in used)
     display.text(f"Columns used: {listing(shown, 100)}")
     for reason in dict.fromkeys(left_out.values()):
-        display.text(
-            f"Left out ({reason}): {listing((name for name in left_out if left_out[name] == reason), 100)}"
-        )
+        names = [name for name in left_out if left_out[name] == reason]
+        display.text(f"Left out ({reason}): {listing(names, 100)}")
     display.text(f"Scale: {scaling.method}")
 
 
-def selection(
-    table: Table, choosing: Choosing, reserved: Mapping[str, str]
-) -> tuple[list[str] | None, dict[str, str], dict[str, float]]:
-    """The columns that were listed, if any; those to leave out, with reasons; and the weights given."""
-    chosen = None if choosing.columns is None else table.columns(choosing.columns, "--columns")
-    excluded = {name: reason for name, reason in reserved.items() if name not in (chosen or [])}
-    excluded |= dict.fromkeys(table.columns(choosing.exclude or "", "--exclude"), "excluded")
-    weights, items = {}, split_names(choosing.weights or "", [])
-    if chosen is not None and len(items) == len(chosen) and "=" not in "".join(items):
-        items = [f"{name}={item}" for name, item in zip(chosen, items, strict=True)]
-    for item in items:
-        name, _, number = item.rpartition("=")
-        weight = pl.Series([number.strip()]).cast(pl.Float64, strict=False)[0]
-        if not name or weight is None or not 0 <= weight < math.inf:
-            raise ValueError(f"--weights takes NAME=WEIGHT, with a weight of 0 or more; got {item!r}")
-        weights[table.column(name.strip(), "--weights")] = weight
-    excluded |= {name: "weight 0" for name, weight in weights.items() if not weight}
-    return chosen, excluded, {name: weight for name, weight in weights.items() if weight}
-
-
-def weights_of(names: list[str], weights: dict[str, float]) -> Array:
-    if unused := [name for name in weights if name not in names]:
-        raise ValueError(
-            f"--weights names {listing(unused)}, which is not among the features: "
-            f"{listing(dict.fromkeys(names))}"
-        )
-    return np.array([weights.get(name, 1.0) for name in names])
-
-
-def model_columns(table: Table, wanted: list[str]) -> list[str]:
-    """A model's columns, as this table spells them."""
-    if table.is_array and table.cells.width == len(wanted) and not set(wanted) <= set(table.cells.columns):
-        return table.cells.columns
-    owner = f"the model does not fit: {table.name}"
-    if list(table.widths.values()) == [len(wanted)] and wanted == unique_names([""] * len(wanted)):
-        return list(table.widths)  # the model is of an array
-    vectors = {folded(name) for name in table.widths}
-    stems = {name: stem for name in wanted if folded(stem := name.rpartition("[")[0]) in vectors}
-    names = dict.fromkeys(stems.get(name, name) for name in wanted)
-    found = [find_column(table.cells.columns, name, owner, by_position=False) for name in names]
-    if len(set(found)) < len(found):
-        raise ValueError(f"{owner} has one column for two of the model's: {max(found, key=found.count)!r}")
-    if stems and list(map(folded, features := feature_names(table, found))) != list(map(folded, wanted)):
-        raise ValueError(f"{owner} has {len(features)} features in {listing(found)}, not {len(wanted)}")
-    if not stems and (unexpected := [name for name in found if name in table.widths]):
-        raise ValueError(f"{owner} has vectors in {listing(unexpected)}, where the model has one number")
-    return found
-
-
 def _is_legible(dtype: pl.DataType) -> bool:
+    """Whether such cells, as text, could name a row."""
     return has_text_form(dtype) and not dtype.is_nested() and dtype != pl.Duration
 
 

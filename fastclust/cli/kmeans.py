@@ -10,7 +10,7 @@ from fastclust.cli.display import Display, say, shows_progress
 from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Plot, Reading, Scheduler, Seed
 from fastclust.cli.outputs import save_plot
 
-_MOST_COLUMNS_SHOWN = 12
+_MAX_COLUMNS_SHOWN = 12
 
 
 def kmeans(
@@ -129,8 +129,8 @@ def _show_fit(display: Display, fit: Any, columns: list[str], sizes: Any, center
     )
     ending = "" if fit.converged else ", without converging"
     display.text(f"Inertia: {fit.inertia:,.6g}, after {fit.n_iter} iterations{ending}")
-    shown = dict(zip(columns[:_MOST_COLUMNS_SHOWN], centers.T, strict=False))
-    counts = {"cluster ": range(len(sizes)), "size ": sizes}  # no column's name ends in a space
+    shown = dict(zip(columns[:_MAX_COLUMNS_SHOWN], centers.T, strict=False))
+    counts = {"cluster ": range(len(sizes)), "size ": sizes}  # the space avoids a clash with a column's name
     display.table(counts | shown)
     if len(shown) < len(columns):
         display.text(f"These are the first {len(shown)} columns of the centres; --json has all.")
@@ -143,12 +143,12 @@ def _show_profile(display: Display, data: Any, name: str, labels: Any, seed: int
 
     values, notes = read_numbers(data.table, [name])
     say(*notes.values())
-    if values[name][data.features.rows].count() < 2:
+    column = values[name][data.features.rows]
+    if column.count() < 2:
         raise ValueError(f"--profile needs a numeric column, but {name} is not one")
-    result = dataclasses.replace(
-        fc.profile(values[name].to_numpy()[data.features.rows], labels, rng=seed), name=name
-    )
-    display.facts.setdefault("profile", dataclasses.asdict(result))
+    result = fc.profile(column.to_numpy(), labels, rng=seed)
+    result = dataclasses.replace(result, name=name)
+    display.facts.setdefault("profile", dataclasses.asdict(result))  # the first one
     display.facts.setdefault("profiles", {})[name] = dataclasses.asdict(result)
     display.text(result.headline())
     display.table(result.table())
@@ -176,7 +176,8 @@ def assign(
     saved = load_model(model)
     if should_stream(file, scheduler, {"--find": find}):
         with connected(scheduler), Display(as_json) as display:
-            (chunked := ChunkedDataset.for_model(file, saved, reading)).describe(display)
+            chunked = ChunkedDataset.for_model(file, saved, reading)
+            chunked.describe(display)
             return _show_sizes(display, chunked.assign(saved, output, scheduler is not None))
     data = model_rows(_open(file, reading, find, output), saved)
     labels = fc.assign(data.X, saved.centers, metric=saved.metric).labels

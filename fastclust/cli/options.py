@@ -87,10 +87,15 @@ class Choosing:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spread a function's dataclass arguments into options. Its files appear only if all of it succeeds."""
+    """Make a command of a function, with an option for each field of its dataclass arguments.
+
+    The files that the command writes appear only if all of it succeeds.
+    """
     parameters = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+        parameter.name: parameter.annotation
+        for parameter in parameters
+        if dataclasses.is_dataclass(parameter.annotation)
     }
     spread = [parameter for parameter in parameters if parameter.name not in groups]
     spread += [field for group in groups.values() for field in inspect.signature(group).parameters.values()]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastclust.cli.dataset import Dataset, model_columns
+from fastclust.cli.columns import model_columns
+from fastclust.cli.dataset import Dataset
 from fastclust.cli.display import say
 from fastclust.cli.options import Choosing
 from fastclust.cli.tables.features import Features, choose_features

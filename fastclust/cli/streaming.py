@@ -12,7 +12,8 @@ import polars as pl
 
 import fastclust as fc
 from fastclust import streams
-from fastclust.cli.dataset import default_scale, describe, model_columns, selection, weights_of
+from fastclust.cli.columns import default_scale, model_columns, selection, weights_of
+from fastclust.cli.dataset import describe
 from fastclust.cli.display import Display, say
 from fastclust.cli.options import Choosing, Reading
 from fastclust.cli.tables.chunked import ChunkedTable, Inspection, ScaledStream, can_be_chunked, inspect

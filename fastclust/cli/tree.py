@@ -10,7 +10,8 @@ from fastclust.cli.display import Display, printable
 from fastclust.cli.options import Choosing, File, Find, Json, Labelled, Metric, Plot, Reading
 from fastclust.cli.outputs import save_plot
 
-_MOST_LEAVES, _BRANCHES_SHOWN = 100, 30
+_MAX_LEAVES_SHOWN = 100
+_BRANCHES_SHOWN = 30  # of a tree with more leaves than that
 
 
 def tree(
@@ -59,9 +60,8 @@ def tree(
         display.text(f"Linkage: {used}{' (the default)' * (method is None)}, under the {metric} metric\n")
         display.text("\n".join(_drawing(Z, leaves, labels)))
         if labels is not None:
-            display.record(
-                sizes=(sizes := np.bincount(labels)), labels=data.features.spread(labels, len(table))
-            )
+            sizes = np.bincount(labels)
+            display.record(sizes=sizes, labels=data.features.spread(labels, len(table)))
             display.table({"cluster": range(len(sizes)), "size": sizes})
             data.show_matches(display, find, labels)
             data.write(output, labels)
@@ -72,9 +72,10 @@ def tree(
 def _drawing(Z: Any, names: Sequence[str], labels: Any) -> Iterator[str]:
     """A dendrogram on its side, with each merge's height. A large tree shows only its top."""
     n_leaves = len(names)
-    lowest_shown = n_leaves if n_leaves <= _MOST_LEAVES else 2 * n_leaves - _BRANCHES_SHOWN
+    lowest_shown = n_leaves if n_leaves <= _MAX_LEAVES_SHOWN else 2 * n_leaves - _BRANCHES_SHOWN
 
     def draw(node: int, first: str, rest: str) -> Iterator[str]:
+        """The lines of a subtree. The `first` prefix starts its first line, and `rest` the others."""
         if node >= lowest_shown:
             left, right, height, _ = Z[node - n_leaves]
             yield f"{first}{height:.4g}"

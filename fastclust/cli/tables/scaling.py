@@ -37,7 +37,7 @@ class Scaling(NamedTuple):
 
         try:
             with np.errstate(over="raise"):
-                map_ranges(fill, len(rows), 250)  # overstated, for blocks that stay in cache
+                map_ranges(fill, len(rows), 250)  # a high cost per row keeps blocks small enough for cache
         except FloatingPointError:
             raise ValueError(
                 "the scaled values overflow: check the weights, or the model's scaling"
@@ -49,7 +49,7 @@ class Scaling(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """Of each column."""
+    """The moments and the range of each column."""
 
     n_rows: int
     means: Array
@@ -60,9 +60,9 @@ class Statistics(NamedTuple):
 
     @classmethod
     def merged(cls, parts: list["Statistics"]) -> "Statistics":
-        sizes, means, variances, lows, highs, in_float32 = map(
-            np.array, zip(*[part for part in parts if part.n_rows] or parts, strict=True)
-        )
+        """The statistics of all the parts' rows together."""
+        parts = [part for part in parts if part.n_rows] or parts
+        sizes, means, variances, lows, highs, in_float32 = map(np.array, zip(*parts, strict=True))
         shares = sizes / max(sizes.sum(), 1)
         with np.errstate(all="ignore"):
             mean = means[0] + shares @ (means - means[0])
