@@ -49,7 +49,9 @@ class Dataset:
     """The scaled rows `X`, or under levenshtein the strings, that come from a table."""
 
     def __init__(self, table: Table, features: Features, scaling: Scaling, metric: str) -> None:
-        self.table, self.features, self.scaling = table, features, scaling
+        self.table = table
+        self.features = features
+        self.scaling = scaling
         self.columns: list[str] = features.values.columns
         kind = find_metric(metric).items
         self.X: Any = features.values[:, 0].to_list() if kind == "strings" else scaling.apply(features.values)
@@ -67,9 +69,8 @@ class Dataset:
             raise ValueError("--metric precomputed is for the library; commands compute their distances")
         chosen, excluded, weights = selection(table, choosing, reserved or {})
         if entry.items == "strings":
-            return cls(
-                table, _one_text_column(table, chosen), Scaling("none", np.zeros(1), np.ones(1)), metric
-            )
+            unscaled = Scaling("none", np.zeros(1), np.ones(1))
+            return cls(table, _one_text_column(table, chosen), unscaled, metric)
         features = choose_features(table, chosen, excluded)
         if entry.items == "coordinates":
             if weights or choosing.scale not in (None, "none"):

@@ -50,11 +50,21 @@ def kmeans(
     check_output(file, output=output, model=model, plot=plot, checkpoint=checkpoint)
     as_choice(select.replace("_", "-"), "--select", ("inertia", "max-diameter", "mean-diameter"))
     on_directions = find_metric_with_mean(metric, "--metric").on_directions
-    options: dict[str, Any] = {"n_init": trials, "select": select.replace("-", "_"), "metric": metric}
-    options |= {"algorithm": algorithm, "max_iter": max_iter, "cutoff": cutoff, "rng": seed}
-    options |= {"checkpoint": checkpoint, "progress": shows_progress()}
-    needs_all_rows: dict[str, object] = {"--profile": profile, "--find": find, "--plot": plot}
-    needs_all_rows |= {
+    options: dict[str, Any] = {
+        "n_init": trials,
+        "select": select.replace("-", "_"),
+        "metric": metric,
+        "algorithm": algorithm,
+        "max_iter": max_iter,
+        "cutoff": cutoff,
+        "rng": seed,
+        "checkpoint": checkpoint,
+        "progress": shows_progress(),
+    }
+    needs_all_rows: dict[str, object] = {
+        "--profile": profile,
+        "--find": find,
+        "--plot": plot,
         f"--select {select}": select != "inertia",
         "--scale robust": choosing.scale == "robust",
     }
@@ -64,7 +74,7 @@ def kmeans(
         else:
             table = _open(file, reading, find, output)
             data, profiled = chosen_rows(table, choosing, metric, profile, is_plotted=plot is not None)
-            fit = _fit_held(display, data, k, options, profiled)
+            fit = _fit_in_memory(display, data, k, options, profiled)
             data.show_matches(display, find, fit.labels)
             data.write(output, fit.labels)
         if model is not None:
@@ -81,15 +91,17 @@ def _open(file: Path, reading: Reading, find: str | None, output: Path | None) -
     return open_table(file, reading, verbatim=verbatim, output=output, dense=False)
 
 
-def _fit_held(display: Display, data: Any, k: int, options: dict[str, Any], profiled: list[str]) -> Any:
+def _fit_in_memory(display: Display, data: Any, k: int, options: dict[str, Any], profiled: list[str]) -> Any:
     import numpy as np
 
     from fastclust.metrics.table import find_metric
 
-    if k > (n_rows := len(data.features.rows)):
+    n_rows = len(data.features.rows)
+    if k > n_rows:
         raise ValueError(f"-k {k} is more than the {n_rows:,} rows that can be clustered")
     fit = fc.kmeans(data.X, k, **options)
-    sizes, centers = np.bincount(fit.labels, minlength=k), data.scaling.undo(fit.centers)
+    sizes = np.bincount(fit.labels, minlength=k)
+    centers = data.scaling.undo(fit.centers)
     # A direction has no place in the file's units, but a mean has.
     if find_metric(options["metric"]).on_directions:
         centers = data.means(fit.labels, sizes)

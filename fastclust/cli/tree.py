@@ -51,13 +51,15 @@ def tree(
     names = None if names is None else table.column(names, "--names")
     data = Dataset.choose(table, choosing, metric, {} if names is None else {names: "names the rows"})
     used = method or ("ward" if find_metric(metric).is_euclidean else "average")
-    Z, leaves = fc.linkage(data.X, used, metric), data.names(names).to_list()
+    Z = fc.linkage(data.X, used, metric)
+    leaves = data.names(names).to_list()
     labels = fc.cut(Z, n_clusters=k, height=height) if is_cut else None
 
     with Display(as_json) as display:
         data.describe(display)
         display.record(method=used, metric=metric, linkage=Z, names=leaves)
-        display.text(f"Linkage: {used}{' (the default)' * (method is None)}, under the {metric} metric\n")
+        remark = " (the default)" if method is None else ""
+        display.text(f"Linkage: {used}{remark}, under the {metric} metric\n")
         display.text("\n".join(_drawing(Z, leaves, labels)))
         if labels is not None:
             sizes = np.bincount(labels)

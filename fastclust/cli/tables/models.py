@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.cli.tables.scaling import Scaling
+from fastclust.cli.tables.table import prefixed_errors
 from fastclust.metrics.table import METRICS_WITH_MEANS
 from fastclust.runtime.checks import Array, as_choice
 from fastclust.runtime.files import replacing
 
-_FORMAT, _VERSION = "fastclust-kmeans", 1
+_FORMAT = "fastclust-kmeans"
+_VERSION = 1
 _JSON_TYPES = {str: "a string", float: "a number", list: "a list", dict: "an object"}
 
 
@@ -39,17 +41,18 @@ def save_model(path: Path, model: Model) -> None:
 
 def load_model(path: Path) -> Model:
     """The model in a file, once every field is known to be of the right type and shape."""
-    try:
+    with prefixed_errors(
+        f"{path.name} is not a model that this fastclust can read", ValueError, RecursionError
+    ):
         # As floats, whole numbers that are too large become infinite, and are refused like any others.
         return _model_of(json.loads(path.read_bytes(), parse_int=float))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path.name} is not a model that this fastclust can read: {error}") from None
 
 
 def _model_of(content: object) -> Model:
     if _field(content, "format", str) != _FORMAT:
         raise ValueError(f"its format is not {_FORMAT}")
-    if (version := _field(content, "version", float)) != _VERSION:
+    version = _field(content, "version", float)
+    if version != _VERSION:
         raise ValueError(f"it is of version {version:g}, not version {_VERSION}")
     columns = _columns(_field(content, "columns", list))
     metric = as_choice(_field(content, "metric", str), "its metric", METRICS_WITH_MEANS)
