@@ -47,7 +47,7 @@ def _(job):
 
 @contender("C beside numba", "numba, floats only")
 def _(job):
-    with mock.patch("fastclust.kernels.int8_screen.LEEWAY", 0.0):
+    with mock.patch("fastclust.kernels.int8_screen.MAX_COST_RATIO", 0.0):
         return job.run("numba")
 
 

@@ -91,5 +91,5 @@ def _(X, centers):
 
 @contender("jit", "numba, floats only")
 def _(X, centers):
-    with mock.patch("fastclust.kernels.int8_screen.LEEWAY", 0.0), fc.config(n_threads=1):
+    with mock.patch("fastclust.kernels.int8_screen.MAX_COST_RATIO", 0.0), fc.config(n_threads=1):
         return fc.assign(X, centers).labels

@@ -52,7 +52,7 @@ class Centers(NamedTuple):
     exact: Array  # float64, (n_centers, n_features)
     shifted: Array  # float32, (n_centers + 1, padded(n_features))
     half_norms: Array  # float32, lowered by the screen's error
-    everyone: Array  # int32: every centre's number, then ROWS stand-ins
+    all_indices: Array  # int32: every centre's number, then ROWS stand-ins
     frame: Frame
 
 
@@ -150,7 +150,7 @@ def pack(span: Span, frame: Frame, square: Array, panels: Panels, panel: int) ->
 
 
 @subroutine
-def search_floats(
+def search_float32(
     span: Span,
     panels: Panels,
     panel: int,

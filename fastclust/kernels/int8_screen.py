@@ -21,7 +21,7 @@ from fastclust.kernels.float32_screen import (
     pack,
     position_of,
     rank,
-    search_floats,
+    search_float32,
 )
 from fastclust.kernels.int8_codes import (
     ERROR,
@@ -51,13 +51,13 @@ from fastclust.simd.vector import (
 )
 
 HINT_BITS = 10
-LEEWAY = 1.0 if IS_NATIVE else 0.0  # see `Screens`; infinity forces bytes
+MAX_COST_RATIO = 1.0 if IS_NATIVE else 0.0  # see `Screens`; infinity forces bytes
 _SPEEDUP = 4 if HAS_VNNI else 3  # of the byte tile
 _TYPICAL_SHORTLIST = 8
 _LEAST_WORK_FOR_BYTES = 2**24  # rows x features x centres
 
 
-class Sieve(NamedTuple):
+class Int8Workspace(NamedTuple):
     """One thread's scratch arrays for the byte screen."""
 
     codes: Codes
@@ -72,16 +72,18 @@ class Screens(NamedTuple):
 
     floats: Centers
     coded: CodedCenters | None
-    leeway: float  # bytes are used while they are expected to cost less than this many times float32
+    max_cost_ratio: float  # bytes are used while they are expected to cost less than this many times float32
 
 
 def screens_for(centers: Centers, n_rows: int) -> Screens:
     """Add the byte screen if this CPU has one, and it could pay."""
     n_centers, n_features = centers.exact.shape
-    enough_work = LEEWAY > 1 or (n_rows >= 4 * LANES and n_rows * centers.exact.size >= _LEAST_WORK_FOR_BYTES)
+    enough_work = MAX_COST_RATIO > 1 or (
+        n_rows >= 4 * LANES and n_rows * centers.exact.size >= _LEAST_WORK_FOR_BYTES
+    )
     cost = bytes_cost(n_centers, n_features) + floats_cost(_TYPICAL_SHORTLIST, n_features)
-    cheaper = cost < LEEWAY * floats_cost(n_centers, n_features)
-    return Screens(centers, coded_centers(centers) if enough_work and cheaper else None, LEEWAY)
+    cheaper = cost < MAX_COST_RATIO * floats_cost(n_centers, n_features)
+    return Screens(centers, coded_centers(centers) if enough_work and cheaper else None, MAX_COST_RATIO)
 
 
 @helper
@@ -97,25 +99,27 @@ def bytes_cost(n_candidates: int, n_features: int) -> float:
 
 
 @allocator
-def new_sieve(centers: Centers) -> Sieve:
-    size, lately = centers.everyone.shape[0] + LANES, scratch(np.float64, 1)
+def new_int8_workspace(centers: Centers) -> Int8Workspace:
+    size, lately = centers.all_indices.shape[0] + LANES, scratch(np.float64, 1)
     lately[0] = 0
     lists = scratch(np.int32, size), scratch(np.int32, size)
-    return Sieve(
+    return Int8Workspace(
         new_codes(centers.exact.shape[1]), lists[0], lists[1], scratch(np.float32, size * LANES), lately
     )
 
 
 @helper
-def bytes_pay(sieve: Sieve, n_candidates: int, n_features: int, leeway: float) -> bool:
+def int8_is_cheaper(
+    int8_work: Int8Workspace, n_candidates: int, n_features: int, max_cost_ratio: float
+) -> bool:
     """Whether to use bytes on the next panel. A bad experience fades, so that they are tried again."""
-    sieve.lately[0] *= 0.98
-    cost = bytes_cost(n_candidates, n_features) + sieve.lately[0]
-    return cost < leeway * floats_cost(n_candidates, n_features)
+    int8_work.lately[0] *= 0.98
+    cost = bytes_cost(n_candidates, n_features) + int8_work.lately[0]
+    return cost < max_cost_ratio * floats_cost(n_candidates, n_features)
 
 
 @subroutine
-def search_bytes(
+def search_int8(
     span: Span,
     panels: Panels,
     codes: Codes,
@@ -125,10 +129,10 @@ def search_bytes(
     candidates: Array,
     n_candidates: int,
     work: Workspace,
-    sieve: Sieve,
+    int8_work: Int8Workspace,
     by_pairs: bool,
 ) -> None:
-    """As `search_floats`, but ``work.bounds`` gets the bytes' bounds, except for those on a shortlist."""
+    """As `search_float32`, but ``work.bounds`` gets the bytes' bounds, except for those on a shortlist."""
     ranking = bound_by_bytes(panels, codes, panel, centers, coded, candidates, n_candidates, work.bounds)
     if by_pairs:
         norms = load(panels.norms, (panel, 0))
@@ -136,9 +140,11 @@ def search_bytes(
         cost = n_pairs * (8 * span.X.shape[1] + 800) / LANES
     else:
         store(work.labels, 0, position_of(ranking, n_candidates))
-        n_searched = _search_shortlist(span, panels, panel, centers, candidates, n_candidates, work, sieve)
+        n_searched = _search_shortlist(
+            span, panels, panel, centers, candidates, n_candidates, work, int8_work
+        )
         cost = floats_cost(n_searched, span.X.shape[1])
-    sieve.lately[0] += (cost - sieve.lately[0]) / 3
+    int8_work.lately[0] += (cost - int8_work.lately[0]) / 3
 
 
 @subroutine
@@ -150,7 +156,7 @@ def _search_shortlist(
     candidates: Array,
     n_candidates: int,
     work: Workspace,
-    sieve: Sieve,
+    int8_work: Int8Workspace,
 ) -> int:
     """Give the likely candidates float32's bounds, which are far tighter, and count the searches.
 
@@ -159,21 +165,21 @@ def _search_shortlist(
     """
     n_promising = 0
     for lane in range(LANES):
-        sieve.shortlist[n_promising] = candidates[work.labels[lane]]
+        int8_work.shortlist[n_promising] = candidates[work.labels[lane]]
         n_promising += bits(load(work.labels, 0) == work.labels[lane]) & (1 << lane) - 1 == 0
-    store(sieve.shortlist, n_promising, splat(np.int32(centers.exact.shape[0])))
-    search_floats(span, panels, panel, centers, sieve.shortlist, n_promising, sieve.bounds, work)
+    store(int8_work.shortlist, n_promising, splat(np.int32(centers.exact.shape[0])))
+    search_float32(span, panels, panel, centers, int8_work.shortlist, n_promising, int8_work.bounds, work)
 
     upper_bounds, n_listed = load(work.upper_bounds, 0), 0
     for position in range(n_candidates):
-        sieve.positions[n_listed] = position
+        int8_work.positions[n_listed] = position
         n_listed += bits(~(load(work.bounds, position * LANES) > upper_bounds)) != 0
     for entry in range(n_listed):
-        sieve.shortlist[entry] = candidates[sieve.positions[entry]]
-    store(sieve.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
-    search_floats(span, panels, panel, centers, sieve.shortlist, n_listed, sieve.bounds, work)
+        int8_work.shortlist[entry] = candidates[int8_work.positions[entry]]
+    store(int8_work.shortlist, n_listed, splat(np.int32(centers.exact.shape[0])))
+    search_float32(span, panels, panel, centers, int8_work.shortlist, n_listed, int8_work.bounds, work)
     for entry in range(n_listed):
-        store(work.bounds, sieve.positions[entry] * LANES, load(sieve.bounds, entry * LANES))
+        store(work.bounds, int8_work.positions[entry] * LANES, load(int8_work.bounds, entry * LANES))
     return n_promising + n_listed
 
 
@@ -226,7 +232,7 @@ def label_rows(
     order: Array | None,
     centers: Centers,
     coded: CodedCenters | None,
-    leeway: float,
+    max_cost_ratio: float,
     labels: Array,
     hints: Array,
 ) -> None:
@@ -237,19 +243,19 @@ def label_rows(
     """
     n_rows, (n_centers, n_features), work = labels.shape[0], centers.exact.shape, new_workspace(centers)
     if coded is not None:
-        sieve = new_sieve(centers)
+        int8_work = new_int8_workspace(centers)
     for start in range(0, n_rows, LANES):
         span = Span(X, order, start, min(start + LANES, n_rows))
         pack(span, centers.frame, work.square, work.panels, 0)
         prefetch_rows(X, order, span.stop, n_rows)
         searched = False
-        if coded is not None and bytes_pay(sieve, n_centers, n_features, leeway):
-            encode(work.panels, 0, sieve.codes, 0)
-            panels, codes, everyone = work.panels, sieve.codes, centers.everyone
-            search_bytes(span, panels, codes, 0, centers, coded, everyone, n_centers, work, sieve, True)
+        if coded is not None and int8_is_cheaper(int8_work, n_centers, n_features, max_cost_ratio):
+            encode(work.panels, 0, int8_work.codes, 0)
+            panels, codes, everyone = work.panels, int8_work.codes, centers.all_indices
+            search_int8(span, panels, codes, 0, centers, coded, everyone, n_centers, work, int8_work, True)
             searched = True
         if not searched:
-            search_floats(span, work.panels, 0, centers, centers.everyone, n_centers, work.bounds, work)
+            search_float32(span, work.panels, 0, centers, centers.all_indices, n_centers, work.bounds, work)
         copy_labels(work, span, labels)
         if hints.shape[0]:
             runners_up = load(work.runners_up, 0)

@@ -17,7 +17,7 @@ from fastclust.simd.target import OCTET
 from fastclust.simd.vector import first_lanes, greatest, least, maximum, minimum, where, zero_octet
 
 
-class Tree(NamedTuple):
+class KdTree(NamedTuple):
     """Points by feature, in an order in which every node's are consecutive."""
 
     points: Array  # float64, (n_features, n_points + 2 * OCTET)
@@ -26,13 +26,13 @@ class Tree(NamedTuple):
     boxes: Array  # (n_nodes, n_features, 2)
 
 
-def build_tree(X: Array, leaf_size: int) -> Tree:
+def build_tree(X: Array, leaf_size: int) -> KdTree:
     """Split each node at the median of its widest feature, a level at a time."""
     n_rows, n_features = X.shape
     depth = ((n_rows - 1) // leaf_size).bit_length()
     points = np.zeros((n_features, n_rows + 2 * OCTET))
     points[:, :n_rows] = X.T
-    tree = Tree(
+    tree = KdTree(
         points, np.arange(n_rows), np.empty((2 << depth, 3), np.intp), np.empty((2 << depth, n_features, 2))
     )
     tree.spans[1, :2] = 0, n_rows
@@ -44,7 +44,7 @@ def build_tree(X: Array, leaf_size: int) -> Tree:
 
 
 @kernel
-def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
+def _split_nodes(tree: KdTree, level: int, first: int, last: int) -> None:
     points, spans = tree.points, tree.spans
     for node in range((1 << level) + first, (1 << level) + last):
         start, stop, widest, width = spans[node, 0], spans[node, 1], 0, -1.0
@@ -70,7 +70,7 @@ def _split_nodes(tree: Tree, level: int, first: int, last: int) -> None:
 
 
 @helper
-def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: int) -> None:
+def _select(tree: KdTree, feature: int, start: int, middle: int, stop: int, seed: int) -> None:
     """Quickselect without branches.
 
     Equal values are sent to each side in turn, so duplicates cost nothing extra.
@@ -94,12 +94,12 @@ def _select(tree: Tree, feature: int, start: int, middle: int, stop: int, seed: 
 
 
 @helper
-def has_children(tree: Tree, node: int) -> bool:
+def has_children(tree: KdTree, node: int) -> bool:
     return 2 * node < tree.spans.shape[0]
 
 
 @helper
-def box_distance(X: Array, i: int, tree: Tree, node: int) -> float:
+def box_distance(X: Array, i: int, tree: KdTree, node: int) -> float:
     """The squared distance from ``X[i]`` to a node's box."""
     squared, feature = 0.0, 0
     while feature < X.shape[1]:

@@ -26,7 +26,13 @@ _PRIMED_PER_NEIGHBOR, _FEWEST_PRIMED, _MOST_PRIMED = 128, 2048, 2**16
 
 @kernel
 def scan_rows(
-    X: Array, centers: Centers, coded: CodedCenters | None, leeway: float, start: int, stop: int, found: Found
+    X: Array,
+    centers: Centers,
+    coded: CodedCenters | None,
+    max_cost_ratio: float,
+    start: int,
+    stop: int,
+    found: Found,
 ) -> None:
     """Offer rows `start` to `stop` every one of the `centers` that the screen cannot rule out."""
     (n_centers, n_features), n_panels = centers.exact.shape, (stop - start + LANES - 1) // LANES
@@ -56,12 +62,12 @@ def scan_rows(
     first = start if found.admits == LATER_ROWS else 0
     share_measured = 8 * k / max(n_primed, 1)  # lately, for a panel, after bytes and any priming
     while first < n_centers:
-        is_priming, candidates = first < n_primed, centers.everyone[first:]
+        is_priming, candidates = first < n_primed, centers.all_indices[first:]
         count = n_primed if is_priming else min(_STRETCH, n_centers - first)
         for panel in range(n_panels):
             share_measured, by_bytes, top = 0.97 * share_measured, False, start + panel * LANES
             cost = bytes_cost(count, n_features) + count * share_measured * (_OFFER_COST + n_features / 2)
-            if coded is not None and cost < leeway * floats_cost(count, n_features):
+            if coded is not None and cost < max_cost_ratio * floats_cost(count, n_features):
                 bound_by_bytes(panels, codes, panel, centers, coded, candidates, count, bounds)
                 by_bytes = True
             if not by_bytes:
@@ -120,7 +126,7 @@ def _skip(bounds: Array, position: int, count: int, ceilings: Vector) -> int:
 def _bound_by_floats(
     panels: Panels, panel: int, centers: Centers, first: int, count: int, bounds: Array
 ) -> None:
-    n_features, theirs, everyone = centers.exact.shape[1], centers.half_norms, centers.everyone
+    n_features, theirs, everyone = centers.exact.shape[1], centers.half_norms, centers.all_indices
     ours = lower_row_term(load(panels.norms, (panel, 0)), n_features)
     for j in range(first, first + count, ROWS):
         starts = (

@@ -12,7 +12,7 @@ import numpy as np
 from fastclust.kernels.deciding_distance import EPSILON, squared_distance
 from fastclust.neighbors.candidate_sort import Shortlist, new_shortlist, sort_nearest, sorts_before
 from fastclust.neighbors.collectors import Found, is_admitted, keep_sorted, offer
-from fastclust.neighbors.kd_tree import Tree, box_distance, has_children
+from fastclust.neighbors.kd_tree import KdTree, box_distance, has_children
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.simd.access import load_octet, prefetch_row, scratch, store
@@ -32,7 +32,7 @@ class _Walk(NamedTuple):
 
 
 @kernel
-def search_tree(X: Array, queries: Array, tree: Tree, found: Found, enough: int) -> int:
+def search_tree(X: Array, queries: Array, tree: KdTree, found: Found, enough: int) -> int:
     """Find the neighbours of each of ``X[queries]``, which is quickest if each is near the one before.
 
     It pauses once it has found `enough` pairs, and returns the number of queries that it has answered.
@@ -64,7 +64,7 @@ def search_tree(X: Array, queries: Array, tree: Tree, found: Found, enough: int)
 
 @helper
 def _gather(
-    X: Array, i: int, tree: Tree, home: int, limit: float, found: Found, walk: _Walk
+    X: Array, i: int, tree: KdTree, home: int, limit: float, found: Found, walk: _Walk
 ) -> tuple[int, int]:
     """Offer the pairs within `limit`, or sort its k nearest.
 
@@ -101,7 +101,7 @@ def _gather(
 
 
 @helper
-def _stack_around(X: Array, i: int, tree: Tree, home: int, limit: float, walk: _Walk) -> int:
+def _stack_around(X: Array, i: int, tree: KdTree, home: int, limit: float, walk: _Walk) -> int:
     """Stack the siblings of a node's ancestors, its own, and itself, which together hold every point."""
     size, depth = 0, 0
     while home >> depth > 1:
@@ -115,7 +115,7 @@ def _stack_around(X: Array, i: int, tree: Tree, home: int, limit: float, walk: _
 
 @helper
 def _list_leaf(
-    X: Array, i: int, tree: Tree, node: int, limit: float, found: Found, walk: _Walk, count: int
+    X: Array, i: int, tree: KdTree, node: int, limit: float, found: Found, walk: _Walk, count: int
 ) -> int:
     """Add a leaf's points within `limit` to the `count` in the shortlist, and return their new number."""
     shortlist, start, stop = walk.shortlist, tree.spans[node, 0], tree.spans[node, 1]

@@ -15,11 +15,13 @@ from tests.neighbors.walks import points_measured
 
 
 @pytest.mark.parametrize(
-    ("d", "leeway"), [(1, 0.0), (3, 0.0), (21, 0.0), (21, math.inf)], ids=["line", "tree", "floats", "bytes"]
+    ("d", "max_cost_ratio"),
+    [(1, 0.0), (3, 0.0), (21, 0.0), (21, math.inf)],
+    ids=["line", "tree", "floats", "bytes"],
 )
-def test_numba_search_equals_reference(d, leeway, kind, dtype, monkeypatch):
+def test_numba_search_equals_reference(d, max_cost_ratio, kind, dtype, monkeypatch):
     """The deciding distance is summed by NumPy here, for inputs too large for plain Python."""
-    monkeypatch.setattr(search, "LEEWAY", leeway)
+    monkeypatch.setattr(search, "MAX_COST_RATIO", max_cost_ratio)
     X = hostile(kind, 701, d, dtype)
     squared = sum((column[:, None] - column) ** 2 for column in X.T.astype(float))
     np.testing.assert_array_equal(
@@ -36,11 +38,11 @@ def test_numba_search_equals_reference(d, leeway, kind, dtype, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("d", "leeway"), [(2, 0.0), (21, 0.0), (21, math.inf)], ids=["tree", "floats", "bytes"]
+    ("d", "max_cost_ratio"), [(2, 0.0), (21, 0.0), (21, math.inf)], ids=["tree", "floats", "bytes"]
 )
-def test_few_and_many_neighbours_of_few_and_many_rows(d, leeway, kind, dtype, monkeypatch):
+def test_few_and_many_neighbours_of_few_and_many_rows(d, max_cost_ratio, kind, dtype, monkeypatch):
     """Insertion, lists, heaps that later candidates enter, and shortlists that are sorted in pieces."""
-    monkeypatch.setattr(search, "LEEWAY", leeway)
+    monkeypatch.setattr(search, "MAX_COST_RATIO", max_cost_ratio)
     Y = hostile(kind, 4100, d, dtype)
     X = Y[::63]
     squared = sum((ours[:, None] - theirs) ** 2 for ours, theirs in zip(X.T, Y.T.astype(float), strict=True))

@@ -14,7 +14,7 @@ from fastclust.cluster.agglomerative.spanning_tree import span_centroids
 from fastclust.kernels.duplicates import find_first_equal
 from fastclust.metrics.directions import directions
 from fastclust.metrics.inputs import Inputs
-from fastclust.neighbors.kd_tree import Tree
+from fastclust.neighbors.kd_tree import KdTree
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array
 from fastclust.runtime.magnitudes import SMALLEST_NORMAL, SMALLEST_SQUARE
@@ -51,7 +51,7 @@ def merge_rows(inputs: Inputs, method: int) -> tuple[Array, Array]:
     return np.concatenate([repeats, rows[pairs]]), np.concatenate([np.zeros(len(repeats)), heights])
 
 
-def _merge_all(clusters: Centroids, tree: Tree, sizes: Array) -> Ledger:
+def _merge_all(clusters: Centroids, tree: KdTree, sizes: Array) -> Ledger:
     slots = np.arange(len(sizes))
     index = new_index(tree, slots)
     if clusters.method == SINGLE:

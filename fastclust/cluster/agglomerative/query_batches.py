@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust.cluster.agglomerative.centroids import Centroids, between, screened
 from fastclust.neighbors.candidate_sort import sorts_before
-from fastclust.neighbors.kd_tree import Tree, box_distance, build_tree, has_children
+from fastclust.neighbors.kd_tree import KdTree, box_distance, build_tree, has_children
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import allocator, helper, kernel
 from fastclust.runtime.threads import map_ranges
@@ -26,7 +26,7 @@ _SPREAD, _SHARE, _CEILING = range(3)
 class Index(NamedTuple):
     """Clusters in a tree, and what bounds those of each node."""
 
-    tree: Tree
+    tree: KdTree
     slots: Array  # in the tree's order, and then `ROWS` repeats
     spreads: Array  # the least
     shares: Array  # the largest
@@ -45,7 +45,7 @@ class _Packet(NamedTuple):
     products: Array
 
 
-def tree_of(points: Array) -> Tree:
+def tree_of(points: Array) -> KdTree:
     """Boxes are widened to cover the rounding of an anchor plus an offset.
 
     A single leaf is shuffled: in sorted data, each point would be the nearest so far, and so be measured.
@@ -53,13 +53,13 @@ def tree_of(points: Array) -> Tree:
     n_points, n_features = points.shape
     if n_features > MOST_FEATURES_FOR_BOXES:
         order, spans = np.random.default_rng(0).permutation(n_points), np.array([[0, n_points, 0]] * 2)
-        return Tree(np.empty((0, 0)), order, spans, np.empty((2, 0, 2)))
+        return KdTree(np.empty((0, 0)), order, spans, np.empty((2, 0, 2)))
     tree = build_tree(points, leaf_size=16 * n_features + 16)
     tree.boxes[1:] += np.abs(tree.boxes[1:]) * [-(2.0**-50), 2.0**-50]
     return tree
 
 
-def new_index(tree: Tree, slots: Array) -> Index:
+def new_index(tree: KdTree, slots: Array) -> Index:
     """An index of slots that are in the tree's order."""
     n_nodes, listed = len(tree.spans), np.concatenate([slots, [slots[0]] * ROWS])
     return Index(tree, listed, np.empty(n_nodes), np.empty(n_nodes), np.empty(n_nodes, np.int32))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.float32_screen import Centers, Span, new_workspace, pack, search_floats
+from fastclust.kernels.float32_screen import Centers, Span, new_workspace, pack, search_float32
 from fastclust.kernels.int8_screen import copy_labels, prefetch_rows
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
@@ -85,5 +85,5 @@ def label_nearby(
             span = Span(X, batch.rows, start, min(start + LANES, offsets[cluster + 1]))
             pack(span, centers.frame, work.square, work.panels, 0)
             prefetch_rows(X, batch.rows, span.stop, batch.rows.shape[0])
-            search_floats(span, work.panels, 0, centers, neighbours[cluster], size, work.bounds, work)
+            search_float32(span, work.panels, 0, centers, neighbours[cluster], size, work.bounds, work)
             copy_labels(work, span, batch.labels)

@@ -92,7 +92,7 @@ def _mark_rows(pool: Pool, n_candidates: int, first_word: int, last_word: int) -
             half_norms, ceiling = lower_row_term(norms, n_features), load(ceilings, 0)
             unscreened, real = bits(~can_screen(norms)), (1 << min(LANES, n_rows - start)) - 1
             for first in range(0, n_candidates, ROWS):
-                dot_tile(panel, 0, centers.shifted, (centers.everyone, first), n_features, products, first)
+                dot_tile(panel, 0, centers.shifted, (centers.all_indices, first), n_features, products, first)
             for candidate in range(n_candidates):
                 bounds = half_norms + centers.half_norms[candidate] - load(products, (candidate, 0))
                 words[candidate] |= ((bits(bounds <= ceiling) | unscreened) & real) << (start & WORD - 1)

@@ -20,10 +20,10 @@ from fastclust.kernels.float32_screen import (
     Workspace,
     new_workspace,
     pack,
-    search_floats,
+    search_float32,
 )
 from fastclust.kernels.int8_codes import CodedCenters, Codes, encode
-from fastclust.kernels.int8_screen import bytes_pay, new_sieve, prefetch_rows, search_bytes
+from fastclust.kernels.int8_screen import int8_is_cheaper, new_int8_workspace, prefetch_rows, search_int8
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.simd.access import load, load_octet, row_minima, scratch, store
@@ -77,7 +77,7 @@ def relabel_blocks(
     X: Array,
     centers: Centers,
     coded: CodedCenters | None,
-    leeway: float,
+    max_cost_ratio: float,
     drifts: Array,
     blocks: Blocks,
     labels: Array,
@@ -88,7 +88,7 @@ def relabel_blocks(
     """Update blocks `first` to `last`. Returns how many rows moved, and the tile rows that it took."""
     (n_rows, n_features), n_centers, work = X.shape, centers.exact.shape[0], new_workspace(centers)
     if coded is not None:
-        sieve = new_sieve(centers)
+        int8_work = new_int8_workspace(centers)
     candidates, gaps = scratch(np.int32, n_centers + LANES), scratch(np.float32, padded(n_centers), LANES)
     n_moves = n_searched = 0
     for block in range(first, last):
@@ -106,11 +106,15 @@ def relabel_blocks(
                 pack(span, centers.frame, work.square, panels, panel)
                 prefetch_rows(X, blocks.order, span.stop, n_rows)
             searched = False
-            if coded is not None and bytes_pay(sieve, n_candidates, n_features, leeway):
+            if coded is not None and int8_is_cheaper(int8_work, n_candidates, n_features, max_cost_ratio):
                 if not is_kept:
-                    encode(panels, panel, sieve.codes, panel)
-                codes, searched, by_pairs = blocks.codes if is_kept else sieve.codes, True, blocks.by_pairs
-                search_bytes(
+                    encode(panels, panel, int8_work.codes, panel)
+                codes, searched, by_pairs = (
+                    blocks.codes if is_kept else int8_work.codes,
+                    True,
+                    blocks.by_pairs,
+                )
+                search_int8(
                     span,
                     panels,
                     codes,
@@ -120,11 +124,11 @@ def relabel_blocks(
                     candidates,
                     n_candidates,
                     work,
-                    sieve,
+                    int8_work,
                     by_pairs,
                 )
             if not searched:
-                search_floats(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
+                search_float32(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
             _narrow_gaps(work, candidates, n_candidates, gaps, top == start)
             upper_bounds = maximum(upper_bounds, load(work.upper_bounds, 0))
             n_searched += n_candidates

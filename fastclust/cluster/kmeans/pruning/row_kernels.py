@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from fastclust.kernels.error_bounds import lower_difference, round_down, round_up_past_underflow
-from fastclust.kernels.float32_screen import Centers, Span, new_workspace, pack, search_floats, shift_center
+from fastclust.kernels.float32_screen import Centers, Span, new_workspace, pack, search_float32, shift_center
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
 from fastclust.simd.access import load, scratch, store
@@ -56,8 +56,8 @@ def relabel_by_margins(
         for first in range(0, n_stale, LANES):
             span = Span(X, stale, first, min(first + LANES, n_stale))
             pack(span, centers.frame, work.square, work.panels, 0)
-            search_floats(
-                span, work.panels, 0, centers, centers.everyone, centers.exact.shape[0], work.bounds, work
+            search_float32(
+                span, work.panels, 0, centers, centers.all_indices, centers.exact.shape[0], work.bounds, work
             )
             farther = square_root(load(work.runners_up, 0))
             store(found, 0, lower_difference(farther, square_root(load(work.upper_bounds, 0))))

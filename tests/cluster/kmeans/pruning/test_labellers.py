@@ -38,7 +38,7 @@ LABELLERS = {
 
 @pytest.fixture(params=["floats", "bytes by pairs", "bytes by shortlist"])
 def screen(request, monkeypatch):
-    monkeypatch.setattr(search, "LEEWAY", 0.0 if request.param == "floats" else math.inf)
+    monkeypatch.setattr(search, "MAX_COST_RATIO", 0.0 if request.param == "floats" else math.inf)
     monkeypatch.setattr(by_blocks, "_MOST_CENTERS_BY_PAIRS", math.inf if "pairs" in request.param else 0)
 
 
@@ -100,7 +100,7 @@ def test_long_fits_agree(n, d, k, kind, dtype, monkeypatch):
 
 def test_the_default_schedule_does_not_depend_on_the_screen(monkeypatch):
     X, fits = hostile("noise", 9000, 40, np.float32), []
-    for leeway in (0.0, math.inf):
-        monkeypatch.setattr(search, "LEEWAY", leeway)
+    for max_cost_ratio in (0.0, math.inf):
+        monkeypatch.setattr(search, "MAX_COST_RATIO", max_cost_ratio)
         fits.append(tuple(fc.kmeans(X, 200, rng=0)))
     np.testing.assert_equal(*fits)
