@@ -1,6 +1,7 @@
 """Imports point down the table in docs/architecture.md."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 
 from tests.processes import ROOT
@@ -81,3 +82,10 @@ def test_no_modules_import_each_other():
     graph = {module: set(map(home_of, names)) - {module, ""} for module, names in imports.items()}
     assert "fastclust.powerlaw.generation" in graph["fastclust.powerlaw.adjacency"]
     assert set(TopologicalSorter(graph).static_order()) == set(imports)  # a CycleError names the circle
+
+
+def test_the_architecture_page_names_every_layer_and_only_files_that_exist():
+    named = set(re.findall(r"`([\w/]+(?:/|\.py))`", (ROOT / "docs/architecture.md").read_text()))
+    assert {layer.split(".")[-1] for layer in LAYERS} <= {name.strip("/").split("/")[-1] for name in named}
+    for name in named:
+        assert (ROOT / name).exists() or any(PACKAGE.rglob(name.strip("/"))), name
