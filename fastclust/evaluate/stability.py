@@ -12,7 +12,7 @@ from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
-from fastclust.runtime.shortfall import allowing_shortfall
+from fastclust.runtime.too_few_clusters import allowing_too_few_clusters
 
 _DOUBTFUL = 0.5
 _MOST_HELD = 2**22  # scores, of runs that wait to be added in order
@@ -97,7 +97,7 @@ def stability(
         labels, _ = items.cluster(n_clusters, generator)
         generators, total = trial_generators(generator, n_runs), np.zeros(len(items))
         batch = max(1, _MOST_HELD // len(items))
-        with allowing_shortfall():
+        with allowing_too_few_clusters():
             for first in range(0, n_runs, batch):
                 for kept in items.map_fits(run, generators[first : first + batch], n_clusters):
                     total += kept

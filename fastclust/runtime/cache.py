@@ -2,7 +2,7 @@
 
 numba's own cache misses changes to other files and to options, and its numbered files race between
 processes. Here an entry is one file, written atomically and named by a hash of all that went into it.
-This leans on numba's private API, so any failure means running uncached.
+This relies on numba's private API, so any failure means running uncached.
 """
 
 import functools
@@ -24,7 +24,9 @@ _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (fastclust[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _NUMBA_OPTIONS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE")
 
-#: Whatever else shapes the generated code, by name.
+_CHECKSUM_BYTES = 32  # an entry is a SHA-256 digest, followed by the payload that it covers
+
+#: Other settings that affect the generated code, by name. They become part of each entry's hash.
 build_options: dict[str, object] = {}
 
 
@@ -47,9 +49,10 @@ def _cache_class() -> type:
 
     class HashedCache(FunctionCache):
         def load_overload(self, signature: Any, context: Any) -> Any:
-            with delaying_interrupts(), suppress(Exception):  # LLVM must not be left with half a library
+            # Ctrl-C is delayed, because LLVM must not be left with a partly loaded library.
+            with delaying_interrupts(), suppress(Exception):
                 stored = self._entry(signature, context.codegen()).read_bytes()
-                checksum, payload = stored[:32], stored[32:]
+                checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
                 if checksum == hashlib.sha256(payload).digest():
                     # Loading needs numba's allocator, but not the 0.3 s of imports that compiling does.
                     rtsys.initialize(context)
@@ -64,9 +67,11 @@ def _cache_class() -> type:
                     _write(entry, hashlib.sha256(payload).digest() + payload)
 
         def _entry(self, signature: Any, codegen: Any) -> Path:
+            """The entry's path, named ``function-sources-variant.nbc``. The last two parts are hashes."""
             function = self._py_func
             versions = sys.version, numba.__version__, llvmlite.__version__
-            options = [getattr(numba.config, name) for name in _NUMBA_OPTIONS], sorted(build_options.items())
+            numba_options = [getattr(numba.config, name) for name in _NUMBA_OPTIONS]
+            options = numba_options, sorted(build_options.items())
             variant = _digest(repr((signature, codegen.magic_tuple(), versions, options)).encode())
             name = f"{function.__module__}.{function.__name__}-{self._sources}-{variant}.nbc"
             return Path(self._cache_path, name)
@@ -97,15 +102,19 @@ def _write(entry: Path, content: bytes) -> None:
 def _sources_digest(path: Path) -> str:
     """A hash of a file and of every fastclust module that it imports, however indirectly."""
     paths = [path]
-    for known in paths:
-        paths += [imported for imported in _read(known)[1] if imported not in paths]
-    return _digest(b"".join(_read(known)[0] for known in paths))
+    sources = []
+    for known in paths:  # a breadth-first search: the list grows as imports are found
+        source, imports = _source_and_imports(known)
+        sources.append(source)
+        paths += [imported for imported in imports if imported not in paths]
+    return _digest(b"".join(sources))
 
 
 @functools.cache
-def _read(path: Path) -> tuple[bytes, list[Path]]:
+def _source_and_imports(path: Path) -> tuple[bytes, list[Path]]:
     """A file's source, and the files that it imports at its top level."""
-    source, imported = path.read_bytes(), set()
+    source = path.read_bytes()
+    imported = set()
     for module, names in _IMPORT.findall(source):
         base = _ROOT.joinpath(*module.decode().split("."))
         imported.add(base.with_suffix(".py"))

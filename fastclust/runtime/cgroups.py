@@ -43,12 +43,14 @@ def _folders(controller: str, root: Path) -> Iterator[Path]:
             groups["cgroup"] = PurePosixPath(group)
     for line in _lines(root / "proc/self/mountinfo"):
         fields = line.split(" ")
-        top, mount_point, filesystem, options = fields[3], fields[4], fields[-3], fields[-1]
+        mount_root, mount_point = fields[3:5]
+        filesystem, _, options = fields[-3:]
         if filesystem in groups and (filesystem == "cgroup2" or controller in options.split(",")):
-            # A container may mount only its own part of the hierarchy, which starts at `top`.
+            # A container may mount only its own part of the hierarchy, which starts at `mount_root`.
             own = groups[filesystem]
-            below = own.relative_to(top) if own.is_relative_to(top) else PurePosixPath()
-            yield from (root / mount_point.lstrip("/") / level for level in (below, *below.parents))
+            below = own.relative_to(mount_root) if own.is_relative_to(mount_root) else PurePosixPath()
+            for level in (below, *below.parents):
+                yield root / mount_point.lstrip("/") / level
 
 
 def _lines(path: Path) -> list[str]:

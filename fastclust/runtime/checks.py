@@ -18,7 +18,7 @@ Array = NDArray[Any]
 Seed = int | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None
 
 FLOAT32, FLOAT64, INT32 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int32)
-_SCAN_SIZE = 2**20
+_SCAN_SIZE = 2**20  # values that `require_finite` tests at once, which bounds its temporary array
 
 
 def as_rows(data: ArrayLike, name: str, *, allow_empty: bool = False) -> Array:
@@ -66,8 +66,11 @@ def as_csr(data: Any, name: str, *, allow_empty: bool = True) -> Csr:
         from scipy.sparse import csr_array
 
         data = csr_array(as_rows(data, name, allow_empty=allow_empty))
-    as_rows(np.empty([min(size, 1) for size in data.shape], data.dtype), name, allow_empty=allow_empty)
+    # A dense array of at most one item gives the same errors about shape and dtype as dense input would.
+    placeholder = np.empty([min(size, 1) for size in data.shape], data.dtype)
+    as_rows(placeholder, name, allow_empty=allow_empty)
     matrix = data.astype(compute_dtype(data.dtype), copy=False).tocsr()
+    # The format check may modify its matrix, so it gets a new one that shares the user's arrays.
     matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
     try:
         matrix.check_format()
@@ -76,15 +79,16 @@ def as_csr(data: Any, name: str, *, allow_empty: bool = True) -> Csr:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    index = np.int32 if matrix.shape[1] < 2**31 else np.int64
-    parts = matrix.data, matrix.indices.astype(index, copy=False), matrix.indptr.astype(np.int64)
+    index_dtype = np.int32 if matrix.shape[1] < 2**31 else np.int64
+    parts = matrix.data, matrix.indices.astype(index_dtype, copy=False), matrix.indptr.astype(np.int64)
     values, indices, indptr = (read_only(np.ascontiguousarray(part)) for part in parts)
     return Csr(values, indices, indptr, (int(matrix.shape[0]), int(matrix.shape[1])))
 
 
 def compute_dtype(dtype: np.dtype) -> np.dtype:
-    """float32 for what it holds exactly, else float64."""
-    return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else FLOAT64
+    """float32 if it holds every value of `dtype` exactly, else float64."""
+    widest_exact = 4 if dtype.kind == "f" else 2
+    return FLOAT32 if dtype.itemsize <= widest_exact else FLOAT64
 
 
 def as_numbers(data: ArrayLike, name: str) -> Array:
@@ -108,7 +112,8 @@ def as_numbers(data: ArrayLike, name: str) -> Array:
 def _convert_objects(array: Array, name: str) -> Array:
     with suppress(TypeError, ValueError, OverflowError):
         return array.astype(FLOAT64)
-    converted = np.empty(array.shape)  # again, row by row, to name the one at fault
+    # Convert again, row by row, so that the error can name the row.
+    converted = np.empty(array.shape)
     for row, values in enumerate(np.atleast_1d(array)):
         try:
             np.atleast_1d(converted)[row] = values
@@ -118,7 +123,7 @@ def _convert_objects(array: Array, name: str) -> Array:
 
 
 def read_only(array: Array) -> Array:
-    """A read-only view. Kernels get every input so, or numba would compile them twice."""
+    """A read-only view. Kernels take all inputs read-only, or numba would compile them twice."""
     view = array.view()
     view.setflags(write=False)
     return view
@@ -147,9 +152,11 @@ def as_labels(labels: ArrayLike, n_rows: int) -> Array:
         raise ValueError(f"labels must have shape ({n_rows},), got {array.shape}")
     if array.dtype.kind == "f":
         require_finite(labels=array)
-        if (fractional := array != np.floor(array)).any():
+        fractional = array != np.floor(array)
+        if fractional.any():
             raise ValueError(f"labels must be integers, but row {fractional.argmax()} is not")
-        if (exact := unrounded(labels, array)) is not array:
+        exact = unrounded(labels, array)
+        if exact is not array:
             array = signed(exact) if exact.min() >= -1 else exact
     if n_rows and array.min() < -1:
         raise ValueError(f"labels must be -1 (noise) or more, but row {np.argmax(array < -1)} is not")
@@ -157,7 +164,7 @@ def as_labels(labels: ArrayLike, n_rows: int) -> Array:
 
 
 def as_output(out: object, name: str, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array) -> Array:
-    """`out`, once it is known that a kernel can fill it without harm."""
+    """`out`, checked to have the shape, dtype and layout that a kernel writes, and to overlap no input."""
     if not isinstance(out, np.ndarray):
         raise TypeError(f"{name} must be a NumPy array, got {type(out).__name__}")
     if out.shape != shape or out.dtype != dtype:
@@ -185,7 +192,8 @@ def as_count(value: object, name: str) -> int:
 
 def as_cluster_count(value: object, n_rows: int) -> int:
     """A number of clusters that `n_rows` can fill."""
-    if (count := as_count(value, "n_clusters")) > n_rows:
+    count = as_count(value, "n_clusters")
+    if count > n_rows:
         raise ValueError(f"n_clusters={count} is more than the rows of X (n_samples={n_rows})")
     return count
 
@@ -207,7 +215,7 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
 
 
 def as_generator(rng: Seed) -> np.random.Generator:
-    """A random generator, as in SPEC 7."""
+    """A random generator, from any value of `rng` that Scientific Python's SPEC 7 allows."""
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
@@ -237,7 +245,7 @@ def require_finite(**arrays: Array | Csr) -> None:
 
 
 def explain_failure(**arrays: Array | Csr) -> NoReturn:
-    """Raise the error behind a kernel's report that some distance had no valid value."""
+    """Raise the reason why a kernel reported an invalid distance: a non-finite value, or else the scale."""
     require_finite(**arrays)
     raise ValueError(
         f"the distances of {' and '.join(arrays)} overflow or underflow: rescale the data, "

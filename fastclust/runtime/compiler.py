@@ -1,7 +1,7 @@
 """The JIT policy: every compiled function is a `kernel` or a `helper`.
 
 Neither uses fast-math, which would reorder the deciding distance and delete checks for NaN. The
-options are explicit because a callee otherwise inherits them from its caller, who may be a user.
+options are explicit because a callee otherwise inherits them from its caller, which may be a user's code.
 An array index must never be negative.
 """
 
@@ -42,8 +42,9 @@ def only_for(function: Function, *signatures: tuple[Any, ...]) -> Function:
 def on_threads(function: Callable[[Any, Any, int, int], None]) -> Callable[[Any, Any, int, float], None]:
     """Turn a kernel ``f(state, argument, start, stop)`` into ``f(state, argument, n_items, item_cost)``.
 
-    Called from Python, that shares the items among threads. Called from compiled code, it runs them all in
-    place. So one driver serves large inputs as it is, and many small ones once compiled as a `kernel`.
+    Called from Python, the result divides the items among threads. Called from compiled code, it runs them
+    all on the calling thread. So one driver can run in Python for a large input, and be compiled as a
+    `kernel` for small inputs, where Python's overhead would dominate.
     """
     compiled = kernel(function)
 
@@ -71,7 +72,10 @@ def subroutine(function: Function) -> Function:
 
 
 def by_class(methods: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """Whichever helper serves the class of the first argument: a NamedTuple, or ``numpy.ndarray``."""
+    """A function for compiled code that calls the helper in `methods` for its first argument's class.
+
+    The class is a NamedTuple or ``numpy.ndarray``, and the choice is made at compile time.
+    """
 
     def method(*_: Any) -> Any:
         raise TypeError("this function exists only in compiled code")

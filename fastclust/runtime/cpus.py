@@ -18,14 +18,15 @@ thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 def default_thread_count() -> int:
     """``FASTCLUST_NUM_THREADS``, else the user's ``OMP_NUM_THREADS``, else the CPUs that we may use."""
-    if ours := os.environ.get("FASTCLUST_NUM_THREADS", "").strip():
-        if not ours.isdecimal() or int(ours) < 1:
-            raise ValueError(f"FASTCLUST_NUM_THREADS must be a positive integer, got {ours!r}")
-        return int(ours)
+    requested = os.environ.get("FASTCLUST_NUM_THREADS", "").strip()
+    if requested:
+        if not requested.isdecimal() or int(requested) < 1:
+            raise ValueError(f"FASTCLUST_NUM_THREADS must be a positive integer, got {requested!r}")
+        return int(requested)
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()  # one count per nesting level
     if outermost.isdecimal() and int(outermost) > 0 and not _is_meant_for_dask_workers():
         return int(outermost)
-    n_cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    n_cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else (os.cpu_count() or 1)
     return math.ceil(min(n_cpus, _cpu_quota()))
 
 
@@ -43,18 +44,19 @@ def _is_meant_for_dask_workers() -> bool:
     if sys.modules["multiprocessing"].parent_process() is not None:  # this is a worker
         return False
     with suppress(OSError):
-        if b"OMP_NUM_THREADS=1" in Path("/proc/self/environ").read_bytes().split(b"\0"):  # as at start-up
+        environment_at_startup = Path("/proc/self/environ").read_bytes().split(b"\0")
+        if b"OMP_NUM_THREADS=1" in environment_at_startup:
             return False
     names = list(os.environ)
     return "MALLOC_TRIM_THRESHOLD_" in names[: names.index("OMP_NUM_THREADS")]
 
 
 class ThreadController(LibController):
-    """Shows our threads to threadpoolctl."""
+    """Lets threadpoolctl read and limit fastclust's thread count."""
 
     user_api = "openmp"  # so that what limits scikit-learn's threads limits ours
     internal_api = "fastclust"
-    # threadpoolctl finds a pool by its shared library. Ours has none, so it names the system's.
+    # threadpoolctl finds a pool by its shared library. Ours has none, so we name the C library.
     filename_prefixes = ("libc.so", "libc-2.", "libsystem.b.", "kernel32.")
 
     def get_num_threads(self) -> int:

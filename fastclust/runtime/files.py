@@ -15,16 +15,21 @@ from numpy.typing import DTypeLike
 
 from fastclust.runtime.checks import Array
 
-# The paths that wait for the end of `replacing_together`, each with its draft once that is whole.
+# The paths of the current `replacing_together` block. Each maps to its finished draft, or else to None.
 _waiting: ContextVar[dict[Path, Path | None]] = ContextVar("waiting")
-_LONGEST_DRAFT_NAME = 60  # characters, of up to 4 bytes, that fit with a prefix in a name of 255 bytes
+# A file name may have 255 bytes. This many characters, of up to 4 bytes each, leave room for a prefix.
+_LONGEST_DRAFT_NAME = 60
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft beside `path`, with the same suffixes, that takes its place if the block ends well."""
+    """Yield a temporary path, the draft, which is renamed to `path` unless the block raises.
+
+    The draft is in the same folder and has the same suffixes.
+    """
     require_writable(path)
-    target, waiting = _real(path), _waiting.get({})
+    target = _real(path)
+    waiting = _waiting.get({})
     draft = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name[-_LONGEST_DRAFT_NAME:]}")
     try:
         yield draft
@@ -43,7 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_together(paths: Iterable[Path]) -> Iterator[None]:
-    """Hold back `replacing` of these paths until the block ends well, so that all change or none does."""
+    """Defer `replacing` of these paths until the block succeeds, so that all change or none does."""
     waiting: dict[Path, Path | None] = dict.fromkeys(map(_real, paths))
     token = _waiting.set(waiting)
     try:
@@ -58,7 +63,7 @@ def replacing_together(paths: Iterable[Path]) -> Iterator[None]:
 
 
 def require_writable(path: Path) -> None:
-    """Renaming a draft would replace a read-only file or a device, so those are refused."""
+    """Refuse a path that cannot be written. A rename would replace even a read-only file or a device."""
     target = _real(path)
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
@@ -71,7 +76,7 @@ def require_writable(path: Path) -> None:
 
 
 def _require_whole_npy(path: Path) -> None:
-    """`numpy.save` raises nothing if the disk fills up during its last, buffered write."""
+    """Refuse a truncated .npy file. `numpy.save` raises nothing if the disk fills during its last write."""
     with path.open("rb") as file:
         if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
             return
@@ -82,7 +87,7 @@ def _require_whole_npy(path: Path) -> None:
 
 
 def _real(path: str | os.PathLike[str]) -> Path:
-    """`Path.resolve` raises RuntimeError on a loop of links, before Python 3.13."""
+    """Resolve links. Before Python 3.13, `Path.resolve` would raise RuntimeError on a loop of them."""
     return Path(os.path.realpath(path))
 
 
@@ -112,12 +117,18 @@ def is_same_file(path: object, other: object) -> bool:
 
 
 class NpyWriter:
-    """A new .npy file whose rows any thread may write, in any order. Unlike a memory map, it holds none."""
+    """A new .npy file whose rows any thread may write, in any order.
+
+    Unlike a memory map, it keeps no written rows in the process's memory.
+    """
 
     def __init__(self, path: Path, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        self.path, self.dtype = path, np.dtype(dtype)
+        self.path = path
+        self.dtype = np.dtype(dtype)
         self.row_bytes = math.prod(shape[1:]) * self.dtype.itemsize
-        if (size := shape[0] * self.row_bytes) > (free := shutil.disk_usage(path.parent).free):
+        size = shape[0] * self.row_bytes
+        free = shutil.disk_usage(path.parent).free
+        if size > free:
             raise OSError(
                 f"the file would take {size / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB are free there"
             )

@@ -14,7 +14,8 @@ _thread = threading.local()
 
 def before_fork() -> None:
     """Take the locks of numba and LLVM, at a moment when no import is under way."""
-    _thread.locks = locks = ExitStack()
+    locks = ExitStack()
+    _thread.locks = locks
     while True:
         imports.finish_imports()  # first, because an import may compile
         if "numba" in sys.modules:
@@ -25,7 +26,7 @@ def before_fork() -> None:
             locks.enter_context(lib._lock)
         if not imports.unfinished:
             return
-        locks.close()
+        locks.close()  # another import has begun, and it may need these locks to finish
 
 
 def after_fork() -> None:

@@ -20,7 +20,7 @@ unfinished: set[str] = set()
 _thread = threading.local()
 
 
-class WholeImports:
+class UninterruptedImports:
     """A finder and loader for `sys.meta_path`, which repeats the import with Ctrl-C delayed.
 
     That is done in `create_module`, because Python discards a module if `exec_module` raises.

@@ -1,4 +1,4 @@
-"""Whole numbers that name things, and so must stay distinct above 2**53, where float64 merges them."""
+"""Integer labels and identifiers, which must stay distinct above 2**53, where float64 would merge them."""
 
 import numbers
 from typing import Any
@@ -17,11 +17,12 @@ def unrounded(given: Any, converted: NDArray[Any]) -> NDArray[Any]:
     kind = given.dtype.kind if isinstance(given, np.ndarray) else "O"
     if kind == "f" or converted.dtype != np.float64 or not exceeds_float64(converted):
         return converted
-    if hasattr(given, "iloc"):  # a frame would first bring its columns to one dtype
+    if hasattr(given, "iloc"):  # pandas would first convert all columns to a common dtype
         given = given.astype(object)
-    elif hasattr(given, "iter_rows"):
+    elif hasattr(given, "iter_rows"):  # and so would Polars
         given = given.rows()
-    if (array := np.asarray(given)).dtype.kind in "iu":
+    array = np.asarray(given)
+    if array.dtype.kind in "iu":
         return array
     cells = np.asarray(given, object).ravel().tolist()
     exact = [int(cell) if isinstance(cell, numbers.Integral) else float(cell) for cell in cells]

@@ -34,11 +34,15 @@ def delaying_interrupts() -> Iterator[None]:
 
 
 def _set_python_handler(handler: Callable[..., Any]) -> None:
-    """`signal.signal` alone would also remove a native handler, such as the one that stops a Polars query."""
+    """Replace Python's handler of Ctrl-C, and keep the native one.
+
+    `signal.signal` alone would also remove a native handler, such as the one that stops a Polars query.
+    """
     if os.name != "posix":
         signal.signal(signal.SIGINT, handler)
         return
-    sigaction, native = ctypes.CDLL(None).sigaction, ctypes.create_string_buffer(_SIGACTION_BYTES)
+    sigaction = ctypes.CDLL(None).sigaction
+    native = ctypes.create_string_buffer(_SIGACTION_BYTES)
     sigaction(signal.SIGINT, None, native)
     signal.signal(signal.SIGINT, handler)
     sigaction(signal.SIGINT, native, None)

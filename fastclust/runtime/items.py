@@ -11,7 +11,7 @@ from fastclust.runtime.checks import Csr
 
 
 def as_list(data: Any, name: str, of: str) -> list[Any]:
-    """The items of any collection but a single string."""
+    """An ordered, one-dimensional collection as a list. `of` says what it should hold, for the error."""
     if isinstance(data, str | bytes | Set) or not isinstance(data, Iterable) or getattr(data, "ndim", 1) != 1:
         raise TypeError(f"{name} must be a sequence of {of}, got {type(data).__name__}")
     return data if type(data) is list else list(data)
@@ -48,7 +48,11 @@ def sets_as_matrices(**collections: Any) -> list[Csr]:
         tokens = np.fromiter(
             (vocabulary.setdefault(token, len(vocabulary)) for token in chain.from_iterable(sets)), np.int32
         )
-        parts.append((np.ones(len(tokens)), tokens, np.cumsum([0, *map(len, sets)])))
-    return [
-        checks.as_csr(csr_array(part, shape=(len(part[2]) - 1, len(vocabulary) + 1)), "X") for part in parts
-    ]
+        indptr = np.cumsum([0, *map(len, sets)])
+        parts.append((tokens, indptr))
+    n_features = len(vocabulary) + 1  # never zero, even if every set is empty
+    matrices = []
+    for tokens, indptr in parts:
+        matrix = csr_array((np.ones(len(tokens)), tokens, indptr), shape=(len(indptr) - 1, n_features))
+        matrices.append(checks.as_csr(matrix, "X"))
+    return matrices

@@ -12,12 +12,16 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastclust.runtime.cgroups import memory_limit
 
-_ALWAYS_FITS = 2**27
+_ALWAYS_FITS = 2**27  # up to this many bytes are allowed without asking the system
+_CACHE_LINE = 64
 
 
 def require_memory(n_bytes: float, what: str, alternative: str) -> None:
     """Raise a MemoryError that gives the size and the `alternative`, unless `n_bytes` are available."""
-    if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_bytes()):
+    if n_bytes <= _ALWAYS_FITS:
+        return
+    available = available_bytes()
+    if n_bytes > available:
         raise MemoryError(
             f"{what} would take {n_bytes / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB are available; "
             f"{alternative}"
@@ -27,8 +31,9 @@ def require_memory(n_bytes: float, what: str, alternative: str) -> None:
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An array that starts on a cache line, so that no vector in it straddles two."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.empty(n_bytes + 64, np.uint8)
-    return buffer[-buffer.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
+    buffer = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE
+    return buffer[start : start + n_bytes].view(dtype).reshape(shape)
 
 
 def available_bytes() -> float:

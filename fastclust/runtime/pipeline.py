@@ -22,6 +22,7 @@ from fastclust.runtime.interrupts import delaying_interrupts
 
 
 def _with_unsigned_index(signature: Any) -> Any:
+    """The signature of an array access, with its integer indices made unsigned. Others are unchanged."""
     array, index, *value = signature.args
     parts = index if isinstance(index, types.BaseTuple) else [index]
     if not (isinstance(array, types.Array) and all(isinstance(part, types.Integer) for part in parts)):
@@ -45,12 +46,16 @@ class _Lowering(NativeLowering):
 
 
 class _Unoptimized(JITCodeLibrary):
+    """A library that skips numba's passes over single functions."""
+
     def _optimize_functions(self, module: Any) -> None:
         # The passes over the whole program will do the rest.
         module.data_layout = self._final_module.data_layout
 
 
 class _WholeProgram(_Unoptimized):
+    """A kernel's library, which makes the linked helpers private and then optimises everything once."""
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr and function.name.startswith("_ZN9fastclust"):
@@ -59,6 +64,8 @@ class _WholeProgram(_Unoptimized):
 
 
 class _LinkOnly(_Unoptimized):
+    """A helper's library, which stays as IR for kernels to link, and is never optimised or assembled."""
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -96,6 +103,7 @@ class HelperCompiler(KernelCompiler):
     library_class: Any = _LinkOnly
 
     def define_pipelines(self) -> list[Any]:
-        # numba files a function under its entry point, which must be a distinct built-in. It is never called.
+        # numba registers a function by its entry point, which must be a distinct built-in function.
+        # A helper has none, so a method of a new object serves as the key. It is never called.
         self.state.targetctx = self.state.targetctx.subtarget(get_executable=lambda *_: object().__sizeof__)
         return super().define_pipelines()

@@ -10,15 +10,20 @@ SQUARE = 1  # sqeuclidean
 HALF = 2  # cosine, between unit rows
 
 MOST_FEATURES_BY_DIFFERENCES = 12  # in a distance matrix; dot products are faster beyond
-BUCKET_SIZE = 2**15
+BUCKET_SIZE = 2**15  # the most items that a shuffle's bucket gets on average, until the buckets run out
+_MOST_BUCKETS = 2**16  # a bucket is chosen by 16 random bits
 
 
 class MatrixPlan(NamedTuple):
-    """How to compute a distance matrix. A squared distance is trusted between its floor and the ceiling."""
+    """How to compute a distance matrix.
 
-    form: int
-    condensed: bool
-    by_products: bool  # else by differences
+    A squared distance from the tile is kept if it lies between `floor` and `ceiling`. Any other may have
+    cancelled, underflowed or overflowed, and is computed again from differences in float64.
+    """
+
+    form: int  # ROOT, SQUARE or HALF
+    condensed: bool  # whether only the entries above the diagonal are stored
+    by_products: bool  # whether the tile sums dot products, rather than squared differences
     origin: Array  # in the rows' dtype, shape (1, n_features rounded up to 8), subtracted from every row
     cancellation: float  # the floor rises by this share of the two rows' squared lengths
     floor: float
@@ -44,8 +49,8 @@ def cancellation(n_features: int, itemsize: int, form: int) -> float:
 
 
 def bucket_count(n_items: int) -> int:
-    """Into how many buckets a shuffle deals its items. It is part of what a seed means."""
+    """The number of buckets that a shuffle uses. Changing it would change the order that a seed gives."""
     n_buckets = 1
-    while n_buckets * BUCKET_SIZE < n_items and n_buckets < 2**16:
+    while n_buckets * BUCKET_SIZE < n_items and n_buckets < _MOST_BUCKETS:
         n_buckets *= 2
     return n_buckets

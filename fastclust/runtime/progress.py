@@ -11,8 +11,11 @@ class ProgressBar:
     """A context manager that counts steps towards `total`, and draws nothing unless `shown`."""
 
     def __init__(self, title: str, total: int, shown: bool) -> None:
-        self.title, self.total, self.shown = title, total, shown
-        self.done, self.drawn_at = 0, 0.0
+        self.title = title
+        self.total = total
+        self.shown = shown
+        self.done = 0
+        self.drawn_at = 0.0
 
     def __enter__(self) -> "ProgressBar":
         self.advance(0)

@@ -38,7 +38,8 @@ def config(*, backend: str | None = None, n_threads: int | None = None) -> Itera
     """
     backend = _backend.get() if backend is None else as_choice(backend, "backend", BACKENDS)
     n_threads = _n_threads.get() if n_threads is None else as_count(n_threads, "n_threads")
-    backend_token, threads_token = _backend.set(backend), _n_threads.set(n_threads)
+    backend_token = _backend.set(backend)
+    threads_token = _n_threads.set(n_threads)
     try:
         yield
     finally:
@@ -55,7 +56,8 @@ def backend_name(requested: str | None = None) -> str:
 
 def thread_count() -> int:
     """How many threads a call may use."""
-    wanted, limit = _n_threads.get() or _default_thread_count(), thread_limit.get()
+    wanted = _n_threads.get() or _default_thread_count()
+    limit = thread_limit.get()
     return wanted if limit is None else min(wanted, limit)
 
 

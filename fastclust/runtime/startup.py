@@ -9,9 +9,9 @@ import threadpoolctl
 
 from fastclust.runtime.cpus import ThreadController
 from fastclust.runtime.forks import after_fork, before_fork
-from fastclust.runtime.imports import WholeImports
+from fastclust.runtime.imports import UninterruptedImports
 
-sys.meta_path.insert(0, WholeImports())
+sys.meta_path.insert(0, UninterruptedImports())
 threadpoolctl.register(ThreadController)
 if hasattr(os, "register_at_fork"):
     # `logging` and `concurrent.futures` also lock before a fork, and the threads that we wait for may need

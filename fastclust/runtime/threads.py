@@ -17,9 +17,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Costs are rough nanoseconds on one core. They set the size of chunks, and never affect a result.
-INLINE_COST = 60_000
-CHUNK_COST = 5_000_000
-CHUNKS_PER_THREAD = 4
+INLINE_COST = 60_000  # cheaper work runs on the calling thread alone
+CHUNK_COST = 5_000_000  # long work is cut into chunks of about this cost, so that Ctrl-C is noticed
+CHUNKS_PER_THREAD = 4  # several chunks for each thread balance the load
 
 
 def map_ranges(
@@ -30,9 +30,11 @@ def map_ranges(
     if cost < INLINE_COST:
         return [task(0, n_items)]
     n_threads = min(thread_count(), int(2 * cost // INLINE_COST))
-    rounds = min(CHUNKS_PER_THREAD, max(1, cost // (2 * INLINE_COST * n_threads))) if n_threads > 1 else 1
-    n_chunks = int(max(cost // CHUNK_COST, rounds * n_threads))
-    size = multiple * -(-n_items // (n_chunks * multiple))
+    chunks_per_thread = 1.0
+    if n_threads > 1:
+        chunks_per_thread = min(CHUNKS_PER_THREAD, max(1, cost // (2 * INLINE_COST * n_threads)))
+    n_chunks = int(max(cost // CHUNK_COST, chunks_per_thread * n_threads))
+    size = multiple * -(-n_items // (n_chunks * multiple))  # the division rounds up
     return map_items(lambda start: task(start, min(start + size, n_items)), range(0, n_items, size))
 
 
@@ -44,13 +46,13 @@ def map_blocks(task: Callable[[int, int], Result], n_items: int, item_cost: floa
 
 def map_items(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``[task(item) for item in items]`` on all threads. Calls made inside `task` use one thread."""
-    n_helpers = min(thread_count(), len(items)) - 1
-    if n_helpers < 1:
+    n_workers = min(thread_count(), len(items)) - 1
+    if n_workers < 1:
         return [task(item) for item in items]
     with config(n_threads=1):
         job = _Job(task, items)
         try:
-            _pool.invite(job.help, n_helpers)
+            _pool.submit(job.work_in_pool, n_workers)
             job.work()
         finally:
             job.close()
@@ -68,9 +70,10 @@ class _Job(Generic[Item, Result]):
         self.results: list[Any] = [None] * len(items)
         self.error: BaseException | None = None
         self.context = contextvars.copy_context()
-        self.helpers: list[threading.Lock] = []
+        self.worker_locks: list[threading.Lock] = []  # each is held while its worker is busy
 
     def work(self) -> None:
+        """Process items until none is left, or the job is closed."""
         while task := self.task:
             try:
                 index, item = self.pending.pop()
@@ -78,48 +81,52 @@ class _Job(Generic[Item, Result]):
                 return
             self.results[index] = task(item)
 
-    def help(self) -> None:
-        with (busy := threading.Lock()):
-            self.helpers.append(busy)
+    def work_in_pool(self) -> None:
+        """`work` on a pooled thread, with the caller's settings. An error is kept for the caller to raise."""
+        busy = threading.Lock()
+        with busy:
+            self.worker_locks.append(busy)
             try:
                 self.context.copy().run(self.work)
             except BaseException as error:
-                self.error, self.task = error, None
+                self.error = error
+                self.task = None
 
     def close(self) -> None:
-        """Turn away helpers that have not arrived, and wait for those that hold an item."""
+        """Stop workers from taking more items, and wait for those that are processing one."""
         self.task = None
-        for busy in self.helpers:
+        for busy in self.worker_locks:
             with busy:
                 pass
 
 
-class _Pool:
+class _ThreadPool:
     """Daemon threads, started on demand. `concurrent.futures` would refuse work once the main thread ends."""
 
     def __init__(self) -> None:
-        self.invitations: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self.growing = threading.Lock()
+        self.calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.size_lock = threading.Lock()
         self.size = 0
 
-    def invite(self, call: Callable[[], None], n_threads: int) -> None:
-        with self.growing:
+    def submit(self, call: Callable[[], None], n_threads: int) -> None:
+        """Queue `call` once for each of `n_threads`, and grow the pool to that size."""
+        with self.size_lock:
             while self.size < n_threads:
                 threading.Thread(target=self.serve, name="fastclust", daemon=True).start()
                 self.size += 1
         for _ in range(n_threads):
-            self.invitations.put(call)
+            self.calls.put(call)
 
     def serve(self) -> None:
         while True:
-            self.invitations.get()()
+            self.calls.get()()  # not kept in a variable, which would keep a finished job's results alive
 
 
 def _replace_pool() -> None:
     global _pool
-    _pool = _Pool()
+    _pool = _ThreadPool()
 
 
-_pool = _Pool()
+_pool = _ThreadPool()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_replace_pool)  # a child inherits none of the threads

@@ -20,20 +20,24 @@ from fastclust.simd.target import LANES, OCTET
 from fastclust.simd.vector import convert, leading_mask, panel_type
 
 _CACHE_LINE = 64
+_MOST_PREFETCHED_BYTES = 1024  # of one row
+_BYTE_ALIGNED = LANE(1)
 
 
 @primitive(lambda array, index: panel_type(array.dtype))
 def load(code: Emitter, array: Operand, index: Operand) -> Any:
-    """A panel row."""
+    """Load a panel row."""
     return code.load(array, code.indices(index), code.result.count)
 
 
 @primitive(lambda array, index, count=None: VectorType(array.dtype, OCTET))
 def load_octet(code: Emitter, array: Operand, index: Operand, count: Operand | None = None) -> Any:
-    """An octet. Given a `count`, only that many items are read, and the other lanes are 0."""
+    """Load an octet. Given a `count`, only that many items are read, and the other lanes are 0."""
     if count is None:
         return code.load(array, code.indices(index), OCTET)
-    builder, indices, n_items = code.builder, code.indices(index), code.integer(count)
+    builder = code.builder
+    indices = code.indices(index)
+    n_items = code.integer(count)
     vector = code.context.get_value_type(code.result)
     result = cgutils.alloca_once(builder, vector)
     with builder.if_else(builder.icmp_signed(">=", n_items, INDEX(OCTET))) as (whole, part):
@@ -41,8 +45,10 @@ def load_octet(code: Emitter, array: Operand, index: Operand, count: Operand | N
             builder.store(code.load(array, indices, OCTET), result)
         with part:
             pointer = builder.bitcast(code.address(array, indices, n_items), vector.as_pointer())
-            arguments = pointer, LANE(1), leading_mask(code, n_items, OCTET), vector(None)
-            builder.store(code.call(f"llvm.masked.load.{suffix(vector)}.p0", vector, *arguments), result)
+            mask = leading_mask(code, n_items, OCTET)
+            zeros = vector(None)
+            intrinsic = f"llvm.masked.load.{suffix(vector)}.p0"
+            builder.store(code.call(intrinsic, vector, pointer, _BYTE_ALIGNED, mask, zeros), result)
     return builder.load(result)
 
 
@@ -55,7 +61,9 @@ def store(code: Emitter, array: Operand, index: Operand, vector: Operand) -> Non
 @primitive(lambda array, index, octet, count: types.none)
 def store_octet(code: Emitter, array: Operand, index: Operand, octet: Operand, count: Operand) -> None:
     """Write no more than the first `count` lanes, converted to the array's dtype."""
-    builder, indices, n_items = code.builder, code.indices(index), code.integer(count)
+    builder = code.builder
+    indices = code.indices(index)
+    n_items = code.integer(count)
     values = convert(code, octet, array.type.dtype)
     with builder.if_else(builder.icmp_signed(">=", n_items, INDEX(OCTET)), likely=True) as (whole, part):
         with whole:
@@ -63,9 +71,8 @@ def store_octet(code: Emitter, array: Operand, index: Operand, octet: Operand, c
         with part:
             pointer = builder.bitcast(code.address(array, indices, n_items), values.type.as_pointer())
             mask = leading_mask(code, n_items, OCTET)
-            code.call(
-                f"llvm.masked.store.{suffix(values.type)}.p0", ir.VoidType(), values, pointer, LANE(1), mask
-            )
+            intrinsic = f"llvm.masked.store.{suffix(values.type)}.p0"
+            code.call(intrinsic, ir.VoidType(), values, pointer, _BYTE_ALIGNED, mask)
 
 
 @primitive(lambda source, source_index, target, target_index: types.none)
@@ -80,14 +87,18 @@ def transpose_square(
 
     rows = [code.load(source, row_of(source_index, row), OCTET) for row in range(OCTET)]
     # Interleave pairs of rows, then pairs of pairs, then halves: on AVX2 each is one instruction.
-    for distance, pattern in [
+    for distance, lower in [
         (1, [0, 8, 1, 9, 4, 12, 5, 13]),
         (2, [0, 1, 8, 9, 4, 5, 12, 13]),
         (4, [0, 1, 2, 3, 8, 9, 10, 11]),
     ]:
-        for row in (row for row in range(OCTET) if not row & distance):
-            pair, rest = (rows[row], rows[row + distance]), [lane + max(distance, 2) for lane in pattern]
-            rows[row], rows[row + distance] = code.shuffle(*pair, pattern), code.shuffle(*pair, rest)
+        upper = [lane + max(distance, 2) for lane in lower]
+        for row in range(OCTET):
+            if (row & distance) == 0:
+                pair = rows[row], rows[row + distance]
+                rows[row] = code.shuffle(*pair, lower)
+                rows[row + distance] = code.shuffle(*pair, upper)
+    # The interleaving leaves the middle two of every four rows swapped.
     rows = [rows[row] for row in (0, 2, 1, 3, 4, 6, 5, 7)]
     for row, vector in enumerate(rows):
         code.store(target, row_of(target_index, row), vector)
@@ -101,28 +112,26 @@ def row_totals(code: Emitter, array: Operand, first: Operand) -> Any:
 
 @primitive(lambda array, row: VectorType(array.dtype, OCTET))
 def row_minima(code: Emitter, array: Operand, first: Operand) -> Any:
-    """The least of each of eight panel rows."""
-    return _fold_rows(
-        code,
-        array,
-        first,
-        LANES,
-        lambda a, b: code.builder.select(code.builder.fcmp_ordered("<", a, b), a, b),
-    )
+    """The minimum of each of eight panel rows."""
+
+    def lesser(left: Any, right: Any) -> Any:
+        return code.builder.select(code.builder.fcmp_ordered("<", left, right), left, right)
+
+    return _fold_rows(code, array, first, LANES, lesser)
 
 
 def _fold_rows(
     code: Emitter, array: Operand, first: Operand, width: int, combine: Callable[[Any, Any], Any]
 ) -> Any:
+    """Reduce eight rows of `width` items with `combine`. Lane ``i`` of the result is for ``first + i``."""
     rows = [code.offset(code.integer(first), row) for row in range(OCTET)]
-    vectors = [
-        functools.reduce(
-            combine, (code.load(array, [row, INDEX(lane)], OCTET) for lane in range(0, width, OCTET))
-        )
-        for row in rows
-    ]
+    vectors = []
+    for row in rows:
+        octets = (code.load(array, [row, INDEX(lane)], OCTET) for lane in range(0, width, OCTET))
+        vectors.append(functools.reduce(combine, octets))
+    # Each round halves the lanes that a row has left, and so fits twice as many rows in a vector.
     for half in (4, 2, 1):
-        lower = [lane for lane in range(2 * OCTET) if not lane & half]
+        lower = [lane for lane in range(2 * OCTET) if (lane & half) == 0]
         upper = [lane + half for lane in lower]
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
         vectors = [combine(code.shuffle(*pair, lower), code.shuffle(*pair, upper)) for pair in pairs]
@@ -136,28 +145,32 @@ def prefetch(code: Emitter, array: Operand, index: Operand) -> None:
     parts = context.make_array(array.type)(context, builder, array.value)
     pointer = cgutils.get_item_pointer(context, builder, array.type, parts, code.indices(index))
     pointer = builder.bitcast(pointer, cgutils.voidptr_t)
-    code.call("llvm.prefetch.p0", ir.VoidType(), pointer, LANE(0), LANE(3), LANE(1))
+    for_reading, highest_locality, data_cache = LANE(0), LANE(3), LANE(1)
+    code.call("llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, highest_locality, data_cache)
 
 
 @helper
 def prefetch_row(X: Array, i: int) -> None:
-    """Start fetching a row. The CPU streams the rest of a long one unasked."""
+    """Start fetching a row. The hardware prefetcher fetches the rest of a long one."""
     feature = 0
-    while feature < min(X.shape[1] + OCTET, 1024 // X.itemsize):
+    while feature < min(X.shape[1] + OCTET, _MOST_PREFETCHED_BYTES // X.itemsize):
         prefetch(X, (i, feature))
         feature += _CACHE_LINE // X.itemsize
 
 
-@primitive(
-    lambda like, *shape: types.Array(getattr(like, "instance_type", None) or like.dtype, len(shape), "C")
-)
+def _scratch_type(like: Any, *shape: Any) -> Any:
+    dtype = getattr(like, "instance_type", None) or like.dtype
+    return types.Array(dtype, len(shape), "C")
+
+
+@primitive(_scratch_type)
 def scratch(code: Emitter, like: Operand, *shape: Operand) -> Any:
     """An uninitialised array, aligned to a cache line. `like` is a NumPy scalar type, or an array."""
     context, builder = code.context, code.builder
     item = context.get_data_type(code.result.dtype)
     sizes = [code.integer(size) for size in shape]
     strides = [INDEX(context.get_abi_sizeof(item))]
-    for size in sizes[:0:-1]:
+    for size in reversed(sizes[1:]):
         strides.insert(0, builder.mul(strides[0], size))
     n_bytes = functools.reduce(builder.mul, sizes, strides[-1])
     meminfo = context.nrt.meminfo_alloc_aligned(builder, n_bytes, _CACHE_LINE)
@@ -176,7 +189,8 @@ def is_contiguous(code: Emitter, array: Operand) -> Any:
 @primitive(lambda first, second: types.boolean)
 def overlap(code: Emitter, *arrays: Operand) -> Any:
     """Whether two contiguous arrays share memory."""
-    builder, starts, ends = code.builder, [], []
+    builder = code.builder
+    starts, ends = [], []
     for array in arrays:
         parts = code.context.make_array(array.type)(code.context, builder, array.value)
         starts.append(builder.ptrtoint(parts.data, INDEX))
@@ -188,5 +202,5 @@ def overlap(code: Emitter, *arrays: Operand) -> Any:
 
 @primitive(lambda array, index: types.int64)
 def load_word(code: Emitter, array: Operand, index: Operand) -> Any:
-    """Eight bytes as one integer."""
+    """Load eight bytes as one integer."""
     return code.builder.bitcast(code.load(array, code.indices(index), 8), INDEX)

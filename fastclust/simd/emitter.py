@@ -13,14 +13,16 @@ from numba.core import cgutils, typing
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-INDEX, LANE = ir.IntType(64), ir.IntType(32)
+INDEX = ir.IntType(64)  # the type of an array index
+LANE = ir.IntType(32)  # the type of a lane number
 
 
 class VectorType(types.Type):
     """`count` lanes of `dtype`. A vector of booleans is a mask."""
 
     def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
+        self.dtype = dtype
+        self.count = count
         super().__init__(f"{dtype}x{count}")
 
 
@@ -42,13 +44,16 @@ class Emitter:
     """Writes the IR of one call to a primitive, whose result has the numba type `result`."""
 
     def __init__(self, context: Any, builder: Any, result: Any) -> None:
-        self.context, self.builder, self.result = context, builder, result
+        self.context = context
+        self.builder = builder
+        self.result = result
 
     def integer(self, operand: Operand) -> Any:
+        """An integer operand of any width, as an `INDEX`."""
         return self.context.cast(self.builder, operand.value, operand.type, types.intp)
 
     def items(self, operand: Operand) -> list[Operand]:
-        """The members of a tuple; anything else stands for itself."""
+        """The members of a tuple. Any other operand gives a list of one."""
         if not isinstance(operand.type, types.BaseTuple):
             return [operand]
         return list(map(Operand, operand.type, cgutils.unpack_tuple(self.builder, operand.value)))
@@ -60,6 +65,7 @@ class Emitter:
         return self.builder.add(index, INDEX(steps))
 
     def least(self, first: Any, second: Any) -> Any:
+        """The lesser of two indices."""
         return self.builder.select(self.builder.icmp_signed("<", first, second), first, second)
 
     def address(self, array: Operand, indices: Sequence[Any], count: Any = 1) -> Any:
@@ -84,10 +90,11 @@ class Emitter:
         self.builder.store(vector, self.builder.bitcast(pointer, vector.type.as_pointer()), align=1)
 
     def splat(self, scalar: Any, count: int) -> Any:
+        """A vector with `scalar` in each of `count` lanes."""
         single = self.builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, LANE(0))
         return self.shuffle(single, single, [0] * count)
 
-    def spread(self, operand: Operand, like: VectorType) -> Any:
+    def as_vector(self, operand: Operand, like: VectorType) -> Any:
         """A vector as it is, or a scalar in every lane."""
         if isinstance(operand.type, VectorType):
             return operand.value
@@ -96,9 +103,11 @@ class Emitter:
         )
 
     def shuffle(self, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+        """Select `lanes` from the concatenation of two vectors."""
         return self.builder.shuffle_vector(first, second, ir.VectorType(LANE, len(lanes))(list(lanes)))
 
     def call(self, name: str, result: Any, *values: Any) -> Any:
+        """Call the LLVM function `name`, which returns the type `result`."""
         signature = ir.FunctionType(result, [value.type for value in values])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), values)
 
@@ -132,7 +141,10 @@ def primitive(result_type: Callable[..., Any]) -> Callable[[Callable[..., Any]],
 def implement(
     function: Any, result_type: Callable[..., Any], emit: Callable[..., Any], *patterns: Sequence[Any]
 ) -> None:
-    """Teach numba `function` for arguments that match a pattern. Unlike `overload`, this compiles nothing."""
+    """Register `emit` as numba's implementation of `function`, for arguments that match a pattern.
+
+    Unlike `numba.extending.overload`, this emits IR in the caller, so no separate function is compiled.
+    """
 
     class Typing(AbstractTemplate):
         key = function

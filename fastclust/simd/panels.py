@@ -10,7 +10,10 @@ from fastclust.simd.vector import Vector, convert_like, multiply_add, splat, tot
 
 
 class Frame(NamedTuple):
-    """Screens see ``(row - origin) * scale``. A poor frame costs time, never correctness."""
+    """The shift and scale that screens apply to a row: ``(row - origin) * scale``.
+
+    A poor frame loosens the screens' bounds, which costs time but never changes a result.
+    """
 
     origin: Array  # in the rows' dtype, shape (1, padded(n_features))
     scale: float  # a power of two
@@ -18,17 +21,18 @@ class Frame(NamedTuple):
 
 @helper
 def padded(n_features: int) -> int:
-    """The next whole number of octets."""
+    """`n_features`, rounded up to a multiple of 8."""
     return (n_features + OCTET - 1) & -OCTET
 
 
 @helper
 def shift_row(X: Array, i: int, frame: Frame, out: Array, row: int) -> float:
     """Write ``X[i]`` in the frame to ``out[row]``, padded with zeros, and return its squared length."""
-    whole, squares = X.shape[1] & -OCTET, convert_like(zero_octet(), X)
+    n_in_full_octets = X.shape[1] & -OCTET
+    squares = convert_like(zero_octet(), X)
     feature = 0
     while feature < out.shape[1]:
-        if feature < whole:
+        if feature < n_in_full_octets:
             values = load_octet(X, (i, feature)) - convert_like(load_octet(frame.origin, (0, feature)), X)
         elif feature < X.shape[1]:
             values = load_octet(X, (i, feature), X.shape[1] - feature)
@@ -37,13 +41,14 @@ def shift_row(X: Array, i: int, frame: Frame, out: Array, row: int) -> float:
             values = convert_like(zero_octet(), X)
         values *= frame.scale
         store(out, (row, feature), values)
-        squares, feature = multiply_add(values, values, squares), feature + OCTET
+        squares = multiply_add(values, values, squares)
+        feature += OCTET
     return total(squares)
 
 
 @helper
 def pick(rows: Array | None, position: int) -> int:
-    """An entry in a list of row numbers. None lists every row."""
+    """The row number ``rows[position]``, or `position` itself if `rows` is None."""
     if rows is None:
         return position
     return rows[position]
@@ -62,18 +67,18 @@ def pack_panel(
 ) -> Vector:
     """Pack ``X[rows[start:stop]]`` in the frame, and return their squared lengths.
 
-    Spare lanes repeat the last row. `square` is 8 x 8 of scratch.
+    `panels` has shape (n_panels, padded(n_features), lanes), and each row becomes a lane of
+    ``panels[panel]``. Unused lanes repeat the last row. `square` is an 8 x 8 scratch array.
     """
     n_features = X.shape[1]
     for lane in range(0, panels.shape[2], OCTET):
         for feature in range(0, n_features, OCTET):
             origin = load_octet(frame.origin, (0, feature))
             for row in range(OCTET):
-                values = load_octet(
-                    X, (pick(rows, min(start + lane + row, stop - 1)), feature), n_features - feature
-                )
+                i = pick(rows, min(start + lane + row, stop - 1))
+                values = load_octet(X, (i, feature), n_features - feature)
                 store(square, (row, 0), (values - origin) * frame.scale)
-                if rows is None:  # the CPU does not foresee reads that alternate among rows
+                if rows is None:  # the hardware prefetcher does not predict reads that alternate among rows
                     prefetch(X, (start + lane + row + 2 * OCTET, feature))
             transpose_square(square, (0, 0), panels, (panel, feature, lane))
     norms = splat(panels.dtype.type(0))

@@ -16,6 +16,9 @@ if PANEL_BYTES not in (64, 128):
     raise ValueError(f"FASTCLUST_PANEL_BYTES must be 64 or 128, got {PANEL_BYTES}")
 build_options["panel_bytes"] = PANEL_BYTES
 
-LANES = PANEL_BYTES // 4  # of float32
-ROWS = 6  # 12 of AVX2's 16 registers, and 24 of NEON's 32, hold sums
-OCTET = 8  # features handled at once along a row, on every CPU, so that sums have one order everywhere
+#: The float32 lanes in a panel row.
+LANES = PANEL_BYTES // 4
+#: The rows in a tile. Their sums then take 12 of AVX2's 16 registers, or 24 of NEON's 32.
+ROWS = 6
+#: The features of one row that are handled at once. It is the same on every CPU, so that sums have one order.
+OCTET = 8

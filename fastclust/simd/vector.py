@@ -1,7 +1,7 @@
 """Explicit SIMD for compiled code.
 
 Vectors take Python's arithmetic, comparison and bitwise operators, lane by lane; a scalar operand
-stands for itself in every lane. Nothing is fused or reordered unless its name says so.
+is broadcast to every lane. Nothing is fused or reordered unless its name says so.
 """
 
 import operator
@@ -23,6 +23,7 @@ def panel_type(dtype: Any) -> VectorType:
 
 
 def _vector_among(*operands: Any) -> Any:
+    """The first vector type among the operands' types, or None."""
     return next((operand for operand in operands if isinstance(operand, VectorType)), None)
 
 
@@ -37,10 +38,12 @@ def _compare(code: Emitter, symbol: str, like: VectorType, left: Any, right: Any
     return compare(symbol, left, right)
 
 
-def _define_operator(name: str, on_floats: str, on_integers: str) -> None:
+def _define_operator(name: str, *, on_floats: str = "", on_integers: str = "") -> None:
+    """Define an operator and its in-place form, given the IR builder's method for each kind of lane."""
+
     def emit(code: Emitter, *operands: Operand) -> Any:
         instruction = getattr(code.builder, on_floats if _is_float(code.result) else on_integers)
-        return instruction(*(code.spread(operand, code.result) for operand in operands))
+        return instruction(*(code.as_vector(operand, code.result) for operand in operands))
 
     for function in (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")):
         implement(function, _vector_among, emit, [VectorType, types.Any], [types.Number, VectorType])
@@ -51,20 +54,27 @@ def _define_comparison(name: str, symbol: str) -> None:
         return VectorType(types.boolean, left.count) if isinstance(left, VectorType) else None
 
     def emit(code: Emitter, left: Operand, right: Operand) -> Any:
-        return _compare(code, symbol, left.type, left.value, code.spread(right, left.type))
+        return _compare(code, symbol, left.type, left.value, code.as_vector(right, left.type))
 
     patterns = [VectorType, VectorType], [VectorType, types.Number]
     implement(getattr(operator, name), mask_type, emit, *patterns)
 
 
-for _names in [("add", "fadd", "add"), ("sub", "fsub", "sub"), ("mul", "fmul", "mul")]:
-    _define_operator(*_names)
-for _names in [("truediv", "fdiv", ""), ("and", "", "and_"), ("or", "", "or_"), ("xor", "", "xor")]:
-    _define_operator(*_names)
-for _names in [("lshift", "", "shl"), ("rshift", "", "lshr")]:  # shifts bring in zeros
-    _define_operator(*_names)
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    _define_comparison(_name, _symbol)
+_define_operator("add", on_floats="fadd", on_integers="add")
+_define_operator("sub", on_floats="fsub", on_integers="sub")
+_define_operator("mul", on_floats="fmul", on_integers="mul")
+_define_operator("truediv", on_floats="fdiv")
+_define_operator("and", on_integers="and_")
+_define_operator("or", on_integers="or_")
+_define_operator("xor", on_integers="xor")
+_define_operator("lshift", on_integers="shl")
+_define_operator("rshift", on_integers="lshr")  # a logical shift, which brings in zeros
+_define_comparison("lt", "<")
+_define_comparison("le", "<=")
+_define_comparison("gt", ">")
+_define_comparison("ge", ">=")
+_define_comparison("eq", "==")
+_define_comparison("ne", "!=")
 implement(operator.invert, _vector_among, lambda code, mask: code.builder.not_(mask.value), [VectorType])
 implement(abs, _vector_among, lambda code, vector: code.lanewise("fabs", vector.value), [VectorType])
 
@@ -91,19 +101,22 @@ def first_lanes(code: Emitter, vector: Operand, count: Operand) -> Any:
 
 
 def leading_mask(code: Emitter, count: Any, n_lanes: int) -> Any:
+    """Emit a mask of `n_lanes` in which the first `count` are set."""
     numbers = ir.VectorType(LANE, n_lanes)(list(range(n_lanes)))
     return code.builder.icmp_signed("<", numbers, code.splat(code.builder.trunc(count, LANE), n_lanes))
 
 
 def convert(code: Emitter, vector: Operand, dtype: Any) -> Any:
-    source, target = vector.type.dtype, ir.VectorType(code.context.get_value_type(dtype), vector.type.count)
+    """Emit the conversion of each lane to `dtype`, which is a float type unless it is the lanes' own."""
+    source = vector.type.dtype
+    target = ir.VectorType(code.context.get_value_type(dtype), vector.type.count)
     if source == dtype:
         return vector.value
     if not _is_float(vector.type):
         return code.builder.sitofp(vector.value, target)
-    return (code.builder.fpext if dtype.bitwidth > source.bitwidth else code.builder.fptrunc)(
-        vector.value, target
-    )
+    if dtype.bitwidth > source.bitwidth:
+        return code.builder.fpext(vector.value, target)
+    return code.builder.fptrunc(vector.value, target)
 
 
 @primitive(lambda vector: VectorType(types.float32, vector.count))
@@ -137,42 +150,42 @@ def reinterpret(code: Emitter, vector: Operand) -> Any:
 def where(code: Emitter, mask: Operand, then: Operand, otherwise: Operand) -> Any:
     """`then` where `mask` is set, else `otherwise`."""
     return code.builder.select(
-        mask.value, code.spread(then, code.result), code.spread(otherwise, code.result)
+        mask.value, code.as_vector(then, code.result), code.as_vector(otherwise, code.result)
     )
 
 
-def _pick(code: Emitter, symbol: str, like: VectorType, left: Any, right: Any) -> Any:
+def _select_by(code: Emitter, symbol: str, like: VectorType, left: Any, right: Any) -> Any:
     return code.builder.select(_compare(code, symbol, like, left, right), left, right)
 
 
 @primitive(_vector_among)
 def minimum(code: Emitter, *operands: Operand) -> Any:
     """The lesser of two; the second if either is NaN."""
-    return _pick(code, "<", code.result, *(code.spread(operand, code.result) for operand in operands))
+    return _select_by(code, "<", code.result, *(code.as_vector(operand, code.result) for operand in operands))
 
 
 @primitive(_vector_among)
 def maximum(code: Emitter, *operands: Operand) -> Any:
     """The greater of two; the second if either is NaN."""
-    return _pick(code, ">", code.result, *(code.spread(operand, code.result) for operand in operands))
+    return _select_by(code, ">", code.result, *(code.as_vector(operand, code.result) for operand in operands))
 
 
 @primitive(_vector_among)
 def multiply_add(code: Emitter, *operands: Operand) -> Any:
     """``a * b + c``, fused if the CPU can. Its rounding varies, so it is for screens only."""
-    return code.lanewise("fmuladd", *(code.spread(operand, code.result) for operand in operands))
+    return code.lanewise("fmuladd", *(code.as_vector(operand, code.result) for operand in operands))
 
 
 @primitive(_vector_among)
 def product_error(code: Emitter, *operands: Operand) -> Any:
-    """Exactly what rounding takes from ``a * b``."""
-    left, right = (code.spread(operand, code.result) for operand in operands)
+    """The exact product ``a * b`` minus the rounded one, by a fused multiply-add."""
+    left, right = (code.as_vector(operand, code.result) for operand in operands)
     return code.lanewise("fma", left, right, code.builder.fneg(code.builder.fmul(left, right)))
 
 
 @primitive(_vector_among)
 def square_root(code: Emitter, vector: Operand) -> Any:
-    """Correctly rounded."""
+    """Each lane's square root, correctly rounded."""
     return code.lanewise("sqrt", vector.value)
 
 
@@ -186,11 +199,13 @@ def count_lane_bits(code: Emitter, vector: Operand) -> Any:
 
 
 def _fold(code: Emitter, vector: Operand, combine: Callable[[Any, Any], Any]) -> Any:
+    """Reduce the lanes to a scalar, by combining the lower half with the upper until one lane is left."""
     value = vector.value
-    while (half := value.type.count // 2) > 0:
-        value = combine(
-            code.shuffle(value, value, range(half)), code.shuffle(value, value, range(half, 2 * half))
-        )
+    while value.type.count > 1:
+        half = value.type.count // 2
+        lower = code.shuffle(value, value, range(half))
+        upper = code.shuffle(value, value, range(half, 2 * half))
+        value = combine(lower, upper)
     return code.builder.extract_element(value, LANE(0))
 
 
@@ -203,13 +218,13 @@ def total(code: Emitter, vector: Operand) -> Any:
 @primitive(lambda vector: vector.dtype)
 def least(code: Emitter, vector: Operand) -> Any:
     """The smallest lane."""
-    return _fold(code, vector, lambda left, right: _pick(code, "<", vector.type, left, right))
+    return _fold(code, vector, lambda left, right: _select_by(code, "<", vector.type, left, right))
 
 
 @primitive(lambda vector: vector.dtype)
 def greatest(code: Emitter, vector: Operand) -> Any:
     """The largest lane."""
-    return _fold(code, vector, lambda left, right: _pick(code, ">", vector.type, left, right))
+    return _fold(code, vector, lambda left, right: _select_by(code, ">", vector.type, left, right))
 
 
 @primitive(lambda mask: types.int64)

@@ -10,7 +10,7 @@ from fastclust.distance.diameters import diameter
 from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
-from fastclust.runtime.shortfall import warn_of_shortfall
+from fastclust.runtime.too_few_clusters import warn_if_too_few_clusters
 
 
 class DivisiveResult(NamedTuple):
@@ -86,5 +86,7 @@ def grow(splitter: MeansSplitter | MedoidSplitter, split: str, metric: MetricNam
     if isinstance(splitter, MeansSplitter):
         splitter.require_no_underflow(tree)
     kind = "directions" if entry.on_directions else "rows"
-    warn_of_shortfall(len(tree.leaves), splitter.n_clusters, f"X has too few distinct {kind}", stacklevel=3)
+    warn_if_too_few_clusters(
+        len(tree.leaves), splitter.n_clusters, f"X has too few distinct {kind}", stacklevel=3
+    )
     return tree

@@ -17,8 +17,8 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
 from fastclust.runtime.settings import thread_count
-from fastclust.runtime.shortfall import warn_of_shortfall
 from fastclust.runtime.threads import map_items
+from fastclust.runtime.too_few_clusters import warn_if_too_few_clusters
 
 _SELECTIONS = ("inertia", "max_diameter", "mean_diameter")
 _FEWEST_TRIALS_SIDE_BY_SIDE = 3
@@ -191,7 +191,7 @@ def _solve(
     with ProgressBar("k-means", n_trials * max_iter, progress) as bar:
         best, scores = _best_trial(attempt, n_trials, 16 * thread_count() if side_by_side else 1)
     kind = "directions" if source.spherical else "rows"
-    warn_of_shortfall(best.n_occupied, n_clusters, f"X has too few distinct {kind}", stacklevel=3)
+    warn_if_too_few_clusters(best.n_occupied, n_clusters, f"X has too few distinct {kind}", stacklevel=3)
     return KMeansResult(
         best.centers,
         problem.deliver(best.labels, best.centers),

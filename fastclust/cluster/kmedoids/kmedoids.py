@@ -12,7 +12,7 @@ from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, Seed
 from fastclust.runtime.progress import ProgressBar
-from fastclust.runtime.shortfall import warn_of_shortfall
+from fastclust.runtime.too_few_clusters import warn_if_too_few_clusters
 
 MAX_MATRIX_BYTES = 2**31
 _MOST_SCREENS = 20  # only for the progress bar
@@ -96,7 +96,7 @@ def kmedoids(
             medoids, labels, distances = solve(FLOAT64)
     n_occupied = int(np.count_nonzero(np.bincount(labels)))
     where = "X" if len(pool) == len(labels) else "the sample of n_candidates"
-    warn_of_shortfall(n_occupied, n_clusters, f"{where} has too few distinct items", stacklevel=2)
+    warn_if_too_few_clusters(n_occupied, n_clusters, f"{where} has too few distinct items", stacklevel=2)
     return KMedoidsResult(medoids, labels, float(distances.sum()))
 
 

@@ -19,7 +19,7 @@ from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
-from fastclust.runtime.shortfall import allowing_shortfall
+from fastclust.runtime.too_few_clusters import allowing_too_few_clusters
 
 CRITERIA = ("silhouette", "gap", "inertia", "held_out", "diameter")
 ERRORS_TO_COMPETE = 2  # standard errors, by which its gap must be above zero for a k to be preferred
@@ -148,7 +148,7 @@ def choose_k(
     items, generator = Items(X, metric), checks.as_generator(rng)
     counts = _as_counts(ks, len(items))
     n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_FOR_MEAN + 1)  # scores, gap and test
-    with ProgressBar("choosing k", n_steps, progress) as bar, allowing_shortfall():
+    with ProgressBar("choosing k", n_steps, progress) as bar, allowing_too_few_clusters():
         size = max(_SAMPLE if items.has_means else _MEDOID_SAMPLE, SAMPLE_PER_CLUSTER * counts[-1])
         sampled = items.draw(size, generator)
         sample = items.subset(sampled)
