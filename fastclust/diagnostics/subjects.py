@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 import fastclust as fc
 from fastclust import reference
 from fastclust.cluster.agglomerative.linear_memory import merge_rows
-from fastclust.cluster.agglomerative.merges import METHODS, as_tree
+from fastclust.cluster.agglomerative.merges import METHODS, as_linkage_matrix
 from fastclust.diagnostics.cases import Case
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.table import METRICS
@@ -75,7 +75,7 @@ def _is_valid_linkage(X: Array, method: str) -> tuple[bool, Any]:
     if method == "average":
         general = fc.linkage(fc.pairwise_distances(X, dtype=FLOAT64), method, "precomputed")
     else:
-        general = as_tree(*merge_rows(Inputs("euclidean", None, X=X), METHODS.index(method)))
+        general = as_linkage_matrix(*merge_rows(Inputs("euclidean", None, X=X), METHODS.index(method)))
     return all(is_linkage(tree.tolist(), X, method) for tree in (fc.linkage(X, method), general)), ()
 
 

@@ -98,12 +98,12 @@ class BisectingKMeans(CenterEstimator):
             centers = centers[np.minimum(np.arange(self.n_clusters), len(centers) - 1)]
         self.cluster_centers_, self.n_iter_ = centers, len(tree.splits)
         self.inertia_ = math.fsum(leaf.inertia for leaf in tree.leaves) + splitter.zero_weight
-        planes = stacked([cluster.plane for cluster in tree.splits], splitter.job.X.dtype)
+        planes = stacked([cluster.plane for cluster in tree.splits], splitter.problem.X.dtype)
         # These keys are stored in pickles, which must name no class but the estimator's own.
         self._router: dict[str, Any] = {
             "planes": planes,
             "children": tree.children(),
-            "spherical": splitter.job.spherical,
+            "spherical": splitter.problem.spherical,
         }
         return self
 

@@ -3,7 +3,7 @@ import pytest
 
 import fastclust as fc
 from fastclust.backends import numba as numba_backend
-from fastclust.cluster.agglomerative import merges as ledger
+from fastclust.cluster.agglomerative import merges
 from fastclust.diagnostics.hostile import hostile
 
 DATA = np.random.default_rng(0).random((500, 6), np.float32)
@@ -49,7 +49,7 @@ BREAKAGES = {
     "pairwise_distances": break_fill_block,
     "diameter": lambda monkeypatch: monkeypatch.setattr(numba_backend, "farthest_pairs", lambda *_: 1 / 0),
     "linkage": lambda monkeypatch: monkeypatch.setattr(
-        ledger, "_lift_parents", lambda ledger, _: ledger.values.fill(1)
+        merges, "_lift_parents", lambda found, _: found.values.fill(1)
     ),
     "powerlaw.edges": lambda monkeypatch: monkeypatch.setattr(
         numba_backend, "shuffle_buckets", lambda *_: None

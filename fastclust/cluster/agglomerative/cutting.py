@@ -36,7 +36,7 @@ def cut(Z: ArrayLike, *, n_clusters: int | None = None, height: float | None = N
     """
     if (n_clusters is None) == (height is None):
         raise ValueError("give either n_clusters or height")
-    children, heights = _checked(Z)
+    children, heights = _children_and_heights(Z)
     n_leaves = len(children) + 1
     if n_clusters is None:
         is_made = heights <= checks.as_real(height, "height", at_least=-math.inf)
@@ -44,31 +44,36 @@ def cut(Z: ArrayLike, *, n_clusters: int | None = None, height: float | None = N
         raise ValueError(f"n_clusters={n_clusters} is more than the tree's {n_leaves} leaves")
     else:
         is_made = np.arange(n_leaves - 1) < n_leaves - n_clusters
-    is_whole, labels = np.concatenate([np.ones(n_leaves, bool), is_made]), np.empty(n_leaves, np.int32)
-    tops = np.arange(len(is_whole))
-    _find_tops(children, is_whole, tops)
-    label_by_representative(tops[:n_leaves], len(tops), labels)
+    is_uncut = np.concatenate([np.ones(n_leaves, bool), is_made])
+    labels = np.empty(n_leaves, np.int32)
+    roots = np.arange(len(is_uncut))
+    _find_roots(children, is_uncut, roots)
+    label_by_representative(roots[:n_leaves], len(roots), labels)
     return labels
 
 
-def _checked(Z: ArrayLike) -> tuple[Array, Array]:
+def _children_and_heights(Z: ArrayLike) -> tuple[Array, Array]:
+    """Check a linkage matrix, and return its first two columns as integers, and its third."""
     tree = checks.as_numbers(Z, "Z")
     if tree.ndim != 2 or tree.shape[1] != 4:
         raise ValueError(f"Z must be a linkage matrix, of shape (n_leaves - 1, 4); got {tree.shape}")
     checks.require_finite(Z=tree)
-    existing = np.arange(len(tree) + 1, 2 * len(tree) + 1)[:, None]
-    children = tree[:, :2].clip(0, existing - 1).astype(np.intp, order="C")
-    if (wrong := (children != tree[:, :2]) | (np.bincount(children.ravel())[children] > 1)).any():
+    n_existing = np.arange(len(tree) + 1, 2 * len(tree) + 1)[:, None]
+    children = tree[:, :2].clip(0, n_existing - 1).astype(np.intp, order="C")
+    is_unknown = children != tree[:, :2]
+    is_repeated = np.bincount(children.ravel())[children] > 1
+    wrong = is_unknown | is_repeated
+    if wrong.any():
         raise ValueError(f"Z merges a cluster that does not exist, or twice, in row {wrong.argmax() // 2}")
     return children, tree[:, 2]
 
 
 @kernel
-def _find_tops(children: Array, is_whole: Array, tops: Array) -> None:
+def _find_roots(children: Array, is_uncut: Array, roots: Array) -> None:
     """For each node, find its highest ancestor below which every merge is made."""
     n_leaves = children.shape[0] + 1
     for step in range(n_leaves - 1):
-        is_whole[n_leaves + step] &= is_whole[children[step, 0]] & is_whole[children[step, 1]]
+        is_uncut[n_leaves + step] &= is_uncut[children[step, 0]] & is_uncut[children[step, 1]]
     for step in range(n_leaves - 2, -1, -1):
-        if is_whole[n_leaves + step]:
-            tops[children[step, 0]] = tops[children[step, 1]] = tops[n_leaves + step]
+        if is_uncut[n_leaves + step]:
+            roots[children[step, 0]] = roots[children[step, 1]] = roots[n_leaves + step]

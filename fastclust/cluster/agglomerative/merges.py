@@ -1,6 +1,8 @@
-"""The record of merges that every method keeps, and its translation to SciPy's format.
+"""The record of merges that every method keeps, and its translation to SciPy's linkage matrix.
 
-A cluster lives in the *slot* of one of its members. When two merge, one slot is kept and the other is gone.
+A cluster is stored at the index of one of its members, called its *slot*. A merge stores the union in the
+slot `kept`, and empties the slot `gone`. The *value* of two clusters is the number that a method minimises:
+their distance, or an increasing function of it such as its square.
 """
 
 from typing import NamedTuple
@@ -15,63 +17,73 @@ METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "med
 SINGLE, COMPLETE, AVERAGE, WEIGHTED, WARD, CENTROID, MEDIAN = range(len(METHODS))
 
 
-class Ledger(NamedTuple):
+class Merges(NamedTuple):
     """Merges in the order in which they were found, which for most methods is not that of height."""
 
-    pairs: Array  # (n_slots - 1, 2): kept and gone
-    values: Array  # what decided each merge, such as a squared distance
-    n_made: Array  # in one item
-    sizes: Array  # float64, by slot; 0 once gone
+    pairs: Array  # (n_slots - 1, 2): the slots kept and gone
+    values: Array  # (n_slots - 1,)
+    n_made: Array  # (1,): the number of merges so far, in an array so that kernels can change it
+    sizes: Array  # (n_slots,), float64: 0 for an empty slot
 
 
-def new_ledger(sizes: Array) -> Ledger:
+def new_merges(sizes: Array) -> Merges:
+    """An empty record, for clusters that start with these `sizes`."""
     n_merges = len(sizes) - 1
     pairs = np.empty((n_merges, 2), np.intp)
-    return Ledger(pairs, np.empty(n_merges), np.zeros(1, np.intp), sizes.astype(np.float64))
+    return Merges(pairs, np.empty(n_merges), np.zeros(1, np.intp), sizes.astype(np.float64))
 
 
 @helper
-def record(ledger: Ledger, kept: int, gone: int, value: float) -> None:
-    step = ledger.n_made[0]
-    ledger.pairs[step, 0], ledger.pairs[step, 1], ledger.values[step] = kept, gone, value
-    ledger.sizes[kept] += ledger.sizes[gone]
-    ledger.sizes[gone], ledger.n_made[0] = 0, step + 1
+def record_merge(merges: Merges, kept: int, gone: int, value: float) -> None:
+    """Append a merge, and move the size of `gone` to `kept`."""
+    step = merges.n_made[0]
+    merges.pairs[step, 0] = kept
+    merges.pairs[step, 1] = gone
+    merges.values[step] = value
+    merges.sizes[kept] += merges.sizes[gone]
+    merges.sizes[gone] = 0
+    merges.n_made[0] = step + 1
 
 
-def in_order(ledger: Ledger, method: int) -> tuple[Array, Array]:
+def in_order(merges: Merges, method: int) -> tuple[Array, Array]:
     """The pairs and values, in the order in which merging the two nearest clusters would make them."""
     if method in (CENTROID, MEDIAN):
-        return ledger.pairs, ledger.values
+        return merges.pairs, merges.values
     if method != SINGLE:
-        _lift_parents(ledger, np.zeros(len(ledger.sizes)))
-    order = ledger.values.argsort()
-    if not np.diff(ledger.values[order]).all():  # only ties need the slower sort
-        order = ledger.values.argsort(kind="stable")
-    return ledger.pairs.take(order, axis=0), ledger.values[order]
+        _lift_parents(merges, np.zeros(len(merges.sizes)))
+    order = merges.values.argsort()
+    if not np.diff(merges.values[order]).all():  # only ties need the slower sort
+        order = merges.values.argsort(kind="stable")
+    return merges.pairs.take(order, axis=0), merges.values[order]
 
 
 @kernel
-def _lift_parents(ledger: Ledger, highest: Array) -> None:
-    """Rounding may leave a merge a hair below an earlier one inside it, which must still sort first."""
-    for step in range(ledger.values.shape[0]):
-        kept, gone = ledger.pairs[step, 0], ledger.pairs[step, 1]
-        ledger.values[step] = highest[kept] = max(ledger.values[step], max(highest[kept], highest[gone]))
+def _lift_parents(merges: Merges, highest: Array) -> None:
+    """Raise each merge's value to that of its children, so that it sorts after them.
+
+    Only rounding can have left it lower. `highest` is workspace, by slot.
+    """
+    for step in range(merges.values.shape[0]):
+        kept, gone = merges.pairs[step, 0], merges.pairs[step, 1]
+        merges.values[step] = highest[kept] = max(merges.values[step], max(highest[kept], highest[gone]))
 
 
-def as_tree(pairs: Array, heights: Array) -> Array:
+def as_linkage_matrix(pairs: Array, heights: Array) -> Array:
     """SciPy's linkage matrix, for merges that are each named by any one row from either side."""
-    tree = np.empty((len(pairs), 4))
-    tree[:, 2] = heights
-    number_clusters(pairs, np.arange(2 * len(pairs) + 1), tree)
-    return tree
+    Z = np.empty((len(pairs), 4))
+    Z[:, 2] = heights
+    number_clusters(pairs, np.arange(2 * len(pairs) + 1), Z)
+    return Z
 
 
 @kernel
-def number_clusters(pairs: Array, parents: Array, tree: Array) -> None:
+def number_clusters(pairs: Array, parents: Array, Z: Array) -> None:
+    """Fill in the children and sizes of `Z`. `parents` is a union-find of 2 n - 1 separate nodes."""
     n_leaves = pairs.shape[0] + 1
     for step in range(pairs.shape[0]):
-        a, b = find_root(parents, pairs[step, 0]), find_root(parents, pairs[step, 1])
-        parents[a] = parents[b] = n_leaves + step
-        tree[step, 0], tree[step, 1] = min(a, b), max(a, b)
-        tree[step, 3] = tree[a - n_leaves, 3] if a >= n_leaves else 1.0
-        tree[step, 3] += tree[b - n_leaves, 3] if b >= n_leaves else 1.0
+        left, right = find_root(parents, pairs[step, 0]), find_root(parents, pairs[step, 1])
+        parents[left] = parents[right] = n_leaves + step
+        Z[step, 0] = min(left, right)
+        Z[step, 1] = max(left, right)
+        Z[step, 3] = Z[left - n_leaves, 3] if left >= n_leaves else 1.0
+        Z[step, 3] += Z[right - n_leaves, 3] if right >= n_leaves else 1.0

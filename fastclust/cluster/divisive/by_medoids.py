@@ -18,20 +18,27 @@ _FEWEST_CANDIDATES = 16
 
 
 class MedoidSplitter(Splitter):
-    """Each medoid in turn gives way to the best candidate, until neither does: PAM's optimum for two.
+    """Splits clusters around two medoids.
 
-    A cluster's inertia is the sum of distances from its medoid. Its `center` is that row.
+    Each medoid in turn is replaced by the best candidate, until neither changes. That is PAM's local optimum
+    for two clusters. A cluster's inertia is the sum of distances from its medoid, and its `center` is the
+    medoid's index.
     """
 
     def __init__(self, X: Any, n_clusters: int, metric: MetricName, rng: np.random.Generator) -> None:
         inputs = Inputs(metric, None, X=X)
         inputs.require_items("X")
-        self.X, self.metric, n_items = inputs.named["X"], metric, inputs.shape[0]
-        self.n_rows, self.n_clusters = n_items, checks.as_cluster_count(n_clusters, n_items)
+        self.X = inputs.named["X"]
+        self.metric = metric
+        n_items = inputs.shape[0]
+        self.n_rows = n_items
+        self.n_clusters = checks.as_cluster_count(n_clusters, n_items)
         self.is_matrix = inputs.metric.items == "matrix"
         if self.is_matrix:
             warn_of_similarities(self.X)
-        self.order = rng.permutation(n_items)  # splits keep the order, so a cluster opens with a sample
+        self.order = rng.permutation(
+            n_items
+        )  # splits keep this order, so a cluster's first rows are a sample
         candidates = self._candidates(self.order)
         totals = self._distances(candidates, self.order).sum(axis=1)
         self.root = Cluster(0, n_items, float(totals.min()), candidates[totals.argmin()])
@@ -40,6 +47,7 @@ class MedoidSplitter(Splitter):
         return rows[: max(_MOST_DISTANCES // len(rows), _FEWEST_CANDIDATES)]
 
     def _distances(self, sources: Array, rows: Array) -> Array:
+        """The float64 distances from `sources` to `rows`. An item's distance to itself is 0."""
         if self.is_matrix:
             distances = self.X[np.ix_(sources, rows)].astype(FLOAT64, copy=False)
         else:
@@ -55,16 +63,21 @@ class MedoidSplitter(Splitter):
             cluster.halves = self._halves(cluster)
 
     def _halves(self, cluster: Cluster) -> tuple[Cluster, ...]:
+        """Reorder a cluster's rows into two halves and return those, or nothing if it cannot be split."""
         rows = self.order[cluster.start : cluster.stop]
         farthest = rows[self._distances(np.array([cluster.center]), rows).argmax()]
         candidates = np.concatenate([[cluster.center, farthest], self._candidates(rows)])
         distances = self._distances(candidates, rows)
-        kept, other, loss = 0, 1, np.inf
+        kept = 0
+        other = 1
+        loss = np.inf
         while True:
             losses = np.minimum(distances, distances[kept]).sum(axis=1)
             if not losses.min() < loss:
                 break
-            kept, other, loss = int(losses.argmin()), kept, losses.min()
+            other = kept
+            kept = int(losses.argmin())
+            loss = losses.min()
         is_right = distances[kept] < distances[other]
         middle = cluster.stop - int(is_right.sum())
         if not cluster.start < middle < cluster.stop:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fastclust.cluster.divisive.by_means import MeansSplitter
 from fastclust.cluster.divisive.by_medoids import MedoidSplitter
-from fastclust.cluster.divisive.split_tree import Cluster, Tree
+from fastclust.cluster.divisive.split_tree import Cluster, SplitTree
 from fastclust.distance.diameters import diameter
 from fastclust.metrics.table import MetricName, find_metric
 from fastclust.runtime import checks
@@ -63,26 +63,28 @@ def divisive(
     (True, array([ 4., 14.]))
     """
     checks.as_choice(split, "split", ("inertia", "diameter"))
-    kind = MeansSplitter if find_metric(metric).has_mean else MedoidSplitter
-    splitter = kind(X, n_clusters, metric, checks.as_generator(rng))  # type: ignore[arg-type]
+    splitter_class = MeansSplitter if find_metric(metric).has_mean else MedoidSplitter
+    splitter = splitter_class(X, n_clusters, metric, checks.as_generator(rng))  # type: ignore[arg-type]
     tree = grow(splitter, split, metric, progress)
     return DivisiveResult(tree.labels(splitter.n_rows), tree.linkage())
 
 
-def grow(splitter: MeansSplitter | MedoidSplitter, split: str, metric: MetricName, progress: bool) -> Tree:
+def grow(
+    splitter: MeansSplitter | MedoidSplitter, split: str, metric: MetricName, progress: bool
+) -> SplitTree:
     """Grow a tree, ranking clusters by "inertia", "diameter" or "size"."""
     entry = find_metric(metric)
 
-    def width(cluster: Cluster) -> float:
+    def cluster_diameter(cluster: Cluster) -> float:
         members = entry.subset(splitter.X, splitter.order[cluster.start : cluster.stop])
         return diameter(members, metric=metric).distance
 
     ranks: dict[str, Callable[[Cluster], float]] = {
         "inertia": lambda cluster: cluster.inertia,
         "size": lambda cluster: cluster.stop - cluster.start,
-        "diameter": width,
+        "diameter": cluster_diameter,
     }
-    tree = Tree(splitter, splitter.n_clusters, ranks[split], progress)
+    tree = SplitTree(splitter, splitter.n_clusters, ranks[split], progress)
     if isinstance(splitter, MeansSplitter):
         splitter.require_no_underflow(tree)
     kind = "directions" if entry.on_directions else "rows"

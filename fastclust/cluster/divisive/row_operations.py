@@ -1,8 +1,15 @@
-"""What a bisection does with rows, for dense rows and for a `Csr`.
+"""The operations of a bisection on rows, each for dense rows and for a `Csr`.
 
-A *plane* has two rows: a pivot near the cluster, then a unit normal. Rows are measured from the pivot, so
-that an offset in the data costs no digits; sparse rows have the origin for a pivot. Planes and sums are
-padded to whole octets, and one more octet holds the plane's offset or the sum's weight and squares.
+Planes, sums and centres all have one *width*: the features padded to whole octets, and one more octet.
+
+- A *plane* has the shape (2, width). Row 0 is a *pivot* near the cluster, and row 1 is the unit normal. The
+  normal's last octet starts with the plane's offset from the pivot.
+- The *sums* of one side are the weighted sum of its rows less the pivot. Their last octet starts with the
+  side's weight and its weighted sum of squares.
+- A row's *margin* is its signed distance from a plane.
+
+Rows are measured from the pivot so that data far from the origin loses no digits. Sparse rows have the origin
+as their pivot.
 """
 
 import numpy as np
@@ -14,36 +21,42 @@ from fastclust.simd.access import load_octet, prefetch, prefetch_row, store
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import Vector, to_float64, total
 
-AHEAD = 6  # rows between a prefetch and its use
+PREFETCH_DISTANCE = 6  # rows between a prefetch and its use
+_MOST_PREFETCHED = 64  # entries of a sparse row
+SMALLEST_RELIABLE_SHARE = 1e-4  # a difference below this share of its terms has lost too many digits
 
 
 @helper
 def _last_octet(X: Array, i: int) -> tuple[int, Vector]:
+    """Where the last octet of row `i` starts, and its values padded with zeros."""
     tail = (X.shape[1] - 1) & -OCTET
     return tail, load_octet(X, (i, tail), X.shape[1] - tail)
 
 
 @helper
-def _terms(X: Array, i: int, plane: Array, at: int) -> Vector:
-    return (load_octet(X, (i, at)) - load_octet(plane, (0, at))) * load_octet(plane, (1, at))
+def _projection_terms(X: Array, i: int, plane: Array, feature: int) -> Vector:
+    return (load_octet(X, (i, feature)) - load_octet(plane, (0, feature))) * load_octet(plane, (1, feature))
 
 
 @helper
-def _project_dense(X: Array, i: int, plane: Array) -> float:
+def _margin_dense(X: Array, i: int, plane: Array) -> float:
     tail, last = _last_octet(X, i)
     sums = (last - load_octet(plane, (0, tail))) * load_octet(plane, (1, tail))
-    at = tail & OCTET
-    if at:
-        sums += _terms(X, i, plane, 0)
-    while at < tail:  # two octets for each addition that must wait for the last
-        sums += _terms(X, i, plane, at) + _terms(X, i, plane, at + OCTET)
-        at += 2 * OCTET
+    feature = tail & OCTET
+    if feature:  # an odd number of whole octets
+        sums += _projection_terms(X, i, plane, 0)
+    while feature < tail:  # two octets a step, which halves the chain of dependent additions
+        sums += _projection_terms(X, i, plane, feature) + _projection_terms(X, i, plane, feature + OCTET)
+        feature += 2 * OCTET
     return np.float64(total(sums)) - plane[1, tail + OCTET]
 
 
 @helper
-def _project_sparse(X: Csr, i: int, plane: Array) -> float:
-    entry, stop, even, odd = X.indptr[i], X.indptr[i + 1], 0.0, 0.0
+def _margin_sparse(X: Csr, i: int, plane: Array) -> float:
+    entry = X.indptr[i]
+    stop = X.indptr[i + 1]
+    even = 0.0
+    odd = 0.0
     while entry + 1 < stop:
         even += X.data[entry] * plane[1, X.indices[entry]]
         odd += X.data[entry + 1] * plane[1, X.indices[entry + 1]]
@@ -54,20 +67,22 @@ def _project_sparse(X: Csr, i: int, plane: Array) -> float:
 
 
 @helper
-def _offsets(octet: Vector, plane: Array, at: int) -> Vector:
-    return to_float64(octet) - to_float64(load_octet(plane, (0, at)))
+def _from_pivot(octet: Vector, plane: Array, feature: int) -> Vector:
+    return to_float64(octet) - to_float64(load_octet(plane, (0, feature)))
 
 
 @helper
 def _add_dense(X: Array, i: int, weight: float, plane: Array, sums: Array) -> None:
     tail, last = _last_octet(X, i)
-    offsets = _offsets(last, plane, tail)
+    offsets = _from_pivot(last, plane, tail)
     store(sums, tail, load_octet(sums, tail) + offsets * weight)
-    squares, at = offsets * offsets, 0
-    while at < tail:
-        offsets = _offsets(load_octet(X, (i, at)), plane, at)
-        store(sums, at, load_octet(sums, at) + offsets * weight)
-        squares, at = squares + offsets * offsets, at + OCTET
+    squares = offsets * offsets
+    feature = 0
+    while feature < tail:
+        offsets = _from_pivot(load_octet(X, (i, feature)), plane, feature)
+        store(sums, feature, load_octet(sums, feature) + offsets * weight)
+        squares += offsets * offsets
+        feature += OCTET
     sums[tail + OCTET] += weight
     sums[tail + OCTET + 1] += weight * total(squares)
 
@@ -85,13 +100,18 @@ def _add_sparse(X: Csr, i: int, weight: float, plane: Array, sums: Array) -> Non
 @helper
 def _products_dense(X: Array, i: int, plane: Array, sums: Array) -> tuple[float, float, float]:
     tail, last = _last_octet(X, i)
-    offsets = _offsets(last, plane, tail)
+    offsets = _from_pivot(last, plane, tail)
     left, right = offsets * load_octet(sums, (0, tail)), offsets * load_octet(sums, (1, tail))
-    squares, at = offsets * offsets, 0
-    while at < tail:
-        offsets = _offsets(load_octet(X, (i, at)), plane, at)
-        left, right = left + offsets * load_octet(sums, (0, at)), right + offsets * load_octet(sums, (1, at))
-        squares, at = squares + offsets * offsets, at + OCTET
+    squares = offsets * offsets
+    feature = 0
+    while feature < tail:
+        offsets = _from_pivot(load_octet(X, (i, feature)), plane, feature)
+        left, right = (
+            left + offsets * load_octet(sums, (0, feature)),
+            right + offsets * load_octet(sums, (1, feature)),
+        )
+        squares += offsets * offsets
+        feature += OCTET
     return total(left), total(right), total(squares)
 
 
@@ -99,20 +119,23 @@ def _products_dense(X: Array, i: int, plane: Array, sums: Array) -> tuple[float,
 def _products_sparse(X: Csr, i: int, plane: Array, sums: Array) -> tuple[float, float, float]:
     left = right = square = 0.0
     for entry in range(X.indptr[i], X.indptr[i + 1]):
-        value, feature = X.data[entry], X.indices[entry]
+        value = X.data[entry]
+        feature = X.indices[entry]
         left, right = left + value * sums[0, feature], right + value * sums[1, feature]
         square += value * value
     return left, right, square
 
 
 @helper
-def _gap_dense(X: Array, i: int, j: int) -> float:
+def _squared_distance_dense(X: Array, i: int, j: int) -> float:
     return squared_distance(X, i, X, j)
 
 
 @helper
-def _gap_sparse(X: Csr, i: int, j: int) -> float:
-    left, right, squared = X.indptr[i], X.indptr[j], 0.0
+def _squared_distance_sparse(X: Csr, i: int, j: int) -> float:
+    left = X.indptr[i]
+    right = X.indptr[j]
+    squared = 0.0
     while left < X.indptr[i + 1] or right < X.indptr[j + 1]:
         ours = X.indices[left] if left < X.indptr[i + 1] else X.shape[1]
         theirs = X.indices[right] if right < X.indptr[j + 1] else X.shape[1]
@@ -123,76 +146,90 @@ def _gap_sparse(X: Csr, i: int, j: int) -> float:
 
 
 @helper
-def _spread_dense(X: Array, weights: Array, rows: Array, anchor: Array, sums: Array) -> float:
+def _sum_offsets_dense(X: Array, weights: Array, rows: Array, anchor: Array, sums: Array) -> float:
     squares = 0.0
     for position in range(len(rows)):
-        prefetch_row(X, rows[min(position + AHEAD, len(rows) - 1)])
+        prefetch_row(X, rows[min(position + PREFETCH_DISTANCE, len(rows) - 1)])
         weight = weight_of(weights, rows[position])
         tail, last = _last_octet(X, rows[position])
         offsets = to_float64(last) - load_octet(anchor, tail)
         store(sums, (0, tail), load_octet(sums, (0, tail)) + offsets * weight)
-        squared, at = offsets * offsets, 0
-        while at < tail:
-            offsets = to_float64(load_octet(X, (rows[position], at))) - load_octet(anchor, at)
-            store(sums, (0, at), load_octet(sums, (0, at)) + offsets * weight)
+        squared = offsets * offsets
+        feature = 0
+        while feature < tail:
+            offsets = to_float64(load_octet(X, (rows[position], feature))) - load_octet(anchor, feature)
+            store(sums, (0, feature), load_octet(sums, (0, feature)) + offsets * weight)
             squared += offsets * offsets
-            at += OCTET
+            feature += OCTET
         squares += weight * total(squared)
         sums[0, tail + OCTET] += weight
     return squares
 
 
 @helper
-def _spread_sparse(X: Csr, weights: Array, rows: Array, anchor: Array, sums: Array) -> float:
-    squares, mass = 0.0, 0.0
+def _sum_offsets_sparse(X: Csr, weights: Array, rows: Array, anchor: Array, sums: Array) -> float:
+    """``sums[1]`` is workspace: for each feature, the weight of the rows that store it."""
+    squares = 0.0
+    total_weight = 0.0
     for position in range(len(rows)):
-        row, weight = rows[position], weight_of(weights, rows[position])
+        row = rows[position]
+        weight = weight_of(weights, rows[position])
         for entry in range(X.indptr[row], X.indptr[row + 1]):
             offset = X.data[entry] - anchor[X.indices[entry]]
             sums[0, X.indices[entry]] += weight * offset
             sums[1, X.indices[entry]] += weight
             squares += weight * offset * offset
-        mass += weight
-    for feature in range(X.shape[1]):  # the zeros
+        total_weight += weight
+    for feature in range(X.shape[1]):  # add the rows that store no entry for this feature
         if anchor[feature] != 0:
-            lacking = mass - sums[1, feature]
-            if len(weights) and lacking < 1e-4 * mass:  # the difference has lost its digits
-                lacking = _weight_lacking(X, weights, rows, feature)
-            sums[0, feature] -= lacking * anchor[feature]
-            squares += lacking * anchor[feature] * anchor[feature]
-    sums[0, sums.shape[1] - OCTET] = mass
+            zero_weight = total_weight - sums[1, feature]
+            if len(weights) and zero_weight < SMALLEST_RELIABLE_SHARE * total_weight:
+                zero_weight = _weight_of_zeros(X, weights, rows, feature)
+            sums[0, feature] -= zero_weight * anchor[feature]
+            squares += zero_weight * anchor[feature] * anchor[feature]
+    sums[0, sums.shape[1] - OCTET] = total_weight
     return squares
 
 
 @helper
-def _weight_lacking(X: Csr, weights: Array, rows: Array, feature: int) -> float:
-    lacking = 0.0
+def _weight_of_zeros(X: Csr, weights: Array, rows: Array, feature: int) -> float:
+    """The weight of the rows that store no entry for `feature`, found by binary search."""
+    zero_weight = 0.0
     for row in rows:
         low, high = X.indptr[row], X.indptr[row + 1]
         while low < high:
             middle = (low + high) >> 1
-            low, high = (middle + 1, high) if X.indices[middle] < feature else (low, middle)
+            is_before = X.indices[middle] < feature
+            low = middle + 1 if is_before else low
+            high = high if is_before else middle
         if low == X.indptr[row + 1] or X.indices[low] != feature:
-            lacking += weights[row]
-    return lacking
+            zero_weight += weights[row]
+    return zero_weight
 
 
 @helper
 def _prefetch_sparse(X: Csr, i: int) -> None:
-    for entry in range(X.indptr[i], min(X.indptr[i + 1], X.indptr[i] + 64), OCTET):
+    for entry in range(X.indptr[i], min(X.indptr[i + 1], X.indptr[i] + _MOST_PREFETCHED), OCTET):
         prefetch(X.data, entry)
         prefetch(X.indices, entry)
 
 
-project = by_class({np.ndarray: _project_dense, Csr: _project_sparse})  # a row's signed distance from a plane
+#: ``margin_of(X, i, plane)`` gives the signed distance of row i from the plane.
+margin_of = by_class({np.ndarray: _margin_dense, Csr: _margin_sparse})
+#: ``add_row(X, i, weight, plane, sums)`` adds row i to one side's sums. A negative weight removes it.
 add_row = by_class({np.ndarray: _add_dense, Csr: _add_sparse})
-products = by_class({np.ndarray: _products_dense, Csr: _products_sparse})  # with each sum, and itself
-squared_gap = by_class({np.ndarray: _gap_dense, Csr: _gap_sparse})
-spread = by_class({np.ndarray: _spread_dense, Csr: _spread_sparse})
-fetch = by_class({np.ndarray: prefetch_row, Csr: _prefetch_sparse})
+#: ``dot_products(X, i, plane, sums)`` multiplies row i, less the pivot, by each side's sum and by itself.
+dot_products = by_class({np.ndarray: _products_dense, Csr: _products_sparse})
+#: ``squared_row_distance(X, i, j)`` gives the squared distance between two rows.
+squared_row_distance = by_class({np.ndarray: _squared_distance_dense, Csr: _squared_distance_sparse})
+#: ``sum_offsets(X, weights, rows, anchor, sums)`` adds the rows, less the anchor, to ``sums[0]``.
+#: It returns their weighted sum of squares.
+sum_offsets = by_class({np.ndarray: _sum_offsets_dense, Csr: _sum_offsets_sparse})
+#: ``fetch_row(X, i)`` starts to load row i into the cache.
+fetch_row = by_class({np.ndarray: prefetch_row, Csr: _prefetch_sparse})
 
 
 @helper
 def weight_of(weights: Array, row: int) -> float:
-    """No weights mean 1 each."""
+    """A row's weight. If `weights` is empty, every row weighs 1."""
     return weights[row] if len(weights) else 1.0

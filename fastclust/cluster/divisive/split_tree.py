@@ -11,7 +11,7 @@ import numpy as np
 from fastclust.runtime.checks import Array
 from fastclust.runtime.progress import ProgressBar
 
-_LIKELY_NEXT = 0.6  # clusters this close to the first in rank are seldom overtaken by its halves
+_LIKELY_NEXT = 0.6  # of the top rank; clusters above it are seldom overtaken by the top cluster's halves
 
 
 @dataclass(slots=True, eq=False)
@@ -31,14 +31,14 @@ class Splitter(ABC):
 
     order: Array
     root: Cluster
-    side_by_side = False  # whether splitting several at once is quicker
+    splits_in_batches = False  # whether splitting several at once is quicker
 
     @abstractmethod
     def split(self, clusters: list[Cluster]) -> None:
-        """Set the `halves` of each, reordering its stretch of `order`."""
+        """Set the `halves` of each, and reorder its part of `order`."""
 
 
-class Tree:
+class SplitTree:
     """Split the cluster of highest `rank` until there are `n_clusters`, or none can be split.
 
     Leaves are numbered from left to right.
@@ -48,31 +48,36 @@ class Tree:
         self, splitter: Splitter, n_clusters: int, rank: Callable[[Cluster], float], progress: bool = False
     ) -> None:
         def entry(cluster: Cluster) -> tuple[float, int, Cluster]:
-            return -rank(cluster) if cluster.inertia > 0 else 0.0, cluster.start, cluster
+            """A heap entry. The highest rank comes first, and then the leftmost cluster."""
+            key = -rank(cluster) if cluster.inertia > 0 else 0.0
+            return key, cluster.start, cluster
 
         self.order = splitter.order
         self.splits: list[Cluster] = []
         self.ranks: list[float] = []
-        queue, whole = [entry(splitter.root)], []
+        queue = [entry(splitter.root)]
+        unsplittable = []
         with ProgressBar("splits", n_clusters, progress) as bar:
-            while queue and (n_left := n_clusters - 1 - len(self.splits)):
+            while queue and len(self.splits) < n_clusters - 1:
                 key, _, cluster = heapq.heappop(queue)
                 if cluster.halves is None and cluster.inertia > 0:
-                    rivals = heapq.nsmallest(n_left - 1, queue) if splitter.side_by_side else []
-                    likely = [rival for other, _, rival in rivals if other < _LIKELY_NEXT * key]
-                    splitter.split([cluster, *(rival for rival in likely if rival.halves is None)])
+                    # Split the clusters that are likely to come next in the same batch.
+                    n_left = n_clusters - 1 - len(self.splits)
+                    next_entries = heapq.nsmallest(n_left - 1, queue) if splitter.splits_in_batches else []
+                    likely = [other for other_key, _, other in next_entries if other_key < _LIKELY_NEXT * key]
+                    splitter.split([cluster, *(other for other in likely if other.halves is None)])
                 if not cluster.halves:
-                    whole.append(cluster)
+                    unsplittable.append(cluster)
                     continue
                 self.splits.append(cluster)
                 self.ranks.append(-key)
                 for half in cluster.halves:
                     heapq.heappush(queue, entry(half))
                 bar.advance()
-        self.leaves = sorted(whole + [cluster for *_, cluster in queue], key=lambda leaf: leaf.start)
+        self.leaves = sorted(unsplittable + [cluster for *_, cluster in queue], key=lambda leaf: leaf.start)
 
     def labels(self, n_rows: int) -> Array:
-        """Each row's leaf. Rows that sat out get 0."""
+        """Each row's leaf. Rows that are not in `order` get 0."""
         labels = np.zeros(n_rows, np.int32)
         for label, leaf in enumerate(self.leaves):
             labels[self.order[leaf.start : leaf.stop]] = label
@@ -81,7 +86,8 @@ class Tree:
     def linkage(self) -> Array:
         """The splits as merges, last first. No height is above that of an earlier split."""
         nodes = {leaf: (label, 1) for label, leaf in enumerate(self.leaves)}
-        heights, merges = np.minimum.accumulate(self.ranks).tolist(), []
+        heights = np.minimum.accumulate(self.ranks).tolist()
+        merges = []
         for cluster, height in zip(self.splits[::-1], heights[::-1], strict=True):
             (left, n_left), (right, n_right) = (nodes[half] for half in cluster.halves or ())
             nodes[cluster] = len(nodes), n_left + n_right

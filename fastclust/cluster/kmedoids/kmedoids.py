@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.cluster.kmedoids.candidate_distances import Table
-from fastclust.cluster.kmedoids.swap_search import SMALL_TABLE, search
+from fastclust.cluster.kmedoids.candidate_distances import CandidateDistances
+from fastclust.cluster.kmedoids.swap_search import SMALL_MATRIX, search_medoids
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.precomputed import warn_of_similarities
 from fastclust.metrics.table import MetricName
@@ -78,16 +78,17 @@ def kmedoids(
     if inputs.screened:  # now, since a kernel that sees only some rows would name the wrong one
         checks.require_finite(**inputs.named)
     n_clusters = checks.as_cluster_count(n_clusters, inputs.shape[0])
-    budget, generator = checks.as_real(max_matrix_bytes, "max_matrix_bytes"), checks.as_generator(rng)
-    pool = _draw_pool(inputs.shape[0], n_candidates, n_clusters, generator)
+    max_bytes = checks.as_real(max_matrix_bytes, "max_matrix_bytes")
+    generator = checks.as_generator(rng)
+    candidate_items = _draw_candidates(inputs.shape[0], n_candidates, n_clusters, generator)
 
     def solve(dtype: np.dtype) -> tuple[Array, Array, Array]:
-        table = Table(inputs, metric, pool, dtype, budget)
-        medoids = np.sort(pool[search(table, n_clusters, generator, bar)])
-        return medoids, *table.assign(medoids)
+        candidate_distances = CandidateDistances(inputs, metric, candidate_items, dtype, max_bytes)
+        medoids = np.sort(candidate_items[search_medoids(candidate_distances, n_clusters, generator, bar)])
+        return medoids, *candidate_distances.assign(medoids)
 
     with ProgressBar("k-medoids", _MOST_SCREENS, progress) as bar:
-        dtype = _working_dtype(inputs, len(pool))
+        dtype = _working_dtype(inputs, len(candidate_items))
         try:
             medoids, labels, distances = solve(dtype)
         except ValueError:  # the distances may only be out of float32's range
@@ -95,12 +96,14 @@ def kmedoids(
                 raise
             medoids, labels, distances = solve(FLOAT64)
     n_occupied = int(np.count_nonzero(np.bincount(labels)))
-    where = "X" if len(pool) == len(labels) else "the sample of n_candidates"
+    where = "X" if len(candidate_items) == len(labels) else "the sample of n_candidates"
     warn_if_too_few_clusters(n_occupied, n_clusters, f"{where} has too few distinct items", stacklevel=2)
     return KMedoidsResult(medoids, labels, float(distances.sum()))
 
 
-def _draw_pool(n_items: int, n_candidates: int | None, n_clusters: int, rng: np.random.Generator) -> Array:
+def _draw_candidates(
+    n_items: int, n_candidates: int | None, n_clusters: int, rng: np.random.Generator
+) -> Array:
     size = n_items if n_candidates is None else checks.as_count(n_candidates, "n_candidates")
     if size < n_clusters:
         raise ValueError(f"n_candidates={size} is less than n_clusters={n_clusters}")
@@ -108,9 +111,14 @@ def _draw_pool(n_items: int, n_candidates: int | None, n_clusters: int, rng: np.
 
 
 def _working_dtype(inputs: Inputs, n_candidates: int) -> np.dtype:
-    """float32, which halves the matrix, unless that is small, or the distances are the user's own."""
+    """The dtype in which to search.
+
+    float32 halves the matrix. Small matrices and a user's function get float64, and a precomputed matrix
+    keeps its own dtype.
+    """
     if inputs.metric.items != "matrix":
-        return FLOAT64 if inputs.metric.function or inputs.shape[0] * n_candidates <= SMALL_TABLE else FLOAT32
+        is_small = inputs.shape[0] * n_candidates <= SMALL_MATRIX
+        return FLOAT64 if inputs.metric.function or is_small else FLOAT32
     warn_of_similarities(inputs.X)
     if inputs.dtype == FLOAT64 and inputs.X.max() > np.finfo(FLOAT64).max / len(inputs.X):
         checks.explain_failure(X=inputs.X)

@@ -6,8 +6,7 @@ from scipy.spatial.distance import cdist
 
 import fastclust as fc
 from fastclust.cluster.kmedoids import candidate_distances as table
-from fastclust.cluster.kmedoids import candidate_search as walks
-from fastclust.cluster.kmedoids import kmedoids
+from fastclust.cluster.kmedoids import kmedoids, shortlist
 from fastclust.cluster.kmedoids import swap_search as search
 from fastclust.reference import medoids as reference
 
@@ -120,7 +119,7 @@ def test_a_sample_of_candidates_serves_all_items(budget):
 @ROUTES
 def test_threads_do_not_matter_when_work_is_in_pieces(budget, monkeypatch):
     monkeypatch.setattr(search, "_SHORTLIST_ENTRIES", 1)
-    monkeypatch.setattr(walks, "_ENTRIES_AT_ONCE", 1)
+    monkeypatch.setattr(shortlist, "_ENTRIES_AT_ONCE", 1)
     X, fits = np.indices((40, 40)).reshape(2, -1).T / 10, []
     for n_threads in (1, 2, 7):
         with fc.config(n_threads=n_threads):
