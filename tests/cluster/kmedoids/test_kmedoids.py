@@ -26,7 +26,7 @@ def either_search(request, monkeypatch):
     """Small inputs would otherwise never meet float32 or a screen."""
     if request.param == "screened":
         for module in (search, kmedoids):
-            monkeypatch.setattr(module, "SMALL_TABLE", 0)
+            monkeypatch.setattr(module, "SMALL_MATRIX", 0)
 
 
 def assert_swap_optimum(matrix, fit, candidates=slice(None)):
