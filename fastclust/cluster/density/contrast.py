@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from fastclust.cluster.density.neighborhoods import Links, Neighborhoods
-from fastclust.cluster.density.regions import GROWING_REACH
+from fastclust.cluster.density.regions import MAX_LINK_RATIO
 from fastclust.neighbors.search import nearest_neighbors
 from fastclust.runtime.checks import Array
 
@@ -29,15 +29,15 @@ def is_saturated(scores: Array) -> bool:
     return len(scores) > 0 and bool(np.median(scores) >= _SATURATED_SCORE)
 
 
-def member_reach(links: Links, is_member: Array) -> float:
-    """How far 99% of members are from their nearest row, in units of that row's longest link.
+def member_link_ratio(links: Links, is_member: Array) -> float:
+    """The 99th percentile of a member's distance to its nearest row, over that row's longest link.
 
-    With many columns all distances are alike, and `GROWING_REACH` would take in unrelated rows.
+    With many columns all distances are alike, and `MAX_LINK_RATIO` would take in unrelated rows.
     """
     linked = np.flatnonzero(is_member & (links.targets[:, 0] >= 0))
     longest = links.longest[links.targets[linked, 0]]
     ratios = links.lengths[linked, 0][longest > 0] / longest[longest > 0]
-    return float(np.clip(np.quantile(ratios, 0.99), 1, GROWING_REACH)) if len(ratios) else GROWING_REACH
+    return float(np.clip(np.quantile(ratios, 0.99), 1, MAX_LINK_RATIO)) if len(ratios) else MAX_LINK_RATIO
 
 
 def require_contrast(
@@ -45,8 +45,8 @@ def require_contrast(
 ) -> None:
     """Refuse a fit in which many rows are one cluster only because no background lies among them.
 
-    One cluster is the right answer for a curve or a sheet, where a gap would show, and for a plain blob.
-    So it is for a group that a clear gap parts from a third of the rows or more.
+    One cluster is the right answer for a curve or a sheet, where a gap would show, and for a single blob.
+    It is also right for a group that a clear gap separates from a third of the rows or more.
     """
     if rows.shape[1] <= _MOST_DIMENSIONS:
         return
@@ -63,7 +63,7 @@ def require_contrast(
             to_others = nearest_neighbors(rows[sample[:_ROWS_TO_MEASURE]], rows[labels != label]).distances
             if np.median(to_others) >= _CLEAR_GAP * np.median(nearest[members]):
                 continue
-        if not _is_plain_blob(rows[sample], rng):
+        if not _is_single_blob(rows[sample], rng):
             raise ValueError(
                 f"X has too many dimensions for a density ratio: in its {rows.shape[1]:,} varying columns "
                 f"the background is empty where the rows are, so {shares[label]:.0%} of the distinct rows "
@@ -78,11 +78,11 @@ def _local_dimension(near: Neighborhoods, members: Array) -> float:
     size = max(len(members) // 8, _SMALLEST_BALL)
     half = min(size, near.distances.shape[1], len(members) - 1) // 2
     inner, outer = near.distances[members, half - 1], near.distances[members, 2 * half - 1]
-    shrinkage = float(np.median(inner / outer.clip(np.finfo(np.float32).tiny)))
-    return math.log(0.5) / math.log(shrinkage) if 0 < shrinkage < 1 else 0
+    radius_ratio = float(np.median(inner / outer.clip(np.finfo(np.float32).tiny)))
+    return math.log(0.5) / math.log(radius_ratio) if 0 < radius_ratio < 1 else 0
 
 
-def _is_plain_blob(rows: Array, rng: np.random.Generator) -> bool:
+def _is_single_blob(rows: Array, rng: np.random.Generator) -> bool:
     """Whether the rows vary independently along their columns, or else along their principal axes."""
     # Gaussian blobs measure 0.5, give or take 0.65 / sqrt(n). Embeddings, MNIST and SIFT measure over 0.85.
     limit = min(0.55 + 2 / math.sqrt(len(rows)), 0.8)
@@ -100,5 +100,6 @@ def _separability(rows: Array, rng: np.random.Generator) -> float:
 
     It is about 0.5 if the columns are independent.
     """
-    pool = np.vstack([rows, rng.permuted(rows, axis=0)])
-    return float(np.mean(nearest_neighbors(pool).indices[: len(rows)] < len(rows)))
+    both = np.vstack([rows, rng.permuted(rows, axis=0)])
+    nearest = nearest_neighbors(both).indices[: len(rows)]
+    return float(np.mean(nearest < len(rows)))

@@ -1,20 +1,20 @@
 """Piles: rows with far more copies than the rows around them have, such as a default record.
 
-A pile would take the background's share from all other rows, so the fit sees only a few of its copies.
+A pile would lower the density ratio of all other rows, so the fit sees only a few of its copies.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.cluster.density.pool import Scale
+from fastclust.cluster.density.pool import ColumnScale
 from fastclust.cluster.density.rounding import rounding_step
 from fastclust.neighbors.search import nearest_neighbors
 from fastclust.runtime.checks import Array
 
 _FEWEST_COPIES = 20
-_EXCESS = 10  # times the copies of the rows around it
-_N_AROUND = 8
+_EXCESS_RATIO = 10  # a pile has at least this many times the copies of its neighbours
+_N_NEIGHBORS = 8
 
 
 class Piles(NamedTuple):
@@ -29,7 +29,8 @@ class Piles(NamedTuple):
         keys = row_keys(X)
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
         is_piled = self.keys[places] == keys
-        labels[is_piled], scores[is_piled] = self.labels[places[is_piled]], self.scores[places[is_piled]]
+        labels[is_piled] = self.labels[places[is_piled]]
+        scores[is_piled] = self.scores[places[is_piled]]
 
 
 def row_keys(X: Array) -> Array:
@@ -47,24 +48,25 @@ def find_piles(X: Array) -> list[tuple[Array, int]]:
     keys = keys[order]
     starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
     counts = np.diff(starts, append=len(X))
-    large = np.flatnonzero(counts >= max(_FEWEST_COPIES, _EXCESS * counts.min()))
+    large = np.flatnonzero(counts >= max(_FEWEST_COPIES, _EXCESS_RATIO * counts.min()))
     if not len(large):
         return []
     distinct = X[order[starts]]
-    scale = Scale.of(distinct)
+    scale = ColumnScale.of(distinct)
     if not len(scale.columns):
         return []
     rows = scale.apply(distinct)
-    around = nearest_neighbors(rows[large], rows, k=min(_N_AROUND + 1, len(rows))).indices[:, 1:]
+    around = nearest_neighbors(rows[large], rows, k=min(_N_NEIGHBORS + 1, len(rows))).indices[:, 1:]
     # The peak of a rounded cluster is no pile: a cell next to it on the grid is well filled too.
     is_adjacent = np.ones(around.shape, bool)
     for column in rows.T:
         values, places = np.unique(column, return_inverse=True)
         step = rounding_step(values, np.bincount(places, counts).astype(int))
         is_adjacent &= abs(column[around] - column[large, None]) <= 1.5 * step
-    usual = np.maximum(np.median(counts[around], axis=1), (counts[around] * is_adjacent).max(axis=1))
+    fullest_adjacent = np.where(is_adjacent, counts[around], 0).max(axis=1)
+    usual = np.maximum(np.median(counts[around], axis=1), fullest_adjacent)
     return [
         (order[starts[row] : starts[row] + counts[row]], int(n_usual))
         for row, n_usual in zip(large, usual, strict=True)
-        if counts[row] >= _EXCESS * n_usual
+        if counts[row] >= _EXCESS_RATIO * n_usual
     ]

@@ -6,24 +6,24 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclust.cluster.density.contrast import is_saturated, member_reach, require_contrast
+from fastclust.cluster.density.contrast import is_saturated, member_link_ratio, require_contrast
 from fastclust.cluster.density.neighborhoods import (
     N_CLOSE,
     Links,
     Neighborhoods,
-    find_again,
     find_neighborhoods,
     link,
+    update_neighborhoods,
     vote,
 )
 from fastclust.cluster.density.piles import Piles, find_piles, row_keys
-from fastclust.cluster.density.pool import Pool, Scale, draw_pool
-from fastclust.cluster.density.regions import GROWING_REACH, calibrate, find_regions, grow
+from fastclust.cluster.density.pool import ColumnScale, PooledPoints, draw_pool
+from fastclust.cluster.density.regions import MAX_LINK_RATIO, calibrate, find_regions, grow
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 
-_N_SHUFFLES = 15
-_HIGHEST_FLOOR = 0.6
+_N_SHUFFLES = 15  # permutations of the marks, which show what chance would give
+_HIGHEST_FLOOR = 0.6  # the most that a row on a cluster's border is required to score
 
 
 class DensityRatio(NamedTuple):
@@ -80,10 +80,10 @@ def density_ratio(
     return fit_density(X, background, threshold, rng)[1]
 
 
-class Survey(NamedTuple):
-    """A pool, with the radius of each point's neighbourhood."""
+class NeighborClassifier(NamedTuple):
+    """Tells data from background by a vote of the pool. `radii` holds each voter's neighbourhood radius."""
 
-    pool: Pool
+    pool: PooledPoints
     radii: Array
 
     @property
@@ -92,7 +92,10 @@ class Survey(NamedTuple):
 
     @property
     def n_links(self) -> int:
-        """Enough that a thread of rows seldom breaks at a random gap. One column has no way round a gap."""
+        """Enough links that a chain of rows seldom breaks at a random gap.
+
+        Data with one column needs more, since no other path leads round a gap.
+        """
         per_log = 4.4 if self.pool.points.shape[1] == 1 else 2.2
         return max(5, int(per_log * math.log(self.pool.n_data)))
 
@@ -100,10 +103,13 @@ class Survey(NamedTuple):
         return vote(near, self.radii, self.is_data[None], self.pool.oversampling)[0]
 
     def links(self, near: Neighborhoods, n_points: int) -> tuple[Links, Array]:
-        """The links of the first points, and a score from their closest rows alone: noisy, but sharp."""
+        """The links of the first `n_points` points, and their close scores.
+
+        A close score rests on the `N_CLOSE` nearest data rows alone. It is noisy, but blurs edges less.
+        """
         links, n_closer = link(near, np.arange(n_points), self.is_data, self.n_links)
-        for_data = self.pool.oversampling * (links.targets[:, :N_CLOSE] >= 0).sum(axis=1)
-        return links, for_data / (for_data + n_closer + 2)
+        data_votes = self.pool.oversampling * (links.targets[:, :N_CLOSE] >= 0).sum(axis=1)
+        return links, data_votes / (data_votes + n_closer + 2)
 
 
 class Clusters(NamedTuple):
@@ -121,23 +127,24 @@ class Clusters(NamedTuple):
 
 
 class DensityModel(NamedTuple):
-    """What it takes to score and label any point. If no column varies, there is nothing to survey."""
+    """What it takes to score and label any point. If no column varies, `fitted` is None."""
 
-    scale: Scale
+    scale: ColumnScale
     threshold: float
-    fitted: tuple[Survey, Clusters] | None
+    fitted: tuple[NeighborClassifier, Clusters] | None
     piles: Piles | None = None
 
     def apply(self, X: Array, near: Neighborhoods | None = None) -> DensityRatio:
         """Score finite rows, and give those that score enough the label of the nearest row in the pool."""
         if self.fitted is None:
             return DensityRatio(np.full(len(X), -1, np.int32), np.full(len(X), 0.5))
-        survey, clusters = self.fitted
-        near = near or find_neighborhoods(self.scale.apply(X), survey.pool)
-        scores, (links, close_scores) = survey.scores(near), survey.links(near, len(X))
-        is_pooled = (near.centers >= 0) & (near.centers < survey.pool.n_data)
-        nearest = np.where(is_pooled, near.centers, links.targets[:, 0])
-        is_member = is_pooled | (links.lengths[:, 0] <= GROWING_REACH * clusters.longest[nearest])
+        classifier, clusters = self.fitted
+        near = near or find_neighborhoods(self.scale.apply(X), classifier.pool)
+        scores = classifier.scores(near)
+        links, close_scores = classifier.links(near, len(X))
+        is_pooled = (near.own_index >= 0) & (near.own_index < classifier.pool.n_data)
+        nearest = np.where(is_pooled, near.own_index, links.targets[:, 0])
+        is_member = is_pooled | (links.lengths[:, 0] <= MAX_LINK_RATIO * clusters.longest[nearest])
         if clusters.reach is not None:
             is_member &= is_pooled | (links.lengths[:, 0] <= clusters.reach * clusters.longest[nearest])
             scores[~is_member] = 0
@@ -152,10 +159,15 @@ def fit_density(
     X: ArrayLike, background: str, threshold: float | None, rng: Seed
 ) -> tuple[DensityModel, DensityRatio]:
     """The model behind `density_ratio`, and its result."""
-    X, rng = checks.as_rows(X, "X"), checks.as_generator(rng)
+    X = checks.as_rows(X, "X")
+    rng = checks.as_generator(rng)
     checks.as_choice(background, "background", ("uniform", "marginal"))
-    if threshold is not None and (threshold := checks.as_real(threshold, "threshold")) > 1:
-        raise ValueError(f"threshold must be at most 1, got {threshold}; a ratio r has the score r / (1 + r)")
+    if threshold is not None:
+        threshold = checks.as_real(threshold, "threshold")
+        if threshold > 1:
+            raise ValueError(
+                f"threshold must be at most 1, got {threshold}; a ratio r has the score r / (1 + r)"
+            )
     checks.require_finite(X=X)
     # Shuffled columns make piles of their own, as of zeros, and those in the data must stay to match them.
     piles = find_piles(X) if background == "uniform" else []
@@ -167,18 +179,19 @@ def fit_density(
 def _fit(
     X: Array, background: str, threshold: float | None, rng: np.random.Generator
 ) -> tuple[DensityModel, DensityRatio]:
-    scale = Scale.of(X)
+    scale = ColumnScale.of(X)
     if not len(scale.columns):
         model = DensityModel(scale, 0.5 if threshold is None else threshold, None)
         return model, model.apply(X)
 
-    # A stream of its own, or data drawn from the same seed could recur as background.
+    # Start a new random stream. Otherwise data drawn from the same seed could recur as background.
     rng = np.random.default_rng(rng.integers(2**63, size=2))
-    pool = draw_pool(rows := scale.apply(X), background, rng)
+    rows = scale.apply(X)
+    pool = draw_pool(rows, background, rng)
     near = find_neighborhoods(pool.points, pool)
-    survey, clusters, threshold = _cluster(pool, near, threshold, rng)
-    model = DensityModel(scale, threshold, (survey, clusters))
-    return model, model.apply(X, find_again(rows, pool, near))
+    classifier, clusters, threshold = _cluster(pool, near, threshold, rng)
+    model = DensityModel(scale, threshold, (classifier, clusters))
+    return model, model.apply(X, update_neighborhoods(rows, pool, near))
 
 
 def _fit_with_piles(
@@ -189,7 +202,8 @@ def _fit_with_piles(
     for copies, n_usual in piles:
         is_kept[copies[n_usual:]] = False
     labels, scores = np.empty(len(X), np.int32), np.empty(len(X))
-    model, (labels[is_kept], scores[is_kept]) = _fit(X[is_kept], "uniform", threshold, rng)
+    model, result = _fit(X[is_kept], "uniform", threshold, rng)
+    labels[is_kept], scores[is_kept] = result
     firsts, counts = np.array([(copies[0], len(copies)) for copies, _ in piles]).T
     pile_scores = np.maximum(scores[firsts], counts / (counts + 1))
     is_own = (labels[firsts] < 0) & (pile_scores >= (threshold or 0))
@@ -203,43 +217,49 @@ def _in_row_order(model: DensityModel, result: DensityRatio) -> tuple[DensityMod
     """Number the clusters in order of first row."""
     if model.fitted is None:
         return model, result
-    (survey, clusters), (labels, scores) = model.fitted, result
+    classifier, clusters = model.fitted
+    labels, scores = result
     found, first_rows = np.unique(labels[labels >= 0], return_index=True)
-    names = np.full(max(clusters.labels.max(), labels.max()) + 2, -1, np.int32)  # the last keeps -1 as it is
-    names[found[first_rows.argsort()]] = np.arange(len(found))
-    model = model._replace(fitted=(survey, clusters._replace(labels=names[clusters.labels])))
+    # The extra last entry maps the label -1 to itself.
+    new_labels = np.full(max(clusters.labels.max(), labels.max()) + 2, -1, np.int32)
+    new_labels[found[first_rows.argsort()]] = np.arange(len(found))
+    model = model._replace(fitted=(classifier, clusters._replace(labels=new_labels[clusters.labels])))
     if model.piles is not None:
-        model = model._replace(piles=model.piles._replace(labels=names[model.piles.labels]))
-    return model, DensityRatio(names[labels], scores)
+        model = model._replace(piles=model.piles._replace(labels=new_labels[model.piles.labels]))
+    return model, DensityRatio(new_labels[labels], scores)
 
 
 def _cluster(
-    pool: Pool, near: Neighborhoods, threshold: float | None, rng: np.random.Generator
-) -> tuple[Survey, Clusters, float]:
-    survey, n_data = Survey(pool, near.distances[:, -1].copy()), pool.n_data
-    is_data, scores = survey.is_data, survey.scores(near)
+    pool: PooledPoints, near: Neighborhoods, threshold: float | None, rng: np.random.Generator
+) -> tuple[NeighborClassifier, Clusters, float]:
+    """Score the pool, keep the regions that count as clusters, and grow them over their borders."""
+    classifier = NeighborClassifier(pool, radii=near.distances[:, -1].copy())
+    n_data = pool.n_data
+    is_data = classifier.is_data
+    scores = classifier.scores(near)
     if threshold is None:
         shuffles = np.array([rng.permutation(is_data) for _ in range(_N_SHUFFLES)])
-        by_chance = vote(near, survey.radii, shuffles, pool.oversampling)
-        threshold, chance_mass = calibrate(near, shuffles, by_chance, survey.n_links)
-        regions = find_regions(near, is_data, scores, threshold, survey.n_links)
+        by_chance = vote(near, classifier.radii, shuffles, pool.oversampling)
+        threshold, chance_mass = calibrate(near, shuffles, by_chance, classifier.n_links)
+        regions = find_regions(near, is_data, scores, threshold, classifier.n_links)
         is_cluster = regions.masses > chance_mass
-        floor = close_floor = _rim_floor(scores[n_data:], threshold)
+        floor = close_floor = _border_floor(scores[n_data:], threshold)
     else:
-        regions = find_regions(near, is_data, scores, threshold, survey.n_links)
-        is_cluster = np.bincount(regions.labels) >= survey.n_links // 2
+        regions = find_regions(near, is_data, scores, threshold, classifier.n_links)
+        is_cluster = np.bincount(regions.labels) >= classifier.n_links // 2
         floor, close_floor = threshold, 0.0
     labels = np.full(n_data, -1, np.int32)
     labels[regions.rows] = np.where(is_cluster[regions.labels], regions.labels, -1)
-    links, close_scores = survey.links(near, n_data)
-    labels = grow(labels, links, (scores[:n_data] >= floor) & (close_scores >= close_floor))
+    links, close_scores = classifier.links(near, n_data)
+    may_join = (scores[:n_data] >= floor) & (close_scores >= close_floor)
+    labels = grow(labels, links, may_join)
     require_contrast(pool.points[:n_data], near, labels, scores, rng)
-    reach = member_reach(links, labels >= 0) if is_saturated(scores[:n_data][labels >= 0]) else None
-    return survey, Clusters(labels, links.longest, floor, close_floor, reach), threshold
+    reach = member_link_ratio(links, labels >= 0) if is_saturated(scores[:n_data][labels >= 0]) else None
+    return classifier, Clusters(labels, links.longest, floor, close_floor, reach), threshold
 
 
-def _rim_floor(background_scores: Array, threshold: float) -> float:
-    """The score at twice the density between clusters. There a row is as likely a member as scatter."""
+def _border_floor(background_scores: Array, threshold: float) -> float:
+    """The score at twice the density between clusters. There a row is as likely a member as noise."""
     between = background_scores[background_scores < threshold]
     scatter = float(np.median(between)) if len(between) else threshold
     return min(2 * scatter / (1 + scatter), _HIGHEST_FLOOR)

@@ -12,19 +12,19 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 from fastclust.runtime.threads import map_items
 
-GROWING_REACH = 1.3
-_QUANTILES = 0.8, 0.9, 0.95, 0.98, 0.99, 0.997, 0.999
-_N_PROBES = 3
-_LARGEST_BY_CHANCE = 5  # times the links of a row
-_SAFETY = 3  # times the mean of chance's heaviest region
+MAX_LINK_RATIO = 1.3  # a row may join a cluster by a link up to this multiple of its target's longest link
+_QUANTILES = 0.8, 0.9, 0.95, 0.98, 0.99, 0.997, 0.999  # of the shuffles' scores: the thresholds to try
+_N_PROBES = 3  # the shuffles on which each threshold is tried
+_MAX_CHANCE_SIZE = 5  # a region is small if it has at most this many times `n_links` rows
+_MASS_MARGIN = 3  # a cluster's mass must be this many times the mean of the shuffles' largest masses
 
 
 class Regions(NamedTuple):
-    """The `rows` that reach a threshold, the region of each, and each region's total score above it."""
+    """The connected components of the data rows whose scores reach a threshold."""
 
     rows: Array
-    labels: Array
-    masses: Array
+    labels: Array  # the region of each of `rows`
+    masses: Array  # each region's excess mass: the sum of its scores above the threshold
 
 
 def find_regions(
@@ -33,10 +33,10 @@ def find_regions(
     """Connect the data that reach `threshold`, by links no longer than the longest of either end."""
     rows = np.flatnonzero(is_data & (scores >= threshold))
     links, _ = link(near, rows, is_data, n_links)
-    places = np.full(len(is_data) + 1, -1, np.int32)  # among `rows`; the last stands for a missing link
-    places[rows] = np.arange(len(rows))
+    positions = np.full(len(is_data) + 1, -1, np.int32)  # among `rows`; the last stands for a missing link
+    positions[rows] = np.arange(len(rows))
     labels = np.arange(len(rows))
-    _connect(places[links.targets], links.lengths, links.longest, labels)
+    _connect(positions[links.targets], links.lengths, links.longest, labels)
     label_sets(labels)
     return Regions(rows, labels, np.bincount(labels, scores[rows] - threshold))
 
@@ -63,15 +63,13 @@ def calibrate(near: Neighborhoods, shuffles: Array, scores: Array, n_links: int)
 
     for threshold in np.quantile(scores[shuffles], _QUANTILES):  # noqa: B007, as `by_chance` reads it
         probes = map_items(by_chance, range(_N_PROBES))
-        if (
-            np.mean([np.bincount(one.labels).max(initial=0) for one in probes])
-            <= _LARGEST_BY_CHANCE * n_links
-        ):
+        largest_size = np.mean([np.bincount(regions.labels).max(initial=0) for regions in probes])
+        if largest_size <= _MAX_CHANCE_SIZE * n_links:
             break
     trials = probes + map_items(by_chance, range(_N_PROBES, len(shuffles)))
-    heaviest = np.mean([one.masses.max(initial=0) for one in trials])
+    largest_mass = np.mean([regions.masses.max(initial=0) for regions in trials])
     # On tiny inputs that mean is near 0 and says little of the tail, so add the mass of one perfect row.
-    return float(threshold), float(_SAFETY * heaviest + 1 - threshold)
+    return float(threshold), float(_MASS_MARGIN * largest_mass + 1 - threshold)
 
 
 def grow(labels: Array, links: Links, may_join: Array) -> Array:
@@ -79,16 +77,12 @@ def grow(labels: Array, links: Links, may_join: Array) -> Array:
     seeds = np.flatnonzero(may_join & (labels >= 0))
     if not len(seeds):
         return np.full_like(labels, -1)
-    is_open = (may_join & (labels < 0))[:, None] & in_reach(links, links.longest)
+    is_short = links.lengths <= MAX_LINK_RATIO * links.longest[links.targets]
+    is_edge = (may_join & (labels < 0))[:, None] & is_short
     # Squared lengths favour many short steps over one across a gap.
-    graph = _graph(links.targets, links.lengths.astype(float) ** 2, is_open).T
+    graph = _graph(links.targets, links.lengths.astype(float) ** 2, is_edge).T
     _, _, sources = dijkstra(graph, indices=seeds, min_only=True, return_predecessors=True)
     return np.where(sources >= 0, labels[sources.clip(0)], -1)
-
-
-def in_reach(links: Links, longest: Array) -> Array:
-    """Whether each link is short by the standard of its target, given the `longest` link of every row."""
-    return links.lengths <= GROWING_REACH * longest[links.targets]
 
 
 def _graph(targets: Array, weights: Array, is_edge: Array) -> csr_array:

@@ -22,7 +22,8 @@ def rounding_step(values: Array, counts: Array) -> float:
     firsts = np.flatnonzero(np.concatenate([[True], gaps > _FLOAT_ERROR]))
     values, counts = values[firsts], np.add.reduceat(counts, firsts)
     counts = np.minimum(counts, np.sort(counts)[-2:][0])  # one pile, as of zeros, must not outweigh the grid
-    most_support, least_count = counts.sum() / 3, 1
+    most_support = counts.sum() / 3  # a grid must hold more than a third of the rows
+    least_count = 1
     while len(values) >= FEWEST_STEPS and counts.sum() > most_support:
         gap, support = _commonest_gap(values, counts)
         if support > most_support:
@@ -39,8 +40,12 @@ def _commonest_gap(values: Array, counts: Array) -> tuple[float, int]:
     """
     gaps = np.diff(values)
     order = gaps.argsort(kind="stable")
-    gaps, weights = gaps[order], np.minimum(counts[:-1], counts[1:])[order]
-    ends, totals = gaps.searchsorted(_STEP_TOLERANCE * gaps, "right"), weights.cumsum()
-    supports = (totals[ends - 1] - totals + weights) * (ends - np.arange(len(gaps)) >= FEWEST_STEPS - 1)
+    gaps = gaps[order]
+    weights = np.minimum(counts[:-1], counts[1:])[order]
+    # The sorted gaps from i up to ends[i] count as equal to gap i.
+    ends = gaps.searchsorted(_STEP_TOLERANCE * gaps, "right")
+    totals = weights.cumsum()
+    recurs = ends - np.arange(len(gaps)) >= FEWEST_STEPS - 1
+    supports = np.where(recurs, totals[ends - 1] - totals + weights, 0)
     best = supports.argmax()
     return float(gaps[(best + ends[best]) // 2]), int(supports[best])

@@ -7,8 +7,8 @@ one needs a default.
 from typing import Any
 
 from fastclust.cluster.density.piles import Piles
-from fastclust.cluster.density.pool import Pool, Scale
-from fastclust.cluster.density.ratio import Clusters, DensityModel, Survey
+from fastclust.cluster.density.pool import ColumnScale, PooledPoints
+from fastclust.cluster.density.ratio import Clusters, DensityModel, NeighborClassifier
 
 
 def as_plain_values(value: Any) -> Any:
@@ -22,7 +22,8 @@ def model_from(stored: dict[str, Any]) -> DensityModel:
     """The model that `as_plain_values` was given."""
     fitted = None
     if stored["fitted"] is not None:
-        survey, clusters = stored["fitted"]
-        fitted = Survey(Pool(**survey["pool"]), survey["radii"]), Clusters(**clusters)
+        classifier, clusters = stored["fitted"]
+        pool = PooledPoints(**classifier["pool"])
+        fitted = NeighborClassifier(pool, classifier["radii"]), Clusters(**clusters)
     piles = Piles(**stored["piles"]) if stored.get("piles") else None
-    return DensityModel(Scale(**stored["scale"]), stored["threshold"], fitted, piles)
+    return DensityModel(ColumnScale(**stored["scale"]), stored["threshold"], fitted, piles)

@@ -27,16 +27,23 @@ def mean_overlaps(points: Array, ks: Array, rng: np.random.Generator) -> Array:
 
 @kernel
 def _fit_each_k(columns: Array, ks: Array, draws: Array) -> Array:
+    """The mean overlap for each k, from one start.
+
+    `columns` is the transposed data, of shape (n_features, n_rows). `draws` holds uniform numbers for
+    seeding, of shape (max(ks), n_candidates).
+    """
     n_features, n_rows = columns.shape
-    centers = np.zeros((len(draws), n_features), np.float32)  # the first is the mean
-    sums, labels = np.empty((len(draws), n_features + 1)), np.empty(n_rows, np.int32)
+    centers = np.zeros((len(draws), n_features), np.float32)  # the first is the mean, which is the origin
+    sums = np.empty((len(draws), n_features + 1))
+    labels = np.empty(n_rows, np.int32)
     nearest, second = np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
-    squares, overlaps = np.empty(n_rows, np.float32), np.zeros(len(ks))
-    _measure(columns, centers[0], nearest)
+    squares = np.empty(n_rows, np.float32)
+    overlaps = np.zeros(len(ks))
+    _squared_distances(columns, centers[0], nearest)
     n_centers = 1
     for index, k in enumerate(ks):
         for new in range(n_centers, k):
-            _seed(columns, draws[new], centers[new], nearest, squares)
+            _seed_center(columns, draws[new], centers[new], nearest, squares)
         n_centers = k
         for _ in range(_N_ITERATIONS):
             _assign(columns, centers[:k], labels, nearest, second, squares)
@@ -50,37 +57,41 @@ def _fit_each_k(columns: Array, ks: Array, draws: Array) -> Array:
 def _mean_overlap(labels: Array, nearest: Array, second: Array, sizes: Array) -> float:
     total = 0.0
     for row, label in enumerate(labels):
-        overlap, size = 1.0, sizes[label]
+        overlap = 1.0
+        size = sizes[label]
         if size > 1 and second[row] > 0:
+            # Leaving a row out of its own mean multiplies its distance by size / (size - 1).
             overlap = min(nearest[row] / second[row] * (size / (size - 1)) ** 2, 1.0)
         total += overlap
     return total / len(labels)
 
 
 @subroutine
-def _measure(columns: Array, center: Array, squares: Array) -> None:
+def _squared_distances(columns: Array, center: Array, squares: Array) -> None:
     """Each row's squared distance to one centre."""
     for row in range(len(squares)):
         squares[row] = 0
     for feature in range(len(columns)):
-        values, middle = columns[feature], center[feature]
+        values, coordinate = columns[feature], center[feature]
         for row in range(len(squares)):
-            difference = values[row] - middle
+            difference = values[row] - coordinate
             squares[row] += difference * difference
 
 
 @subroutine
-def _seed(columns: Array, draws: Array, center: Array, nearest: Array, squares: Array) -> None:
+def _seed_center(columns: Array, draws: Array, center: Array, nearest: Array, squares: Array) -> None:
     """Place a new centre by greedy k-means++, with one candidate for each uniform draw."""
-    total, least_loss, best = 0.0, np.inf, 0
+    total = 0.0
     for row in range(len(nearest)):
         total += nearest[row]
+    least_loss, best = np.inf, 0
     for draw in draws:
-        candidate, remaining = 0, draw * total - nearest[0]
+        candidate = 0
+        remaining = draw * total - nearest[0]
         while remaining > 0 and candidate < len(nearest) - 1:
             candidate += 1
             remaining -= nearest[candidate]
-        _measure(columns, columns[:, candidate], squares)
+        _squared_distances(columns, columns[:, candidate], squares)
         loss = 0.0
         for row in range(len(nearest)):
             loss += min(nearest[row], squares[row])
@@ -88,7 +99,7 @@ def _seed(columns: Array, draws: Array, center: Array, nearest: Array, squares: 
             least_loss, best = loss, candidate
     for feature in range(len(center)):
         center[feature] = columns[feature, best]
-    _measure(columns, center, squares)
+    _squared_distances(columns, center, squares)
     for row in range(len(nearest)):
         nearest[row] = min(nearest[row], squares[row])
 
@@ -101,7 +112,7 @@ def _assign(
     for row in range(len(labels)):
         labels[row], nearest[row], second[row] = 0, np.inf, np.inf
     for cluster in range(len(centers)):
-        _measure(columns, centers[cluster], squares)
+        _squared_distances(columns, centers[cluster], squares)
         for row in range(len(labels)):
             square, least, label = squares[row], nearest[row], labels[row]
             second[row] = min(second[row], max(square, least))
@@ -111,7 +122,7 @@ def _assign(
 
 @subroutine
 def _move_to_means(columns: Array, labels: Array, centers: Array, sums: Array) -> None:
-    """The last column of `sums` counts the rows. The centre of an empty cluster stays where it is."""
+    """Move the centre of each cluster that has rows to their mean. The last column of `sums` counts them."""
     n_features = len(columns)
     for cluster in range(len(centers)):
         for feature in range(n_features + 1):

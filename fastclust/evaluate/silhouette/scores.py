@@ -43,7 +43,8 @@ def silhouette(X: Any, labels: ArrayLike, *, metric: MetricName = "euclidean") -
     if len(offsets) < 3:
         raise ValueError(f"labels must name at least 2 clusters besides noise, got {min(len(rows), 1)}")
     own, nearest = mean_distances(inputs, rows, offsets)
-    sizes, larger = np.diff(offsets), np.maximum(own, nearest)
+    sizes = np.diff(offsets)
+    larger = np.maximum(own, nearest)
     scores = np.full(inputs.shape[0], np.nan)
     has_score = (larger > 0) & (sizes > 1).repeat(sizes)
     scores[rows] = np.divide(nearest - own, larger, out=np.zeros(len(rows)), where=has_score)

@@ -34,14 +34,14 @@ def with_noise(X, share, seed):
 def test_equals_the_reference(d, threshold):
     X = with_noise(make_blobs(60, d, random_state=d)[0], 0.3, 0)
     model, (labels, scores) = fit_density(X, "uniform", threshold, 0)
-    survey, _ = model.fitted
-    near = neighborhoods.find_neighborhoods(survey.pool.points, survey.pool)
-    rows, background = (part.tolist() for part in np.split(survey.pool.points, [len(X)]))
-    regions, expected = reference(rows, background, threshold, near.indices.shape[1], survey.n_links)
+    classifier, _ = model.fitted
+    near = neighborhoods.find_neighborhoods(classifier.pool.points, classifier.pool)
+    rows, background = (part.tolist() for part in np.split(classifier.pool.points, [len(X)]))
+    regions, expected = reference(rows, background, threshold, near.indices.shape[1], classifier.n_links)
     np.testing.assert_allclose(scores, expected)
-    found = find_regions(near, survey.is_data, survey.scores(near), threshold, survey.n_links)
+    found = find_regions(near, classifier.is_data, classifier.scores(near), threshold, classifier.n_links)
     assert regions == [set(found.rows[found.labels == label]) for label in range(len(found.masses))]
-    large = [list(region) for region in regions if len(region) >= survey.n_links // 2]
+    large = [list(region) for region in regions if len(region) >= classifier.n_links // 2]
     assert large
     assert sorted(tuple(set(labels[region])) for region in large) == [(i,) for i in range(labels.max() + 1)]
     assert scores[labels >= 0].min() >= threshold

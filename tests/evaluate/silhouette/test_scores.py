@@ -19,8 +19,8 @@ WORDS = ["".join(rng.choice(list("abc"), rng.integers(6))) for _ in LABELS]
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(silhouette_sums, "_TALLEST", 12)
-    monkeypatch.setattr(silhouette_sums, "_WIDEST", 19)
+    monkeypatch.setattr(silhouette_sums, "_MAX_HEIGHT", 12)
+    monkeypatch.setattr(silhouette_sums, "_MAX_WIDTH", 19)
 
 
 def test_a_row_alone_scores_zero():
