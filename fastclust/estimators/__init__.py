@@ -1,1 +1,1 @@
-"""scikit-learn estimators: thin faces over the functions."""
+"""scikit-learn estimators: thin wrappers around the functions."""

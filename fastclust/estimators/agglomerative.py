@@ -49,24 +49,30 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         compute_full_tree: bool | str = "auto",
         compute_distances: bool = False,
     ) -> None:
-        self.n_clusters, self.metric, self.linkage = n_clusters, metric, linkage
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.linkage = linkage
         self.distance_threshold = distance_threshold
-        self.compute_full_tree, self.compute_distances = compute_full_tree, compute_distances
+        self.compute_full_tree = compute_full_tree
+        self.compute_distances = compute_distances
 
     @undone_on_error
     def fit(self, X: Any, y: object = None) -> Self:
         """Build the tree of `X`, and cut it."""
-        X, height = validated(self, X, reset=True, metric=self.metric), self.distance_threshold
+        X = validated(self, X, reset=True, metric=self.metric)
+        height = self.distance_threshold
         if (self.n_clusters is None) == (height is None):
             raise ValueError("exactly one of n_clusters and distance_threshold must be None")
         if height is None:
             checks.as_cluster_count(self.n_clusters, X.shape[0] if hasattr(X, "shape") else len(X))
         else:
+            # `cut` makes the merges at its height too, but scikit-learn only those below the threshold.
             height = math.nextafter(checks.as_real(height, "distance_threshold"), -math.inf)
         self.linkage_matrix_ = tree = linkage(X, self.linkage, self.metric)
         self.labels_ = cut(tree, n_clusters=self.n_clusters, height=height)
         self.children_, self.distances_ = tree[:, :2].astype(np.intp), tree[:, 2].copy()
-        self.n_clusters_, self.n_leaves_ = int(self.labels_.max()) + 1, len(self.labels_)
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.n_leaves_ = len(self.labels_)
         return self
 
     def __sklearn_tags__(self) -> Any:

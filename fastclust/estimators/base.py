@@ -18,7 +18,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def undone_on_error(fit: Method) -> Method:
-    """Make a method that fits leave the estimator as it was, if it raises.
+    """Decorate a fitting method, so that an error leaves the estimator as it was.
 
     Otherwise the features of the new rows would be recorded beside the model of the old ones.
     """
@@ -37,7 +37,7 @@ def undone_on_error(fit: Method) -> Method:
 
 
 def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricName = "euclidean") -> Any:
-    """`X`, once its features are recorded, or matched with the record. Sets and strings have none."""
+    """Check `X`. Record its features if `reset`, or else compare them. Sets and strings have no features."""
     if not reset:
         check_is_fitted(estimator)
     entry = find_metric(metric)
@@ -50,23 +50,26 @@ def validated(estimator: BaseEstimator, X: Any, *, reset: bool, metric: MetricNa
             return as_exact_matrix(X, "X") if entry.takes_identifiers else checks.as_rows(X, "X")
     # Kernels find bad values at no cost, and the error then names the row.
     options = {"accept_sparse": True, "dtype": "numeric", "ensure_all_finite": False}
-    checked = validate_data(estimator, plain(X), reset=reset, **options)
+    checked = validate_data(estimator, without_array_subclass(X), reset=reset, **options)
     if hasattr(checked, "tocsr"):
         return checked
     return as_exact_matrix(X, "X") if entry.takes_identifiers else checks.as_rows(checked, "X")
 
 
 def is_plain_array(X: Any) -> bool:
-    """scikit-learn would pass it as it is, but take longer over that than a small batch takes to label."""
+    """Whether `X` can skip scikit-learn's validation, which takes longer than labelling a small batch."""
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 
 
-def plain(X: Any) -> Any:
-    """scikit-learn would read the values under a mask, which are missing, and refuse a `numpy.matrix`."""
+def without_array_subclass(X: Any) -> Any:
+    """Convert the two kinds of array that scikit-learn mishandles.
+
+    It would read the values under a mask, which are missing, and refuse a `numpy.matrix`.
+    """
     return checks.as_numbers(X, "X") if isinstance(X, np.ma.MaskedArray | np.matrix) else X
 
 
-def generator(random_state: Any) -> np.random.Generator:
+def generator_from(random_state: Any) -> np.random.Generator:
     """A Generator for scikit-learn's `random_state`."""
     if isinstance(random_state, numbers.Integral | np.random.Generator):
         return checks.as_generator(random_state)  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastclust.cluster.divisive.by_means import MeansSplitter, Router, stacked
 from fastclust.cluster.divisive.divisive import grow
-from fastclust.estimators.base import generator, undone_on_error, validated
+from fastclust.estimators.base import generator_from, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
@@ -76,27 +76,39 @@ class BisectingKMeans(CenterEstimator):
         bisecting_strategy: str = "biggest_inertia",
         metric: str = "euclidean",
     ) -> None:
-        self.n_clusters, self.init, self.n_init, self.random_state = n_clusters, init, n_init, random_state
-        self.max_iter, self.verbose, self.tol, self.copy_x = max_iter, verbose, tol, copy_x
-        self.algorithm, self.bisecting_strategy, self.metric = algorithm, bisecting_strategy, metric
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.tol = tol
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.bisecting_strategy = bisecting_strategy
+        self.metric = metric
 
     @undone_on_error
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`."""
         checks.as_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         split = _STRATEGIES[checks.as_choice(self.bisecting_strategy, "bisecting_strategy", _STRATEGIES)]
-        X, rng, init = validated(self, X, reset=True), generator(self.random_state), self.init
+        X = validated(self, X, reset=True)
+        rng = generator_from(self.random_state)
+        init = self.init
         if callable(init):
-            legacy = np.random.RandomState(rng.integers(2**32))
-            init = lambda rows: self.init(rows, 2, random_state=legacy)  # noqa: E731
-        effort = {"init": init, "n_init": self.n_init, "max_iter": self.max_iter, "tol": self.tol}
-        splitter = MeansSplitter(X, self.n_clusters, self.metric, rng, sample_weight, **effort)
+            random_state = np.random.RandomState(rng.integers(2**32))
+            init = lambda rows: self.init(rows, 2, random_state=random_state)  # noqa: E731
+        options = {"init": init, "n_init": self.n_init, "max_iter": self.max_iter, "tol": self.tol}
+        splitter = MeansSplitter(X, self.n_clusters, self.metric, rng, sample_weight, **options)
         tree = grow(splitter, split, self.metric, bool(self.verbose))
-        self.labels_, self.linkage_matrix_ = tree.labels(splitter.n_rows), tree.linkage()
+        self.labels_ = tree.labels(splitter.n_rows)
+        self.linkage_matrix_ = tree.linkage()
         centers = splitter.centers(tree)
         if len(centers) < self.n_clusters:
             centers = centers[np.minimum(np.arange(self.n_clusters), len(centers) - 1)]
-        self.cluster_centers_, self.n_iter_ = centers, len(tree.splits)
+        self.cluster_centers_ = centers
+        self.n_iter_ = len(tree.splits)
         self.inertia_ = math.fsum(leaf.inertia for leaf in tree.leaves) + splitter.zero_weight
         planes = stacked([cluster.plane for cluster in tree.splits], splitter.problem.X.dtype)
         # These keys are stored in pickles, which must name no class but the estimator's own.
@@ -111,7 +123,8 @@ class BisectingKMeans(CenterEstimator):
         """The leaf that each row reaches from the root. That is not always the nearest centre."""
         rows = validated(self, X, reset=False)
         planes = self._router["planes"]
-        if rows.shape[1] != (n_features := self.cluster_centers_.shape[1]):
+        n_features = self.cluster_centers_.shape[1]
+        if rows.shape[1] != n_features:
             raise ValueError(f"X has {rows.shape[1]} features, but cluster_centers_ has {n_features}")
         if len(planes) and planes.shape[-1] < n_features + OCTET:  # a plane ends with an octet for its offset
             raise ValueError("cluster_centers_ has more features than the tree that was fitted: fit again")

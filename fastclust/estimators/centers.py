@@ -15,7 +15,7 @@ from fastclust.runtime.checks import Array
 
 
 class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    """Measures rows against `cluster_centers_`."""
+    """The base of estimators whose `transform` and `score` use the distances to `cluster_centers_`."""
 
     cluster_centers_: Array
     metric: str
@@ -23,14 +23,17 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def transform(self, X: ArrayLike) -> Array:
         """The distance from each row to each centre."""
-        rows, centers = validated(self, X, reset=False), self.cluster_centers_
+        rows = validated(self, X, reset=False)
+        centers = self.cluster_centers_
         dtype = checks.compute_dtype(rows.dtype)
         return pairwise_distances(rows, centers, metric=self.metric, dtype=dtype, backend=self.backend)
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the nearest centres."""
-        rows, metric = validated(self, X, reset=False), self._inertia_metric
-        weights, losses = checks.as_weights(sample_weight, rows.shape[0]), np.empty(rows.shape[0])
+        rows = validated(self, X, reset=False)
+        metric = self._inertia_metric
+        weights = checks.as_weights(sample_weight, rows.shape[0])
+        losses = np.empty(rows.shape[0])
         out = np.empty(len(losses), np.int32), losses
         assign(rows, self.cluster_centers_, metric=metric, out=out, backend=self.backend)
         return -float(np.sum(losses if weights is None else losses * weights))

@@ -3,6 +3,7 @@
 The command line's scalings share the rules on rounding, so this module must not import scikit-learn.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from fastclust.runtime.threads import map_items
 _NARROW = 64  # columns, below which NumPy works much faster down columns than along rows
 _VALUES_IN_CACHE = 2**15
 _VALUES_PER_CALL = 2**19  # enough to outweigh what a call to scikit-learn costs
+# The relative differences that a few roundings can cause.
+_FLOAT32_ROUNDING = 4 * 2.0**-23
+_FLOAT64_ROUNDING = 1e-14
 
 
 def is_narrow(X: Any) -> bool:
@@ -21,35 +25,40 @@ def is_narrow(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.shape[1] < _NARROW
 
 
-def by_columns(X: Array, copy: bool) -> Array:
-    """`X` in Fortran order. NumPy would read all of it once for each column."""
+def in_fortran_order(X: Array, copy: bool) -> Array:
+    """`X` in Fortran order, copied by blocks of rows. NumPy would read all of `X` once for each column."""
     if X.flags.fortran:
         return X.copy(order="F") if copy else X
-    out, step = np.empty(X.shape, X.dtype, order="F"), max(_VALUES_IN_CACHE // X.shape[1], 1)
+    out = np.empty(X.shape, X.dtype, order="F")
+    step = max(_VALUES_IN_CACHE // X.shape[1], 1)
     for start in range(0, len(X), step):
         out[start : start + step] = X[start : start + step]
     return out
 
 
 def row_blocks(X: Array) -> list[slice]:
-    """Few and large, in equal numbers for each thread."""
-    n_blocks = thread_count() * -(-X.size // (4 * _VALUES_PER_CALL * thread_count()))
-    step = max(-(-len(X) // n_blocks), -(-_VALUES_PER_CALL // X.shape[1]))
+    """Slices that cut the rows into a few large blocks, the same number for each thread."""
+    blocks_per_thread = math.ceil(X.size / (4 * _VALUES_PER_CALL * thread_count()))
+    n_blocks = thread_count() * blocks_per_thread
+    fewest_rows = math.ceil(_VALUES_PER_CALL / X.shape[1])
+    step = max(math.ceil(len(X) / n_blocks), fewest_rows)
     return [slice(start, start + step) for start in range(0, len(X), step)]
 
 
 def refuse_infinity(X: Any) -> None:
-    """Missing values may stay."""
-    if (infinite := np.isinf(X.data if hasattr(X, "tocsr") else X)).any():
+    """Raise an error that names the first row with an infinite value. NaN is allowed."""
+    infinite = np.isinf(X.data if hasattr(X, "tocsr") else X)
+    if infinite.any():
         first = np.argwhere(infinite)[0, 0]
         row = X.indptr.searchsorted(first, "right") - 1 if hasattr(X, "tocsr") else first
         raise ValueError(f"X contains infinity in row {row}")
 
 
-def extremes(X: Any) -> tuple[Array, Array]:
+def column_bounds(X: Any) -> tuple[Array, Array]:
     """Bounds on each column's values."""
     if hasattr(X, "tocsr"):
-        np.fmax.at(largest := np.zeros(X.shape[1]), X.indices, np.abs(X.data))
+        largest = np.zeros(X.shape[1])
+        np.fmax.at(largest, X.indices, np.abs(X.data))
         return -largest, largest
     found = map_items(lambda block: (np.fmin.reduce(X[block]), np.fmax.reduce(X[block])), row_blocks(X))
     lows, highs = np.array(found, float).swapaxes(0, 1)
@@ -57,16 +66,20 @@ def extremes(X: Any) -> tuple[Array, Array]:
 
 
 def units_for(low: Array, high: Array, method: str) -> Array:
-    """scikit-learn takes a column of tiny values for a constant, and squares huge ones."""
+    """What to divide each column by first: a power of two near its magnitude if that is extreme, else 1.
+
+    scikit-learn takes a column of tiny values for a constant, and overflows when it squares huge ones.
+    """
     largest = np.maximum(high, -low)
     spread = largest if method == "max" else high / 2 - low / 2
     is_extreme = (largest > 1e15) | ((largest < 1) & (spread > 0) & (spread < 1e-3))
-    return np.where(is_extreme, np.ldexp(1.0, np.frexp(largest)[1].clip(-1000, 1000)), 1.0)
+    _, exponents = np.frexp(largest)
+    return np.where(is_extreme, np.ldexp(1.0, exponents.clip(-1000, 1000)), 1.0)
 
 
 def is_rounding(spreads: Array, sizes: Array, in_float32: Array | bool) -> Array:
     """Whether values of these sizes that differ by so little are equal, but for a few roundings."""
-    return spreads <= np.where(in_float32, 4 * 2.0**-23, 1e-14) * np.abs(sizes)
+    return spreads <= np.where(in_float32, _FLOAT32_ROUNDING, _FLOAT64_ROUNDING) * np.abs(sizes)
 
 
 def flat_columns(lows: Array, highs: Array, in_float32: Array | bool) -> tuple[Array, Array]:
@@ -75,7 +88,7 @@ def flat_columns(lows: Array, highs: Array, in_float32: Array | bool) -> tuple[A
     return is_flat, np.maximum(np.abs(highs[is_flat]), 1)
 
 
-def multiplied(X: Any, factors: Array) -> Any:
+def multiply_columns(X: Any, factors: Array) -> Any:
     """Multiply the columns of an array or CSR matrix in place."""
     if hasattr(X, "tocsr"):
         X.data *= factors[X.indices]

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from fastclust.cluster.density.ratio import DensityRatio, fit_density
 from fastclust.cluster.density.storage import as_plain_values, model_from
-from fastclust.estimators.base import generator, undone_on_error, validated
+from fastclust.estimators.base import generator_from, undone_on_error, validated
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array
 
@@ -39,13 +39,17 @@ class DensityRatioClustering(ClusterMixin, BaseEstimator):
     def __init__(
         self, *, background: str = "uniform", threshold: float | None = None, random_state: Any = None
     ) -> None:
-        self.background, self.threshold, self.random_state = background, threshold, random_state
+        self.background = background
+        self.threshold = threshold
+        self.random_state = random_state
 
     @undone_on_error
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of `X`."""
-        rows, rng = validated(self, X, reset=True), generator(self.random_state)
-        model, (self.labels_, self.scores_) = fit_density(rows, self.background, self.threshold, rng)
+        rows = validated(self, X, reset=True)
+        rng = generator_from(self.random_state)
+        model, result = fit_density(rows, self.background, self.threshold, rng)
+        self.labels_, self.scores_ = result
         self._model = as_plain_values(model)
         self.threshold_ = model.threshold
         self.n_clusters_ = int(self.labels_.max()) + 1

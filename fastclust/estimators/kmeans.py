@@ -16,7 +16,7 @@ from fastclust.cluster.kmeans.online import absorb
 from fastclust.cluster.kmeans.problem import HeldProblem
 from fastclust.cluster.kmeans.rows import NoDirections
 from fastclust.distance.assignment import assign, search_cost
-from fastclust.estimators.base import generator, undone_on_error, validated
+from fastclust.estimators.base import generator_from, undone_on_error, validated
 from fastclust.estimators.centers import CenterEstimator
 from fastclust.metrics.table import find_metric
 from fastclust.runtime import checks
@@ -77,24 +77,35 @@ class KMeans(CenterEstimator):
         labels_out: Any = None,
         checkpoint: Any = None,
     ) -> None:
-        self.n_clusters, self.init, self.n_init, self.max_iter = n_clusters, init, n_init, max_iter
-        self.tol, self.verbose, self.random_state = tol, verbose, random_state
-        self.copy_x, self.algorithm = copy_x, algorithm
-        self.select, self.cutoff, self.metric = select, cutoff, metric
-        self.callback, self.progress, self.backend = callback, progress, backend
-        self.labels_out, self.checkpoint = labels_out, checkpoint
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.select = select
+        self.cutoff = cutoff
+        self.metric = metric
+        self.callback = callback
+        self.progress = progress
+        self.backend = backend
+        self.labels_out = labels_out
+        self.checkpoint = checkpoint
 
     @undone_on_error
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`."""
         X = self._rows(X, reset=True)
-        rng = generator(self.random_state)
+        rng = generator_from(self.random_state)
         init, n_init = self.init, self.n_init
         if n_init == "auto":
             n_init = 10 if callable(init) or (isinstance(init, str) and init == "random") else 1
         if callable(init):
-            legacy = np.random.RandomState(rng.integers(2**32))
-            init = lambda X, n_clusters, _: self.init(X, n_clusters, random_state=legacy)  # noqa: E731
+            random_state = np.random.RandomState(rng.integers(2**32))
+            init = lambda X, n_clusters, _: self.init(X, n_clusters, random_state=random_state)  # noqa: E731
         elif not isinstance(init, str) and n_init != 1:
             warnings.warn(
                 f"init gives the centres, so there is one trial, not {n_init}", RuntimeWarning, stacklevel=3
@@ -118,17 +129,27 @@ class KMeans(CenterEstimator):
             labels_out=self.labels_out,
             checkpoint=self.checkpoint,
         )
-        self.cluster_centers_, self.labels_, self.inertia_ = fit.centers, fit.labels, fit.inertia
-        self.n_iter_, self.converged_, self.trial_scores_ = fit.n_iter, fit.converged, fit.trial_scores
-        if streams.is_dask(X):  # rows and weights are read together, because their order may not be fixed
-            count = functools.partial(_weigh_rows, fit.centers, self.metric, self.backend)
-            by_chunk = streams.as_stream(X, sample_weight).fold(count, _merged)
-        else:
-            count = functools.partial(_weigh_labels, len(fit.centers))
-            by_chunk = streams.as_stream(fit.labels[:, None], sample_weight).fold(count, _merged)
-        self.cluster_weights_ = np.sum([by_chunk[first] for first in sorted(by_chunk)], axis=0, dtype=float)
+        self.cluster_centers_ = fit.centers
+        self.labels_ = fit.labels
+        self.inertia_ = fit.inertia
+        self.n_iter_ = fit.n_iter
+        self.converged_ = fit.converged
+        self.trial_scores_ = fit.trial_scores
+        self.cluster_weights_ = self._cluster_weights(X, sample_weight)
         self._means: Array | None = None
         return self
+
+    def _cluster_weights(self, X: Any, sample_weight: ArrayLike | None) -> Array:
+        """The total weight of each fitted cluster, summed in the order of the chunks."""
+        if streams.is_dask(X):  # rows and weights are read together, because their order may not be fixed
+            count = functools.partial(
+                _weights_by_nearest_center, self.cluster_centers_, self.metric, self.backend
+            )
+            by_chunk = streams.as_stream(X, sample_weight).fold(count, _merged)
+        else:
+            count = functools.partial(_weights_by_label, len(self.cluster_centers_))
+            by_chunk = streams.as_stream(self.labels_[:, None], sample_weight).fold(count, _merged)
+        return np.sum([by_chunk[first] for first in sorted(by_chunk)], axis=0, dtype=float)
 
     def partial_fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from one more batch of rows.
@@ -141,7 +162,8 @@ class KMeans(CenterEstimator):
         try:
             problem = HeldProblem(validated(self, X, reset=False), sample_weight, self.metric, self.backend)
         except NoDirections:
-            self.labels_, self.inertia_ = self.predict(X), -self.score(X, sample_weight=sample_weight)
+            self.labels_ = self.predict(X)
+            self.inertia_ = -self.score(X, sample_weight=sample_weight)
             return self
         update = absorb(problem, *self._running_state(problem.source.n_features))
         self.cluster_centers_, self._means, self.cluster_weights_, self.labels_, self.inertia_ = update
@@ -154,11 +176,13 @@ class KMeans(CenterEstimator):
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of `X` about the nearest centres. Files and Dask collections are streamed."""
-        if not streams.should_stream(X := streams.opened(X)):
+        X = streams.opened(X)
+        if not streams.should_stream(X):
             return super().score(X, sample_weight=sample_weight)
         stream = streams.as_stream(self._rows(X, reset=False), sample_weight)
         measure = functools.partial(_chunk_loss, self.cluster_centers_, self._inertia_metric, self.backend)
-        return -math.fsum(stream.fold(measure, _merged, search_cost(*self.cluster_centers_.shape)).values())
+        losses = stream.fold(measure, _merged, search_cost(*self.cluster_centers_.shape))
+        return -math.fsum(losses.values())
 
     def _running_state(self, n_features: int) -> tuple[Array, Array | None, Array]:
         """The centres, means and weights that `partial_fit` goes on from. A user may have set them."""
@@ -172,7 +196,7 @@ class KMeans(CenterEstimator):
                 f"cluster_weights_ must be {len(centers)} finite numbers, 0 or more: one for each centre"
             )
         means = getattr(self, "_means", None)
-        if means is not None and not _stand_for(means, centers, self.metric):
+        if means is not None and not _means_match_centers(means, centers, self.metric):
             means = None  # the centres were replaced since the last batch
         return centers, means, weights
 
@@ -184,18 +208,16 @@ class KMeans(CenterEstimator):
         return state
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
-        """Of rows that will be streamed, only the features are looked at."""
-        if not streams.should_stream(X := streams.opened(X)):
+        """Validate `X`. If it will be streamed, check only its features, on a stand-in that reads no rows."""
+        X = streams.opened(X)
+        if not streams.should_stream(X):
             return validated(self, X, reset=reset)
-        validated(
-            self,
-            X._meta_nonempty.fillna(0) if hasattr(X, "columns") else np.zeros((1, *X.shape[1:])),
-            reset=reset,
-        )
+        stand_in = X._meta_nonempty.fillna(0) if hasattr(X, "columns") else np.zeros((1, *X.shape[1:]))
+        validated(self, stand_in, reset=reset)
         return X
 
 
-def _stand_for(means: Array, centers: Array, metric: str) -> bool:
+def _means_match_centers(means: Array, centers: Array, metric: str) -> bool:
     """Whether `centers` are these running means, apart from rounding and, under cosine, their length."""
     if means.shape != centers.shape:
         return False
@@ -204,20 +226,23 @@ def _stand_for(means: Array, centers: Array, metric: str) -> bool:
     return bool((np.abs(scaled - means) <= 4 * np.finfo(centers.dtype).eps * np.abs(means)).all())
 
 
-def _weigh_labels(n_clusters: int, chunk: Chunk) -> dict[int, Array]:
+def _weights_by_label(n_clusters: int, chunk: Chunk) -> dict[int, Array]:
     return {chunk.first: np.bincount(chunk.rows[:, 0], chunk.tags, n_clusters)}
 
 
-def _weigh_rows(centers: Array, metric: str, backend: str | None, chunk: Chunk) -> dict[int, Array]:
+def _weights_by_nearest_center(
+    centers: Array, metric: str, backend: str | None, chunk: Chunk
+) -> dict[int, Array]:
     labels = assign(chunk.rows, centers, metric=metric, backend=backend).labels
-    return _weigh_labels(len(centers), chunk._replace(rows=labels[:, None]))
+    return _weights_by_label(len(centers), chunk._replace(rows=labels[:, None]))
 
 
 def _chunk_loss(centers: Array, metric: str, backend: str | None, chunk: Chunk) -> dict[int, float]:
     if (row := chunk.first_bad_row()) is not None:
         raise bad_value("X", row)
     weights = np.ones(len(chunk.rows)) if chunk.tags is None else chunk.tags
-    if not (is_valid := (weights >= 0) & (weights < np.inf)).all():
+    is_valid = (weights >= 0) & (weights < np.inf)
+    if not is_valid.all():
         row = chunk.first + int(is_valid.argmin())
         raise ValueError(f"sample_weight is negative, infinite or NaN in row {row}")
     out = np.empty(len(weights), np.int32), np.empty(len(weights))
@@ -226,4 +251,5 @@ def _chunk_loss(centers: Array, metric: str, backend: str | None, chunk: Chunk) 
 
 
 def _merged(parts: list[dict[int, Any]]) -> dict[int, Any]:
+    """Join the chunks' results, which are keyed by each chunk's first row."""
     return {first: found for part in parts for first, found in part.items()}

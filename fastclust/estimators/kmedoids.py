@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from fastclust.cluster.kmedoids.kmedoids import MAX_MATRIX_BYTES, kmedoids
 from fastclust.distance.assignment import assign
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.estimators.base import generator, undone_on_error, validated
+from fastclust.estimators.base import generator_from, undone_on_error, validated
 from fastclust.metrics.precomputed import as_distances
 from fastclust.metrics.subsets import take
 from fastclust.metrics.table import MetricName, peek_metric
@@ -53,8 +53,12 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         random_state: Any = None,
         progress: bool = False,
     ) -> None:
-        self.n_clusters, self.metric, self.n_candidates = n_clusters, metric, n_candidates
-        self.max_matrix_bytes, self.random_state, self.progress = max_matrix_bytes, random_state, progress
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.n_candidates = n_candidates
+        self.max_matrix_bytes = max_matrix_bytes
+        self.random_state = random_state
+        self.progress = progress
 
     @undone_on_error
     def fit(self, X: Any, y: object = None) -> Self:
@@ -66,7 +70,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
             metric=self.metric,
             n_candidates=self.n_candidates,
             max_matrix_bytes=self.max_matrix_bytes,
-            rng=generator(self.random_state),
+            rng=generator_from(self.random_state),
             progress=self.progress,
         )
         self.cluster_centers_ = None if self._takes_distances else take(X, self.medoid_indices_)

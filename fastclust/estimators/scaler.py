@@ -13,14 +13,14 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fastclust.estimators.base import is_plain_array, plain, undone_on_error
+from fastclust.estimators.base import is_plain_array, undone_on_error, without_array_subclass
 from fastclust.estimators.columns import (
-    by_columns,
-    extremes,
+    column_bounds,
     flat_columns,
+    in_fortran_order,
     is_narrow,
     is_rounding,
-    multiplied,
+    multiply_columns,
     refuse_infinity,
     row_blocks,
     units_for,
@@ -31,7 +31,7 @@ from fastclust.runtime.threads import map_items
 
 _SCALERS = {"zscore": StandardScaler, "max": MaxAbsScaler, "minmax": MinMaxScaler, "robust": RobustScaler}
 _UNSCALED = partial(StandardScaler, with_mean=False, with_std=False)
-_KEEP_ZEROS = ("max", None)
+_SPARSE_METHODS = ("max", None)
 
 
 class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -72,7 +72,9 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         weights: Mapping[Any, float] | Sequence[float] | None = None,
         ordinal: Mapping[Any, Sequence[Any]] | None = None,
     ) -> None:
-        self.method, self.weights, self.ordinal = method, weights, ordinal
+        self.method = method
+        self.weights = weights
+        self.ordinal = ordinal
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn each kept column's offset and scale."""
@@ -86,7 +88,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The kept columns, scaled and weighed."""
         check_is_fitted(self)
-        values = self._numbers(self._table(X, reset=False))
+        values = self._kept_columns(self._as_table(X, reset=False))
         refuse_infinity(values)
         return self._scaled(values, values)
 
@@ -96,7 +98,8 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = check_array(X, "csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", copy=True)
         if X.shape[1] != len(self.columns_):
             raise ValueError(f"X has {X.shape[1]} features, but FeatureScaler keeps {len(self.columns_)}")
-        return multiplied(self.scaler_.inverse_transform(multiplied(X, 1 / self.weights_)), self.units_)
+        unweighted = multiply_columns(X, 1 / self.weights_)
+        return multiply_columns(self.scaler_.inverse_transform(unweighted), self.units_)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the kept columns."""
@@ -112,14 +115,16 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if isinstance(stored := state.get("scaler_"), tuple):  # version 0.1.0 stored the scaler itself
+        stored = state.get("scaler_")
+        if isinstance(stored, tuple):  # version 0.1.0 stored the scaler itself
             method, attributes = stored
             self.scaler_ = _SCALERS[method]()
             vars(self.scaler_).update(attributes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.input_tags.sparse = True, self.method in _KEEP_ZEROS
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self.method in _SPARSE_METHODS
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -127,23 +132,27 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _fit(self, X: Any) -> tuple[Any, Any]:
         """Returns the kept columns twice: in the layout that is quickest to read, and as they came."""
         method = None if self.method is None else checks.as_choice(self.method, "method", _SCALERS)
-        X = self._table(X, reset=True)
+        X = self._as_table(X, reset=True)
         names = list(getattr(X, "columns", []))
         weights = self._all_weights(names)
         self.columns_ = weights.nonzero()[0]
-        self.weights_, self._ranks = weights[self.columns_], self._all_ranks(names)
-        given = self._numbers(X)
-        values = by_columns(given, copy=False) if is_narrow(given) else given
-        low, high = extremes(values)
+        self.weights_ = weights[self.columns_]
+        self._ranks = self._all_ranks(names)
+        given = self._kept_columns(X)
+        values = in_fortran_order(given, copy=False) if is_narrow(given) else given
+        low, high = column_bounds(values)
         if np.isinf([low, high]).any():
             refuse_infinity(values)
         self.units_ = np.ones(len(low)) if method is None else units_for(low, high, method)
         if method == "robust":
             _fit_units_to_quartiles(self.units_, values)
-        scaler = (_SCALERS[method] if method else _UNSCALED)(copy=False).set_output(transform="default")
-        with _trusting():
+        make_scaler = _SCALERS[method] if method else _UNSCALED
+        scaler = make_scaler(copy=False).set_output(transform="default")
+        with _without_checks():
             is_extreme = (self.units_ != 1).any()
-            self.scaler_ = scaler.fit(multiplied(values.copy(), 1 / self.units_) if is_extreme else values)
+            self.scaler_ = scaler.fit(
+                multiply_columns(values.copy(), 1 / self.units_) if is_extreme else values
+            )
         if method in ("zscore", "minmax", "robust"):
             self._ignore_rounding(low / self.units_, high / self.units_, values.dtype == np.float32)
         return values, given
@@ -161,13 +170,17 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         scaler.scale_[is_flat] = widths
 
     def _scaled(self, values: Any, like: Any) -> Any:
+        """A scaled and weighted copy of `values`, in the memory layout of `like`."""
+
         def scale(part: Any) -> Any:
-            with _trusting():
-                return multiplied(self.scaler_.transform(multiplied(part, 1 / self.units_)), self.weights_)
+            with _without_checks():
+                return multiply_columns(
+                    self.scaler_.transform(multiply_columns(part, 1 / self.units_)), self.weights_
+                )
 
         def fill(block: slice) -> None:
             if is_narrow(out) and not out.flags.fortran:
-                out[block] = scale(by_columns(values[block], copy=True))
+                out[block] = scale(in_fortran_order(values[block], copy=True))
             else:
                 out[block] = values[block]
                 out[block] = scale(out[block])  # NumPy skips the copy if that worked in place
@@ -178,14 +191,16 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         map_items(fill, row_blocks(values))
         return out
 
-    def _table(self, X: Any, *, reset: bool) -> Any:
+    def _as_table(self, X: Any, *, reset: bool) -> Any:
         """A frame, array or CSR matrix, whose columns may still hold text."""
-        if hasattr(X, "tocsr") and (self.method not in _KEEP_ZEROS or self.ordinal):
+        if hasattr(X, "tocsr") and (self.method not in _SPARSE_METHODS or self.ordinal):
             raise TypeError("X is sparse: to keep it so, method must be 'max' or None, with no ordinal")
         is_table = hasattr(X, "columns") or is_plain_array(X)
         dtype = object if isinstance(X, list | tuple) else None
         options = {"accept_sparse": "csr", "dtype": dtype, "ensure_all_finite": False}
-        return validate_data(self, plain(X), reset=reset, skip_check_array=is_table, **options)
+        return validate_data(
+            self, without_array_subclass(X), reset=reset, skip_check_array=is_table, **options
+        )
 
     def _position(self, key: Any, names: list[Any], argument: str) -> int:
         if key in names:
@@ -203,7 +218,8 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             for key, weight in given.items():
                 weights[self._position(key, names, "weights")] = checks.as_real(weight, f"weights[{key!r}]")
         elif given is not None:
-            if (listed := checks.as_numbers(given, "weights")).shape != weights.shape:
+            listed = checks.as_numbers(given, "weights")
+            if listed.shape != weights.shape:
                 raise ValueError(f"weights must have shape {weights.shape}, got {listed.shape}")
             weights[:] = listed
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
@@ -220,26 +236,28 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             ranks[self._position(key, names, "ordinal")] = {level: rank for rank, level in enumerate(levels)}
         return ranks
 
-    def _numbers(self, X: Any) -> Any:
+    def _kept_columns(self, X: Any) -> Any:
         """The kept columns as floats. They may share memory with `X`."""
         if not self._ranks and hasattr(X, "iloc") and all(map(_is_numeric, X.dtypes)):
             X = X.to_numpy() if len(self.columns_) == X.shape[1] else X.iloc[:, self.columns_].to_numpy()
         elif hasattr(X, "columns") or X.dtype.kind in "OUS" or self._ranks:
-            X = np.array([self._column(X, position) for position in self.columns_.tolist()]).T
+            X = np.array([self._column_as_numbers(X, position) for position in self.columns_.tolist()]).T
         elif len(self.columns_) < X.shape[1]:
             X = X[:, self.columns_]
         if not X.shape[0]:
             raise ValueError(f"X is empty: its shape is {X.shape}")
         return X.astype(checks.compute_dtype(X.dtype), copy=False)
 
-    def _column(self, X: Any, position: int) -> Array:
+    def _column_as_numbers(self, X: Any, position: int) -> Array:
+        """One column, with its levels replaced by their ranks and its missing values by NaN."""
         name = X.columns[position] if hasattr(X, "columns") else position
         column = _safe_indexing(X, position, axis=1)
         values = np.asarray(column)
         if values.dtype.kind in "biuf" and position not in self._ranks:
             return values
         cells = column.to_numpy(object, na_value=None) if hasattr(column, "isna") else values
-        ranks, converted = self._ranks.get(position), np.full(len(cells), np.nan)
+        ranks = self._ranks.get(position)
+        converted = np.full(len(cells), np.nan)
         for row, cell in enumerate(cells.tolist()):
             if cell is None or (isinstance(cell, float) and math.isnan(cell)):
                 continue
@@ -256,15 +274,15 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def _fit_units_to_quartiles(units: Array, values: Array) -> None:
-    """In the units of one huge value, the rest of its column would pass for a constant."""
+    """Take extreme units from the quartiles, or one huge value would make the rest look constant."""
     for column in np.flatnonzero(units != 1):
         low, high = np.nanquantile(values[:, [column]].astype(float) / 2, [0.25, 0.75], axis=0) * 2
         if high > low:
             units[column] = units_for(low, high, "robust")[0]
 
 
-def _trusting() -> Any:
-    """Spares scikit-learn the checks that were made here."""
+def _without_checks() -> Any:
+    """A context in which scikit-learn skips the checks that were already made here."""
     return config_context(assume_finite=True, skip_parameter_validation=True)
 
 
