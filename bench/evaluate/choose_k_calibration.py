@@ -9,7 +9,7 @@ import argparse
 import numpy as np
 
 from fastclust.evaluate.choose_k.cleaning import find_outliers
-from fastclust.evaluate.choose_k.fits import Items
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
 from fastclust.evaluate.choose_k.significance import LEVEL, p_value_of_one_cluster
 
 KS = np.arange(2, 11)
@@ -62,7 +62,7 @@ def rejection_rate(make, n_rows, n_trials):
     n_rejected = 0
     for seed in range(n_trials):
         rng = np.random.default_rng([n_rows, seed])
-        items = Items(make(rng, n_rows), "euclidean")
+        items = ClusterableData(make(rng, n_rows), "euclidean")
         inliers = items.subset(np.flatnonzero(~find_outliers(items, rng)))
         n_rejected += p_value_of_one_cluster(inliers, KS, rng) <= LEVEL
     return n_rejected / n_trials

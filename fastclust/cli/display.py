@@ -58,7 +58,7 @@ class Display:
         from rich.table import Table
         from rich.text import Text
 
-        from fastclust.evaluate.report import format_cell
+        from fastclust.evaluate.table_result import format_cell
 
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for title, values in columns.items():

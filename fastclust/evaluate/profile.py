@@ -1,4 +1,4 @@
-"""What clusters say about a column that they were not made from, beside what chance would say."""
+"""A permutation test of whether clusters differ in a column that they were not made from."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.distance.diameters import group_by_label
-from fastclust.evaluate.report import Report
+from fastclust.evaluate.table_result import TableResult
 from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Seed
 from fastclust.runtime.integers import signed
 from fastclust.runtime.memory import require_memory
 
 _BAND = (0.025, 0.975)
-_FEWEST_PACKETS, _PACKETS_PER_CLUSTER = 4096, 8
-_TIE = 1e-9  # far above the rounding of a share of variance
+_FEWEST_BLOCKS = 4096  # that `_random_sums` permutes
+_BLOCKS_PER_CLUSTER = 8
+_TIE = 1e-9  # shares of variance this close count as equal; it is far above their rounding error
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Profile(Report):
+class Profile(TableResult):
     """The result of `profile`. Arrays have one entry for each of `clusters`."""
 
     name: str | None
@@ -103,20 +104,24 @@ def profile(
     """
     column = _as_column(values)
     labels = checks.as_labels(labels, len(column))
-    n_partitions, generator = checks.as_count(n_partitions, "n_partitions"), checks.as_generator(rng)
+    n_partitions = checks.as_count(n_partitions, "n_partitions")
+    generator = checks.as_generator(rng)
     rows, offsets = group_by_label(np.where(np.isnan(column), -1, signed(labels)))
     if not len(rows):
         raise ValueError("no row has both a number in values and a cluster in labels")
-    sizes, n_noise = np.diff(offsets), int(np.count_nonzero(labels < 0))
+    sizes = np.diff(offsets)
+    n_noise = int(np.count_nonzero(labels < 0))
     require_memory(24 * n_partitions * len(sizes), "the random partitions' means", "lower n_partitions")
 
-    # Centred, and in a unit that is a power of two, so that squares neither overflow nor cancel.
-    unit = 2.0 ** (int(np.frexp(np.abs(kept := column[rows]).max())[1]) - 1)
+    # Centre the values, and scale them by a power of two, so that squares neither overflow nor cancel.
+    kept = column[rows]
+    _, exponent = np.frexp(np.abs(kept).max())
+    unit = 2.0 ** (int(exponent) - 1)
     kept /= unit
     means = np.add.reduceat(kept, offsets[:-1]) / sizes
     center = float(np.clip(kept.mean(), kept.min(), kept.max()))
     kept -= center
-    kept -= kept.mean()
+    kept -= kept.mean()  # removes the rounding error of `center`
     squares = float(np.square(kept).sum()) or 1.0
     explained = float(np.square(np.add.reduceat(kept, offsets[:-1])) @ (1 / sizes) / squares)
 
@@ -149,7 +154,8 @@ def _as_column(values: ArrayLike) -> Array:
     column = checks.as_numbers(values, "values").astype(FLOAT64, copy=False)
     if column.ndim not in (1, 2) or column.size != len(column):
         raise ValueError(f"values must be one column, got shape {column.shape}")
-    if (infinite := np.isinf(column)).any():
+    infinite = np.isinf(column)
+    if infinite.any():
         raise ValueError(f"values contains infinity in row {infinite.argmax()}")
     return column.ravel()
 
@@ -157,18 +163,18 @@ def _as_column(values: ArrayLike) -> Array:
 def _random_sums(values: Array, offsets: Array, n_partitions: int, rng: np.random.Generator) -> Array:
     """The sums of random groups of the sizes that `offsets` mark, with one row for each partition.
 
-    The values are shuffled once and cut into packets. A partition lines the packets up in a new order, and
-    cuts the line at the offsets. Each is then uniformly random, at a cost that does not grow with the rows.
+    The values are shuffled once and cut into blocks. A partition permutes the blocks, and cuts the
+    result at the offsets. Each is then uniformly random, at a cost that does not grow with the rows.
     """
-    n_packets = min(len(values), max(_FEWEST_PACKETS, _PACKETS_PER_CLUSTER * len(offsets)))
+    n_blocks = min(len(values), max(_FEWEST_BLOCKS, _BLOCKS_PER_CLUSTER * len(offsets)))
     running = np.concatenate([[0], rng.permutation(values).cumsum()])
-    bounds = np.arange(n_packets + 1) * len(values) // n_packets
+    bounds = np.arange(n_blocks + 1) * len(values) // n_blocks
     lengths, totals = np.diff(bounds), np.diff(running[bounds])
     sums = np.empty((n_partitions, len(offsets) - 1))
     for partition in sums:
-        order = rng.permutation(n_packets)
+        order = rng.permutation(n_blocks)
         ends = lengths[order].cumsum()
-        cut = ends.searchsorted(offsets[1:])  # where each group ends, in the line of packets
+        cut = ends.searchsorted(offsets[1:])  # the permuted block in which each group ends
         stops = bounds[order[cut] + 1]
         overshoot = running[stops] - running[stops - (ends[cut] - offsets[1:])]
         partition[:] = totals[order].cumsum()[cut] - overshoot

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from fastclust.cluster.kmeans.seeding import trial_generators
-from fastclust.evaluate.choose_k.fits import Items
-from fastclust.evaluate.report import Report
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
+from fastclust.evaluate.table_result import TableResult
 from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
 from fastclust.runtime.progress import ProgressBar
 from fastclust.runtime.too_few_clusters import allowing_too_few_clusters
 
-_DOUBTFUL = 0.5
-_MOST_HELD = 2**22  # scores, of runs that wait to be added in order
+_DOUBTFUL = 0.5  # the confidence below which a row is reported
+_MAX_PENDING_SCORES = 2**22  # runs are summed in order, so a batch of them holds its scores until it ends
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Stability(Report):
+class Stability(TableResult):
     """A clustering, and each row's confidence in it. It prints as a table of the clusters."""
 
     labels: Array
@@ -85,8 +85,10 @@ def stability(
     >>> int(confidence.argmin())
     20
     """
-    items, n_runs = Items(X, metric), checks.as_count(n_runs, "n_runs")
-    n_clusters, generator = checks.as_cluster_count(n_clusters, len(items)), checks.as_generator(rng)
+    items = ClusterableData(X, metric)
+    n_runs = checks.as_count(n_runs, "n_runs")
+    n_clusters = checks.as_cluster_count(n_clusters, len(items))
+    generator = checks.as_generator(rng)
 
     def run(rng: np.random.Generator) -> Array:
         centers = items.resample(n_clusters, rng).centers(n_clusters, rng)
@@ -95,8 +97,9 @@ def stability(
 
     with ProgressBar("stability", n_runs, progress) as bar:
         labels, _ = items.cluster(n_clusters, generator)
-        generators, total = trial_generators(generator, n_runs), np.zeros(len(items))
-        batch = max(1, _MOST_HELD // len(items))
+        generators = trial_generators(generator, n_runs)
+        total = np.zeros(len(items))
+        batch = max(1, _MAX_PENDING_SCORES // len(items))
         with allowing_too_few_clusters():
             for first in range(0, n_runs, batch):
                 for kept in items.map_fits(run, generators[first : first + batch], n_clusters):
@@ -107,11 +110,13 @@ def stability(
 def kept_companions(labels: Array, others: Array) -> Array:
     """For each row, the share of its companions under `labels` that are still with it under `others`."""
     n_clusters = int(max(labels.max(), others.max())) + 1
+    # Each row's cell in the contingency table of the two clusterings.
     cells = labels.astype(np.intp) * n_clusters + others
     if n_clusters**2 > 8 * len(labels):  # the table of all pairs of clusters would be mostly empty
         cells = np.unique(cells, return_inverse=True)[1]
     companions = (np.bincount(labels) - 1)[labels]
     kept = (np.bincount(cells) - 1)[cells] / np.maximum(companions, 1)
-    if len(alone := np.flatnonzero(companions == 0)):
+    alone = np.flatnonzero(companions == 0)
+    if len(alone):
         kept[alone] = np.bincount(others)[others[alone]] == 1
     return kept

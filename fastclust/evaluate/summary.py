@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclust.distance.diameters import cluster_diameters, group_by_label
-from fastclust.evaluate.report import Report
 from fastclust.evaluate.silhouette.distance_sources import checked_items
-from fastclust.evaluate.summary_centers import feature_deviations, locate
+from fastclust.evaluate.summary_centers import centers_and_radii, feature_deviations
+from fastclust.evaluate.table_result import TableResult
 from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Array
@@ -20,7 +20,7 @@ _N_TOP_FEATURES = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Summary(Report):
+class Summary(TableResult):
     """The result of `summarize`. Arrays and lists have one entry for each of `clusters`."""
 
     clusters: Array
@@ -47,7 +47,9 @@ class Summary(Report):
             table[title] = rows if self.row_names is None else [self.row_names[row] for row in rows.tolist()]
         if self.feature_names:
             table["top features"] = [
-                ", ".join(f"{self.feature_names[j]} ({deviations[j]:+.1f})" for j in _largest(deviations))
+                ", ".join(
+                    f"{self.feature_names[j]} ({deviations[j]:+.1f})" for j in _top_features(deviations)
+                )
                 for deviations in self.deviations
             ]
         return table
@@ -96,13 +98,14 @@ def summarize(
     rows, offsets = group_by_label(labels)
     if not len(rows):
         raise ValueError("labels must name at least 1 cluster besides noise")
-    kind, data = inputs.metric.items, inputs.named["X"]
+    kind = inputs.metric.items
+    data = inputs.named["X"]
     has_features = kind not in ("strings", "matrix") and not (kind == "sets" and items.holds_sets(X))
     names = _feature_names(X, feature_names, data.shape[1] if has_features else 0)
     data = data.to_scipy() if isinstance(data, checks.Csr) else data
     diameters = cluster_diameters(data, labels, metric=metric)
     groups = np.split(rows, offsets[1:-1])
-    centers, radii, exemplars, farthest = locate(inputs, data, groups, metric)
+    centers, radii, exemplars, farthest = centers_and_radii(inputs, data, groups, metric)
     if not has_features:
         given = range(len(labels)) if kind == "matrix" else list(X)
         centers = [given[row] for row in exemplars]
@@ -118,7 +121,7 @@ def summarize(
         diameters=diameters,
         exemplars=exemplars,
         farthest=farthest,
-        top_features=[[names[j] for j in _largest(row)] for row in deviations],
+        top_features=[[names[j] for j in _top_features(row)] for row in deviations],
         deviations=deviations,
         feature_names=names,
         row_names=None if callable(index) else index,
@@ -134,6 +137,7 @@ def _feature_names(X: Any, given: Sequence[Any] | None, n_features: int) -> list
     return names
 
 
-def _largest(deviations: Array) -> list[int]:
+def _top_features(deviations: Array) -> list[int]:
+    """The few features that deviate most, in either direction. Those that do not deviate are left out."""
     order = np.argsort(-np.abs(deviations), kind="stable")[:_N_TOP_FEATURES]
     return order[deviations[order] != 0].tolist()

@@ -1,4 +1,7 @@
-"""The middle of each cluster, and how it differs from the rest. `data` is an array, CSR matrix or list."""
+"""Each cluster's centre and radius, and how its features' means differ from the overall means.
+
+`data` is an array, a CSR matrix or a list, and each of `groups` holds the row numbers of one cluster.
+"""
 
 from typing import Any
 
@@ -18,7 +21,7 @@ from fastclust.runtime.threads import map_items
 _TINY = np.finfo(FLOAT64).tiny
 
 
-def locate(
+def centers_and_radii(
     inputs: Inputs, data: Any, groups: list[Array], metric: MetricName
 ) -> tuple[Any, Array, Array, Array]:
     """Each group's centre (None unless the items are rows), radius, and nearest and farthest member."""
@@ -29,12 +32,14 @@ def locate(
 
     def measure(group: Array) -> tuple[Any, float, int, int]:
         if has_mean:
-            center = _center(inputs, members := data[group], group)
+            members = data[group]
+            center = _center(inputs, members, group)
             distances = pairwise_distances(center[None], members, metric=metric)[0]
             exemplar = group[distances.argmin()]
         else:
             center = None
-            exemplar = group[mean_distances(inputs, group, np.array([0, len(group)]))[0].argmin()]
+            to_others, _ = mean_distances(inputs, group, np.array([0, len(group)]))
+            exemplar = group[to_others.argmin()]
             if entry.items == "matrix":
                 distances = data[group, exemplar]
             else:
@@ -42,7 +47,8 @@ def locate(
                 distances = pairwise_distances(*sides, metric=metric, dtype=FLOAT64)[:, 0]
         return center, float(distances.max()), exemplar, group[distances.argmax()]
 
-    found = map_items(measure, groups) if has_mean else map(measure, groups)  # medoids use the threads
+    # Finding one medoid already uses all the threads.
+    found = map_items(measure, groups) if has_mean else map(measure, groups)
     centers, radii, exemplars, farthest = map(np.array, zip(*found, strict=True))
     if not has_mean and entry.items not in ("strings", "matrix"):
         centers = data[exemplars]
@@ -50,6 +56,7 @@ def locate(
 
 
 def _center(inputs: Inputs, members: Any, group: Array) -> Array:
+    """The mean of the members. Under haversine and cosine it is projected onto the sphere."""
     if inputs.metric.form == ARC:
         x, y, z = inputs.X[group].mean(axis=0)
         return np.array([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
@@ -63,39 +70,45 @@ def _center(inputs: Inputs, members: Any, group: Array) -> Array:
 def feature_deviations(data: Any, groups: list[Array]) -> Array:
     """Each group's means less those of all the groups' rows, in standard deviations of the latter."""
     require_memory(40 * len(groups) * data.shape[1], "the clusters' means", "drop unused features")
-    means, spreads = map(np.array, zip(*map_items(lambda group: _moments(data[group]), groups), strict=True))
+    moments = map_items(lambda group: _moments(data[group]), groups)
+    means, spreads = map(np.array, zip(*moments, strict=True))
     sizes = np.array([len(group) for group in groups])
-    shares, gaps = sizes / sizes.sum(), means - means[0]  # exactly 0 for a constant feature
-    gaps -= shares @ gaps
-    overall = np.hypot.reduce(np.hypot(gaps, spreads) * np.sqrt(shares)[:, None])
-    return np.divide(gaps, overall, out=np.zeros_like(gaps), where=overall > 0)
+    shares = sizes / sizes.sum()
+    differences = means - means[0]  # exactly 0 for a constant feature
+    differences -= shares @ differences
+    # The law of total variance, by `hypot` so that no square overflows.
+    overall = np.hypot.reduce(np.hypot(differences, spreads) * np.sqrt(shares)[:, None])
+    return np.divide(differences, overall, out=np.zeros_like(differences), where=overall > 0)
 
 
 def _mean(members: Any) -> Array:
     """Each feature's mean, which for a constant feature is exact."""
     if isinstance(members, np.ndarray):
-        gaps = np.subtract(members, members[0], dtype=FLOAT64)
-        return members[0] + np.einsum("ij->j", gaps) / len(members)
-    first, features = members[[0]].toarray()[0].astype(FLOAT64), members.indices
-    gaps = np.bincount(features, members.data - first[features], len(first)) - _count_zeros(members) * first
-    return first + gaps / members.shape[0]
+        differences = np.subtract(members, members[0], dtype=FLOAT64)
+        return members[0] + np.einsum("ij->j", differences) / len(members)
+    first = members[[0]].toarray()[0].astype(FLOAT64)
+    features = members.indices
+    stored = np.bincount(features, members.data - first[features], len(first))
+    differences = stored - _count_zeros(members) * first
+    return first + differences / members.shape[0]
 
 
 def _moments(members: Any) -> tuple[Array, Array]:
-    """Each feature's mean and standard deviation. Gaps are squared in a unit that keeps them in range."""
-    mean, (n_rows, n_features) = _mean(members), members.shape
+    """Each feature's mean and standard deviation. Differences are scaled, so that squares stay in range."""
+    mean = _mean(members)
+    n_rows, n_features = members.shape
     if isinstance(members, np.ndarray):
-        gaps = np.abs(members - mean)
-        unit = np.einsum("ij->j", gaps) + _TINY
-        gaps /= unit
-        squares = np.einsum("ij,ij->j", gaps, gaps)
+        differences = np.abs(members - mean)
+        unit = np.einsum("ij->j", differences) + _TINY
+        differences /= unit
+        squares = np.einsum("ij,ij->j", differences, differences)
     else:
-        features, n_zeros = members.indices, _count_zeros(members)
-        gaps = np.abs(members.data - mean[features])
-        unit = np.bincount(features, gaps, n_features) + np.abs(mean) + _TINY
-        squares = (
-            np.bincount(features, (gaps / unit[features]) ** 2, n_features) + n_zeros * (mean / unit) ** 2
-        )
+        features = members.indices
+        n_zeros = _count_zeros(members)
+        differences = np.abs(members.data - mean[features])
+        unit = np.bincount(features, differences, n_features) + np.abs(mean) + _TINY
+        stored = np.bincount(features, (differences / unit[features]) ** 2, n_features)
+        squares = stored + n_zeros * (mean / unit) ** 2
     return mean, unit * np.sqrt(squares / n_rows)
 
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import fastclust as fc
-from fastclust.evaluate.choose_k.fits import Items
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
 from fastclust.evaluate.stability import kept_companions
 
 LINE = np.concatenate([np.linspace(0, 1, 40), [5.5], np.linspace(10, 11, 40)])[:, None]
@@ -93,8 +93,10 @@ def test_bad_input():
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 def test_resamples_are_quiet_without_touching_the_filters_of_warnings(metric, monkeypatch):
-    seen, fit = [], Items.centers
-    monkeypatch.setattr(Items, "centers", lambda *given: seen.append(list(warnings.filters)) or fit(*given))
+    seen, fit = [], ClusterableData.centers
+    monkeypatch.setattr(
+        ClusterableData, "centers", lambda *given: seen.append(list(warnings.filters)) or fit(*given)
+    )
     fc.stability([[0], [1], [2]], 3, n_runs=8, metric=metric, rng=0)
     assert seen[-8:] == [warnings.filters] * 8
 

@@ -10,11 +10,11 @@ from fastclust.cluster.kmeans.seeding import trial_generators
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.distance.pairwise import pairwise_distances
 from fastclust.evaluate.choose_k.cleaning import find_outliers
-from fastclust.evaluate.choose_k.fits import Items
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
 from fastclust.evaluate.choose_k.gap import N_FOR_MEAN, SAMPLE_PER_CLUSTER, gaps
 from fastclust.evaluate.choose_k.significance import LEVEL, p_value_of_one_cluster
-from fastclust.evaluate.report import Report
 from fastclust.evaluate.silhouette.scores import silhouette
+from fastclust.evaluate.table_result import TableResult
 from fastclust.metrics.table import MetricName
 from fastclust.runtime import checks
 from fastclust.runtime.checks import Array, Seed
@@ -25,14 +25,16 @@ CRITERIA = ("silhouette", "gap", "inertia", "held_out", "diameter")
 ERRORS_TO_COMPETE = 2  # standard errors, by which its gap must be above zero for a k to be preferred
 # Or this share of the largest gap. In 200 rows, the errors alone ruled out the true k on 8 seeds of 60.
 _SHARE_TO_COMPETE = 1 / 3
-_SAMPLE, _MEDOID_SAMPLE = 5000, 2000
-_MOST_ROWS_TO_SPLIT, _HELD_OUT_ONE_IN = 50_000, 5
-_WIDE = 200  # features
+_SAMPLE = 5000  # the rows on which silhouettes and diameters are measured
+_MEDOID_SAMPLE = 2000  # the same, under a metric that has no means
+_MOST_ROWS_TO_SPLIT = 50_000  # into training and held-out rows
+_HELD_OUT_ONE_IN = 5
+_MIN_FEATURES_TO_PRECOMPUTE = 200
 _STEPS_TO_SCORE = 4  # on the progress bar, where a fit for the gap is one
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Choice(Report):
+class Choice(TableResult):
     """The `best` k by `criterion`, every criterion's pick, and the scores of each of the `ks`."""
 
     best: int
@@ -49,7 +51,7 @@ class Choice(Report):
     outliers: Array
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Version 0.1.0 stored no test against noise."""
+        """Fill in the fields that pickles from version 0.1.0 lack."""
         vars(self).update({"p_value": np.nan, "outliers": np.empty(0, np.intp)} | state)
 
     def table(self) -> dict[str, Any]:
@@ -145,34 +147,60 @@ def choose_k(
     3
     """
     checks.as_choice(criterion, "criterion", CRITERIA)
-    items, generator = Items(X, metric), checks.as_generator(rng)
-    counts = _as_counts(ks, len(items))
-    n_steps = len(counts) * (_STEPS_TO_SCORE + 1 + N_FOR_MEAN + 1)  # scores, gap and test
+    items = ClusterableData(X, metric)
+    generator = checks.as_generator(rng)
+    counts = _as_ks(ks, len(items))
+    gap_steps, test_steps = 1 + N_FOR_MEAN, 1
+    n_steps = len(counts) * (_STEPS_TO_SCORE + gap_steps + test_steps)
     with ProgressBar("choosing k", n_steps, progress) as bar, allowing_too_few_clusters():
         size = max(_SAMPLE if items.has_means else _MEDOID_SAMPLE, SAMPLE_PER_CLUSTER * counts[-1])
         sampled = items.draw(size, generator)
         sample = items.subset(sampled)
         is_outlier = find_outliers(sample, generator)
-        inertia, held_out, widths, diameter = _score(items, sample, is_outlier, counts, generator, bar)
+        inertia, held_out, silhouettes, diameter = _score_each_k(
+            items, sample, is_outlier, counts, generator, bar
+        )
         gap, gap_error = gaps(items, counts, generator, bar)
         inliers = sample.subset(np.flatnonzero(~is_outlier)) if is_outlier.any() else sample
         p_value = p_value_of_one_cluster(inliers, counts, generator)
         bar.advance(len(counts))
-    merits = widths, gap, *(_bends(counts, falling) for falling in (inertia, held_out, diameter))
-    competes = ~np.isnan(widths)
-    has_gap = competes & (gap > np.minimum(ERRORS_TO_COMPETE * gap_error, _SHARE_TO_COMPETE * gap.max()))
-    if p_value <= LEVEL and has_gap.any():
-        competes = has_gap
-    picks = {
-        name: int(counts[competes][merit[competes].argmax()]) if competes.any() else 1
-        for name, merit in zip(CRITERIA, merits, strict=True)
+    merits = {
+        "silhouette": silhouettes,
+        "gap": gap,
+        "inertia": _elbow_scores(counts, inertia),
+        "held_out": _elbow_scores(counts, held_out),
+        "diameter": _elbow_scores(counts, diameter),
     }
-    best = picks[criterion] if p_value <= LEVEL else 1
-    scores = inertia, held_out, widths, gap, gap_error, diameter
-    return Choice(best, criterion, picks, counts, *scores, p_value, sampled[is_outlier])
+    competes = _competing_ks(silhouettes, gap, gap_error, p_value)
+    picks = {
+        name: int(counts[competes][merits[name][competes].argmax()]) if competes.any() else 1
+        for name in CRITERIA
+    }
+    return Choice(
+        best=picks[criterion] if p_value <= LEVEL else 1,
+        criterion=criterion,
+        picks=picks,
+        ks=counts,
+        inertia=inertia,
+        held_out=held_out,
+        silhouette=silhouettes,
+        gap=gap,
+        gap_error=gap_error,
+        diameter=diameter,
+        p_value=p_value,
+        outliers=sampled[is_outlier],
+    )
 
 
-def _as_counts(ks: Iterable[int], n_rows: int) -> Array:
+def _competing_ks(silhouettes: Array, gap: Array, gap_error: Array, p_value: float) -> Array:
+    """Mark each k that splits the rows. If the data has clusters, prefer those with a clear gap."""
+    splits_rows = ~np.isnan(silhouettes)
+    least_gap = np.minimum(ERRORS_TO_COMPETE * gap_error, _SHARE_TO_COMPETE * gap.max())
+    has_gap = splits_rows & (gap > least_gap)
+    return has_gap if p_value <= LEVEL and has_gap.any() else splits_rows
+
+
+def _as_ks(ks: Iterable[int], n_rows: int) -> Array:
     if not isinstance(ks, Iterable):
         raise TypeError(f"ks must be a sequence of integers, such as range(1, 11); got {ks!r}")
     counts = set()
@@ -185,8 +213,13 @@ def _as_counts(ks: Iterable[int], n_rows: int) -> Array:
     return np.array(sorted(counts))
 
 
-def _score(
-    items: Items, sample: Items, is_outlier: Array, ks: Array, rng: np.random.Generator, bar: ProgressBar
+def _score_each_k(
+    items: ClusterableData,
+    sample: ClusterableData,
+    is_outlier: Array,
+    ks: Array,
+    rng: np.random.Generator,
+    bar: ProgressBar,
 ) -> Array:
     """The inertia, held-out inertia, silhouette and widest diameter of each k.
 
@@ -196,34 +229,46 @@ def _score(
     shuffled = rng.permutation(items.draw(max(_MOST_ROWS_TO_SPLIT, least), rng))
     n_held = np.clip(len(shuffled) // _HELD_OUT_ONE_IN, 1, len(shuffled) - ks[-1])
     held, training = items.subset(shuffled[:n_held]), items.subset(shuffled[n_held:])
-    sampled, sample, generators = sample.rows, _for_reuse(sample), trial_generators(rng, len(ks))
+    sampled = sample.rows
+    sample = _precomputed_if_wide(sample)
+    generators = trial_generators(rng, len(ks))
 
     def score(index: int) -> tuple[float, float, float, float]:
         k, rng = ks[index], generators[index]
         labels, inertia = items.cluster(k, rng)
         held_out = held.assign(training.centers(k, rng)).distances.mean() * len(items)
-        labels, width = labels[sampled], np.nan
-        if np.ptp(labels[~is_outlier]):
-            widths = silhouette(sample.data, np.where(is_outlier, -1, labels), metric=sample.metric)
-            width = widths[~is_outlier].mean(dtype=float)
+        labels = labels[sampled]
+        mean_silhouette = np.nan
+        if np.ptp(labels[~is_outlier]) > 0:  # there are at least two clusters
+            scores = silhouette(sample.data, np.where(is_outlier, -1, labels), metric=sample.metric)
+            mean_silhouette = scores[~is_outlier].mean(dtype=float)
         bar.advance(_STEPS_TO_SCORE)
-        return inertia, held_out, width, cluster_diameters(sample.data, labels, metric=sample.metric).max()
+        diameter = cluster_diameters(sample.data, labels, metric=sample.metric).max()
+        return inertia, held_out, mean_silhouette, diameter
 
     return np.array(items.map_fits(score, range(len(ks)), ks[-1])).T.copy()
 
 
-def _for_reuse(sample: Items) -> Items:
+def _precomputed_if_wide(sample: ClusterableData) -> ClusterableData:
     """Every k needs the same distances, and those of wide rows are quicker to read than to compute."""
     rows = sample.data
-    if not sample.has_means or type(rows) is not np.ndarray or rows.shape[1] < _WIDE or len(rows) > _SAMPLE:
+    if (
+        not sample.has_means
+        or type(rows) is not np.ndarray
+        or rows.shape[1] < _MIN_FEATURES_TO_PRECOMPUTE
+        or len(rows) > _SAMPLE
+    ):
         return sample
-    return Items(pairwise_distances(rows, metric=sample.metric), "precomputed")
+    return ClusterableData(pairwise_distances(rows, metric=sample.metric), "precomputed")
 
 
-def _bends(ks: Array, falling: Array) -> Array:
+def _elbow_scores(ks: Array, losses: Array) -> Array:
     """How far each score lies below the line from the first to the last, on log-log axes.
 
     Without structure such scores fall as a power of k, which is that line.
     """
-    x, y = np.log(ks), np.log(np.maximum(falling, 1e-12 * falling.max() or 1))
-    return np.interp(x, x[[0, -1]], y[[0, -1]]) - y
+    least_loss = 1e-12 * losses.max() or 1  # keeps the logarithm finite
+    log_ks = np.log(ks)
+    log_losses = np.log(np.maximum(losses, least_loss))
+    line = np.interp(log_ks, log_ks[[0, -1]], log_losses[[0, -1]])
+    return line - log_losses

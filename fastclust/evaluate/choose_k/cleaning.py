@@ -1,21 +1,25 @@
-"""What would pass for clusters, or hide them: a few far rows, repeated rows, and rounding."""
+"""Removing what would mimic clusters or hide them: outliers, repeated rows and rounding."""
 
 import math
 
 import numpy as np
 
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.evaluate.choose_k.fits import Items
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
 from fastclust.metrics.subsets import take
 from fastclust.runtime.checks import Array
 
-_MOST_OUTLIERS, _ROWS_PER_OUTLIER, _FEWEST_ROWS = 5, 100, 10
-_OUTLIER_RATIO, _N_PIVOTS = 4, 15
+_MOST_OUTLIERS = 5
+_ROWS_PER_OUTLIER = 100
+_FEWEST_ROWS = 10  # with fewer, none counts as an outlier
+_OUTLIER_RATIO = 4  # how many times as remote as the other items an outlier is
+_N_PIVOTS = 15  # the random items from which remoteness is measured
 _FEWEST_LEVELS = 4  # two or three values of a feature are categories, not a rounded measurement
-_MOST_GRID_OCCUPANCY = 0.1  # of a fuller grid of the features' values, rounding explains the copies
+# If the rows fill a greater share of the grid of the features' values, rounding explains their copies.
+_MOST_GRID_OCCUPANCY = 0.1
 
 
-def find_outliers(items: Items, rng: np.random.Generator) -> Array:
+def find_outliers(items: ClusterableData, rng: np.random.Generator) -> Array:
     """Mark the few items, if any, that are over four times as remote as all the others.
 
     An item's remoteness is its median distance to some random items. More than five such items, or more than
@@ -44,9 +48,11 @@ def thin_copies(points: Array, most_clusters: int) -> Array:
     distinct, counts = np.unique(points, axis=0, return_counts=True)
     if len(distinct) <= most_clusters or np.median(counts) == 1:
         return points
-    if len(distinct) / math.prod(len(np.unique(column)) for column in distinct.T) > _MOST_GRID_OCCUPANCY:
+    n_cells = math.prod(len(np.unique(column)) for column in distinct.T)
+    if len(distinct) / n_cells > _MOST_GRID_OCCUPANCY:
         return points
-    return distinct.repeat(np.maximum(np.rint(counts / np.median(counts)), 1).astype(int), axis=0)
+    n_kept = np.maximum(np.rint(counts / np.median(counts)), 1).astype(int)
+    return distinct.repeat(n_kept, axis=0)
 
 
 def dither(points: Array, rng: np.random.Generator) -> Array:

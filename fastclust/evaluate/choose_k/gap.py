@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust.cluster.kmeans.seeding import trial_generators
-from fastclust.evaluate.choose_k.fits import Items
-from fastclust.evaluate.choose_k.forms import (
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
+from fastclust.evaluate.choose_k.representations import (
     PrincipalAxes,
     are_symbols,
     are_wide_and_sparse,
@@ -22,10 +22,13 @@ from fastclust.evaluate.choose_k.forms import (
 from fastclust.runtime.checks import FLOAT32, FLOAT64, Array
 from fastclust.runtime.progress import ProgressBar
 
-N_FOR_MEAN, _N_FOR_VARIANCE, _N_ANCHORS = 3, 10, 4
+N_FOR_MEAN = 3  # the sets of noise that give its mean loss, at every k
+_N_FOR_VARIANCE = 10  # the sets that give its variance
+_N_ANCHORS = 4  # the values of k at which that variance is measured
 SAMPLE_PER_CLUSTER = 40
-_SAMPLE, _SHUFFLED_SAMPLE = 5000, 1000
-_LEAST_SHARE = 1e-12  # of the loss of one cluster: any less is rounding, and has no logarithm to speak of
+_SAMPLE = 5000
+_SHUFFLED_SAMPLE = 1000
+_LEAST_SHARE = 1e-12  # of the loss of one cluster; a smaller loss is rounding error
 _LEAST_ERROR = 1e-6
 _ERROR_PER_DISTORTION = 0.35  # embedding alone opens gaps in noise that are about as wide as its distortion
 
@@ -33,19 +36,22 @@ _ERROR_PER_DISTORTION = 0.35  # embedding alone opens gaps in noise that are abo
 class _NullModel(NamedTuple):
     """A sample of the items in the form that is compared with noise, and a source of that noise."""
 
-    sample: Items
-    noise: Callable[[np.random.Generator], Items]
+    sample: ClusterableData
+    noise: Callable[[np.random.Generator], ClusterableData]
     error: float = _LEAST_ERROR  # of that form, which no number of rows reduces
 
 
-def gaps(items: Items, ks: Array, rng: np.random.Generator, bar: ProgressBar) -> tuple[Array, Array]:
+def gaps(
+    items: ClusterableData, ks: Array, rng: np.random.Generator, bar: ProgressBar
+) -> tuple[Array, Array]:
     """Each k's gap, and its standard error.
 
     The noise's mean loss jumps about with k, so it is found for every k. Its variance changes slowly but
     needs more sets of noise, so it is found for a few and interpolated.
     """
     sample, noise, model_error = _null_model(items, ks[-1], rng)
-    references, counts = [noise(rng) for _ in range(_N_FOR_VARIANCE)], ks[ks > 1]
+    references = [noise(rng) for _ in range(_N_FOR_VARIANCE)]
+    counts = ks[ks > 1]
     gap, error = np.zeros(len(ks)), np.zeros(len(ks))
     if len(counts):
         shares = log_shares([sample, *references[:N_FOR_MEAN]], counts, rng, bar.advance)
@@ -59,24 +65,26 @@ def gaps(items: Items, ks: Array, rng: np.random.Generator, bar: ProgressBar) ->
     return gap, np.hypot(error, model_error)
 
 
-def log_shares(sets: list[Items], ks: Array, rng: np.random.Generator, tick: Callable[[], None]) -> Array:
-    """For each set and each k, the log of its loss over that of one cluster."""
-    fits = [(one, k) for one in sets for k in (1, *ks)]
+def log_shares(
+    datasets: list[ClusterableData], ks: Array, rng: np.random.Generator, on_fit: Callable[[], None]
+) -> Array:
+    """The log of each loss over that of one cluster, in an array of shape (n_datasets, n_ks)."""
+    fits = [(dataset, k) for dataset in datasets for k in (1, *ks)]
     generators = trial_generators(rng, len(fits))
 
     def loss(task: int) -> float:
-        one, k = fits[task]
+        dataset, k = fits[task]
         if k > 1:
-            tick()
-        return one.cluster(k, generators[task])[1]
+            on_fit()
+        return dataset.cluster(k, generators[task])[1]
 
-    losses = np.reshape(sets[0].map_fits(loss, range(len(fits)), ks[-1]), (len(sets), -1))
-    whole, parts = losses[:, :1], losses[:, 1:]
-    shares = np.divide(parts, whole, out=np.ones_like(parts), where=whole > 0)
+    losses = np.reshape(datasets[0].map_fits(loss, range(len(fits)), ks[-1]), (len(datasets), -1))
+    unclustered, clustered = losses[:, :1], losses[:, 1:]
+    shares = np.divide(clustered, unclustered, out=np.ones_like(clustered), where=unclustered > 0)
     return np.log(np.maximum(shares, _LEAST_SHARE))
 
 
-def _null_model(items: Items, most_clusters: int, rng: np.random.Generator) -> _NullModel:
+def _null_model(items: ClusterableData, most_clusters: int, rng: np.random.Generator) -> _NullModel:
     """Shuffled items, or uniform noise in a box along the principal axes, with the variance of each."""
     is_shuffled = are_symbols(items) or are_wide_and_sparse(items)
     size = _SHUFFLED_SAMPLE if is_shuffled else _SAMPLE
@@ -88,10 +96,10 @@ def _null_model(items: Items, most_clusters: int, rng: np.random.Generator) -> _
     # Noise in the rows' own dtype needs no second set of compiled kernels.
     dtype = FLOAT32 if sample.data.dtype == FLOAT32 else FLOAT64
 
-    def place(scores: Array) -> Items:
+    def as_dataset(scores: Array) -> ClusterableData:
         if points.on_sphere:
-            return Items(box.restore(scores), "cosine")
-        return Items(np.ascontiguousarray(scores, dtype), "euclidean")
+            return ClusterableData(box.restore(scores), "cosine")
+        return ClusterableData(np.ascontiguousarray(scores, dtype), "euclidean")
 
     error = _LEAST_ERROR + _ERROR_PER_DISTORTION * points.distortion
-    return _NullModel(place(box.scores), lambda rng: place(box.uniform_scores(rng)), error)
+    return _NullModel(as_dataset(box.scores), lambda rng: as_dataset(box.uniform_scores(rng)), error)

@@ -18,7 +18,8 @@ class UnimodalNoise:
         n_rows = len(points)
         self.normal_scores = np.array([NormalDist().inv_cdf((i + 1) / (n_rows + 1)) for i in range(n_rows)])
         self.quantiles = [unimodal_quantiles(np.sort(column)) for column in points.T]
-        scores = self.normal_scores[points.argsort(axis=0, kind="stable").argsort(axis=0)]
+        ranks = points.argsort(axis=0, kind="stable").argsort(axis=0)
+        scores = self.normal_scores[ranks]
         variances, axes = np.linalg.eigh(scores.T @ scores / (self.normal_scores @ self.normal_scores))
         self.mixing = axes * np.sqrt(np.maximum(variances, 0))
 
@@ -28,16 +29,17 @@ class UnimodalNoise:
         return np.array([np.interp(draws, self.normal_scores, quantiles) for draws, quantiles in pairs]).T
 
 
-def unimodal_quantiles(rising: Array) -> Array:
+def unimodal_quantiles(sorted_values: Array) -> Array:
     """Respace sorted values so that the gaps between them only widen away from the mode.
 
     The mode is the middle of the shortest interval that holds a quarter of the values.
     """
-    span = max(len(rising) // 4, 1)
-    mode = int((rising[span:] - rising[:-span]).argmin()) + span // 2
-    gaps = np.diff(rising)
-    below, above = _isotonic(gaps[:mode][::-1])[::-1], _isotonic(gaps[mode:])
-    return np.cumsum(np.concatenate([rising[:1], below, above]))
+    span = max(len(sorted_values) // 4, 1)
+    mode = int((sorted_values[span:] - sorted_values[:-span]).argmin()) + span // 2
+    gaps = np.diff(sorted_values)
+    below = _isotonic(gaps[:mode][::-1])[::-1]
+    above = _isotonic(gaps[mode:])
+    return np.cumsum(np.concatenate([sorted_values[:1], below, above]))
 
 
 def _isotonic(values: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The form in which items are compared with noise: as points in a few axes, or with shuffled copies."""
+"""How items are compared with noise: as points in a few dimensions, or against shuffled copies."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.distance.pairwise import pairwise_distances
-from fastclust.evaluate.choose_k.fits import Items
+from fastclust.evaluate.choose_k.clusterable import ClusterableData
 from fastclust.metrics.directions import directions
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 
-_AXES, _ITERATIONS = 32, 2
+_AXES = 32  # the most dimensions that points keep
+_ITERATIONS = 2  # of subspace iteration
 
 
 class Points(NamedTuple):
@@ -21,31 +22,34 @@ class Points(NamedTuple):
     distortion: float = 0.0
 
 
-def are_symbols(items: Items) -> bool:
+def are_symbols(items: ClusterableData) -> bool:
     """Whether the items are strings, sets or rows of categories, which no continuous noise resembles."""
     return items.entry.items == "strings" or items.entry.takes_bits
 
 
-def are_wide_and_sparse(items: Items) -> bool:
+def are_wide_and_sparse(items: ClusterableData) -> bool:
     """Whether the items are sparse rows with too many features to be made dense."""
     return hasattr(items.data, "tocsr") and items.data.shape[1] > _AXES
 
 
-def shuffled(items: Items, rng: np.random.Generator) -> Items:
-    """The items with their letters, or the values of each feature, dealt out again."""
+def shuffled(items: ClusterableData, rng: np.random.Generator) -> ClusterableData:
+    """A copy of the items in which their letters, or the values of each feature, are permuted."""
     shuffle = _shuffle_letters if items.entry.items == "strings" else _shuffle_columns
-    return Items(shuffle(items.data, rng), items.metric)
+    return ClusterableData(shuffle(items.data, rng), items.metric)
 
 
-def as_points(items: Items, rng: np.random.Generator) -> Points:
+def as_points(items: ClusterableData, rng: np.random.Generator) -> Points:
     """The items as float64 points in at most 32 axes."""
-    entry, metric, data = items.entry, items.metric, items.data
+    entry, metric = items.entry, items.metric
+    data = items.data
     if items.is_matrix or entry.function:
-        points, distortion = _embed(data if items.is_matrix else pairwise_distances(data, metric=metric), rng)
+        distances = data if items.is_matrix else pairwise_distances(data, metric=metric)
+        points, distortion = _embed(distances, rng)
         return Points(points, distortion=distortion)
     if are_wide_and_sparse(items):  # the square root of any of these three distances is Euclidean
         squared = metric if entry.items == "sets" or entry.on_directions else "sqeuclidean"
-        return Points(_embed(np.sqrt(pairwise_distances(data, metric=squared)), rng)[0])
+        points, _ = _embed(np.sqrt(pairwise_distances(data, metric=squared)), rng)
+        return Points(points)
     points = (data.toarray() if hasattr(data, "tocsr") else data).astype(FLOAT64)
     if entry.prepare:
         points = entry.prepare(points, "X")
@@ -57,7 +61,8 @@ def as_points(items: Items, rng: np.random.Generator) -> Points:
         return Points(points, on_sphere=entry.on_directions and bool(points.any()))
     points = points - points.mean(axis=0)
     points /= np.abs(points).max() or 1
-    return Points(_coordinates(lambda basis: points @ (points.T @ basis), len(points), rng)[0])
+    coordinates, _ = _principal_coordinates(lambda basis: points @ (points.T @ basis), len(points), rng)
+    return Points(coordinates)
 
 
 class PrincipalAxes:
@@ -72,7 +77,7 @@ class PrincipalAxes:
         self.spread = self.scores.std(axis=0)
 
     def uniform_scores(self, rng: np.random.Generator) -> Array:
-        """Uniform noise in a box. Matching the variances exactly takes their luck out of a comparison."""
+        """Uniform noise in a box. Its variances match exactly, so their sampling error does not count."""
         uniform = rng.random(self.scores.shape[::-1]).T
         return (uniform - uniform.mean(axis=0)) * (self.spread / uniform.std(axis=0))
 
@@ -82,7 +87,7 @@ class PrincipalAxes:
 
 
 def _embed(distances: Array, rng: np.random.Generator) -> tuple[Array, float]:
-    """Points that are about so far apart, by classical multidimensional scaling."""
+    """Points with about these relative distances, by classical multidimensional scaling; and distortion."""
     squares = np.divide(distances, distances.max() or 1, dtype=FLOAT64)
     squares *= squares
 
@@ -90,22 +95,23 @@ def _embed(distances: Array, rng: np.random.Generator) -> tuple[Array, float]:
         product = squares @ (basis - basis.mean(axis=0))
         return (product.mean(axis=0) - product) / 2
 
-    return _coordinates(multiply, len(squares), rng)
+    return _principal_coordinates(multiply, len(squares), rng)
 
 
-def _coordinates(
+def _principal_coordinates(
     multiply: Callable[[Array], Array], n_points: int, rng: np.random.Generator
 ) -> tuple[Array, float]:
     """The leading principal coordinates, by subspace iteration on the matrix of inner products.
 
-    Also the distortion: the most negative eigenvalue, as a share of the largest, which is 0 if the distances
-    are Euclidean. Axes that are not well clear of it only bend the points, and are left out.
+    Also returns the distortion: the most negative eigenvalue, as a share of the largest, which is 0 if the
+    distances are Euclidean. Axes with less than twice that eigenvalue's size are artefacts, and are left out.
     """
     basis = rng.standard_normal((n_points, _AXES))
     for _ in range(_ITERATIONS):
         basis = np.linalg.qr(multiply(basis))[0]
     values, vectors = np.linalg.eigh(basis.T @ multiply(basis))
-    is_kept = values >= min(max(-2 * values[0], 1e-9 * values[-1]), values[-1])
+    least_kept = max(-2 * values[0], 1e-9 * values[-1])
+    is_kept = values >= min(least_kept, values[-1])  # the leading axis is always kept
     distortion = max(-values[0], 0) / (np.abs(values).max() or 1)
     return basis @ (vectors * np.sqrt(np.abs(values)))[:, is_kept], distortion
 
@@ -125,7 +131,8 @@ def _shuffle_columns(rows: Any, rng: np.random.Generator) -> Any:
     counts = np.diff(columns.indptr)
     indices = rng.integers(rows.shape[0], size=columns.nnz)
     cells = np.sort(np.arange(len(counts)).repeat(counts) * rows.shape[0] + indices)
-    for column in np.unique(cells[1:][cells[1:] == cells[:-1]] // rows.shape[0]):  # it drew a row twice
+    repeated_cells = cells[1:][cells[1:] == cells[:-1]]
+    for column in np.unique(repeated_cells // rows.shape[0]):  # redraw the columns that drew a row twice
         start, count = columns.indptr[column], counts[column]
         indices[start : start + count] = rng.choice(rows.shape[0], count, replace=False)
     return type(columns)((columns.data, indices, columns.indptr), shape=rows.shape)

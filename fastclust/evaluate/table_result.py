@@ -11,7 +11,7 @@ from fastclust.runtime.extras import require_packages
 _MOST_LINES = 60
 
 
-class Report(ABC):
+class TableResult(ABC):
     """A subclass gives a `headline` and a `table`. A dataclass must pass ``repr=False`` to keep them."""
 
     @abstractmethod
@@ -45,6 +45,7 @@ def format_cell(value: Any) -> str:
 
 
 def _aligned(title: str, column: Collection[Any]) -> list[str]:
+    """The title and the cells as text of one width. A long column loses its middle."""
     values = list(column)
     if len(values) > _MOST_LINES:
         values[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["..."]
