@@ -20,14 +20,14 @@ from fastclust.runtime.plans import HALF, SQUARE
 from fastclust.runtime.settings import backend_name
 from fastclust.runtime.threads import map_ranges
 
-_MOST_FEW_ROWS = 256
+_MOST_ROWS_FOR_FAST_PATH = 256
 # The metrics whose rows the screens take as they are.
 _PLAIN_FORMS = {
     name: entry.form
     for name, entry in METRICS.items()
     if entry.is_screened and not (entry.prepare or entry.on_directions)
 }
-_DIRECTIONS_AT_ONCE = 2**17  # values, so that they are still in cache when searched
+_DIRECTIONS_AT_ONCE = 2**17  # so few values are normalised at once that they are searched from cache
 
 
 class Assignment(NamedTuple):
@@ -86,32 +86,36 @@ def assign(
         return _assign_streamed(X, centers, metric, max_distance, out, backend)
     inputs = Inputs(metric, backend, X=X, centers=centers)
     inputs.require_items("centers")
-    entry, rows, points, kernels = inputs.metric, inputs.X, inputs.Y, inputs.backend
+    entry = inputs.metric
     radius = math.inf if max_distance is None else checks.as_real(max_distance, "max_distance")
     labels, distances = _outputs(out, inputs)
     limit = entry.limit(radius, FLOAT32 if distances.dtype == FLOAT32 else inputs.dtype)
-    if not inputs.screened:
-        labels[:], values = (
-            _assign_sparse(inputs, limit)
-            if _suits_sparse_screen(inputs)
-            else nearest_columns(inputs.blocks(), limit)
-        )
-        return Assignment(labels, inputs.store(values, distances))
-
-    checks.require_finite(centers=points)
-    if entry.on_directions:
-        search = _search_by_direction(points, limit, len(rows), kernels)
+    if inputs.screened:
+        _assign_screened(inputs, limit, labels, distances)
+        return Assignment(labels, distances)
+    if _suits_sparse_screen(inputs):
+        labels[:], values = _assign_sparse(inputs, limit)
     else:
-        search = kernels.nearest(
-            points.astype(FLOAT64), rows.dtype, SQUARE if entry.form == ARC else entry.form, limit, len(rows)
-        )
-    found = np.empty(len(rows)) if entry.form == ARC else distances
-    valid = run_search(search, rows, len(points), labels, found)
-    if entry.form == ARC:
+        labels[:], values = nearest_columns(inputs.blocks(), limit)
+    return Assignment(labels, inputs.store(values, distances))
+
+
+def _assign_screened(inputs: Inputs, limit: float, labels: Array, distances: Array) -> None:
+    """Fill `labels` and `distances` for dense rows, under a metric that squared distances decide."""
+    X, centers = inputs.X, inputs.Y
+    is_arc = inputs.metric.form == ARC  # the kernels give squared chords, which are converted here
+    checks.require_finite(centers=centers)
+    if inputs.metric.on_directions:
+        search = _search_by_direction(centers, limit, len(X), inputs.backend)
+    else:
+        form = SQUARE if is_arc else inputs.metric.form
+        search = inputs.backend.nearest(centers.astype(FLOAT64), X.dtype, form, limit, len(X))
+    found = np.empty(len(X)) if is_arc else distances
+    valid = run_search(search, X, len(centers), labels, found)
+    if is_arc:
         inputs.store(found, distances)
     if not valid:
         checks.explain_failure(**inputs.named)
-    return Assignment(labels, distances)
 
 
 def _assign_streamed(
@@ -135,9 +139,12 @@ def _assign_streamed(
 def _assign_few(
     X: Array, centers: Array, metric: MetricName, out: Any, backend: str | None
 ) -> Assignment | None:
-    """The short way for servers that assign a row at a time. None sends the call the general way."""
-    dtype, form = X.dtype, _PLAIN_FORMS.get(metric) if isinstance(metric, str) else None
-    if form is None or not (dtype is FLOAT32 or dtype is FLOAT64) or X.ndim != 2 or len(X) > _MOST_FEW_ROWS:
+    """The fast path for servers that assign a row at a time. It returns None where it does not apply."""
+    dtype = X.dtype
+    form = _PLAIN_FORMS.get(metric) if isinstance(metric, str) else None
+    if form is None or not (dtype is FLOAT32 or dtype is FLOAT64):
+        return None
+    if X.ndim != 2 or len(X) > _MOST_ROWS_FOR_FAST_PATH:
         return None
     if out is None:
         out = np.empty(len(X), INT32), np.empty(len(X), dtype)
@@ -147,7 +154,7 @@ def _assign_few(
         and backend_name(backend) == "numba"
         and _numba_backend().assign_few(X, centers, form, *out)
     ):
-        return tuple.__new__(Assignment, out)
+        return tuple.__new__(Assignment, out)  # skips the named tuple's constructor, which is Python code
     return None
 
 
@@ -162,21 +169,24 @@ def search_cost(n_centers: int, n_features: int) -> float:
 def run_search(search: Search, X: Array, n_centers: int, labels: Array, distances: Array) -> bool:
     """Search all of `X` on all threads, and return whether every distance is valid."""
     cost = search_cost(n_centers, X.shape[1])
-    return all(
-        map_ranges(lambda a, b: search(X[a:b], labels[a:b], distances[a:b]), len(X), cost, multiple=96)
-    )
+
+    def search_range(start: int, stop: int) -> bool:
+        return search(X[start:stop], labels[start:stop], distances[start:stop])
+
+    return all(map_ranges(search_range, len(X), cost, multiple=96))
 
 
 def _outputs(out: tuple[Array, Array] | None, inputs: Inputs) -> tuple[Array, Array]:
-    shape, dtype, sides = inputs.shape[:1], inputs.dtype, inputs.arrays
+    shape = inputs.shape[:1]
+    dtype = inputs.dtype
+    sides = inputs.arrays
     if out is None:
         return np.empty(shape, INT32), np.empty(shape, dtype)
     if not isinstance(out, tuple | list) or len(out) != 2:
         raise TypeError("out must be a pair of arrays: (labels, distances)")
     labels = checks.as_output(out[0], "out[0]", shape, INT32, *sides)
-    return labels, checks.as_output(
-        out[1], "out[1]", shape, checks.float_dtype(out[1], dtype), *sides, labels
-    )
+    distances = checks.as_output(out[1], "out[1]", shape, checks.float_dtype(out[1], dtype), *sides, labels)
+    return labels, distances
 
 
 def _suits_sparse_screen(inputs: Inputs) -> bool:
@@ -196,10 +206,12 @@ def _assign_sparse(inputs: Inputs, limit: float) -> tuple[Array, Array]:
     X, centers = inputs.X, inputs.Y
     if not inputs.metric.on_directions:
         return sparse.nearest(X, centers.astype(FLOAT64), limit)
-    targets, (X, zero_rows) = CenterDirections(centers, limit, inputs.backend), directions(X)
+    targets = CenterDirections(centers, limit, inputs.backend)
+    X, zero_rows = directions(X)
     labels, squared = sparse.nearest(X, targets.searched, limit)
-    targets.admit_zeros(zero_rows, labels, halves := squared / 2)
-    return labels, 2 * halves
+    cosine_distances = squared / 2
+    targets.correct_for_zeros(zero_rows, labels, cosine_distances)
+    return labels, 2 * cosine_distances
 
 
 def _search_by_direction(centers: Array, limit: float, n_rows: int, backend: Backend) -> Search:
@@ -207,10 +219,12 @@ def _search_by_direction(centers: Array, limit: float, n_rows: int, backend: Bac
     search = backend.nearest(targets.searched, FLOAT64, HALF, limit, n_rows)
 
     def search_block(X: Array, labels: Array, distances: Array) -> bool:
-        rows, zero_rows, found = np.empty(X.shape), np.empty(len(X), bool), np.empty(len(X))
+        rows = np.empty(X.shape)
+        zero_rows = np.empty(len(X), bool)
+        found = np.empty(len(X))
         backend.unit_rows(X, rows, zero_rows)
         valid = search(checks.read_only(rows), labels, found)
-        targets.admit_zeros(zero_rows, labels, found)
+        targets.correct_for_zeros(zero_rows, labels, found)
         distances[:] = found
         return valid
 

@@ -1,4 +1,8 @@
-"""Cluster diameters on Dask. Three passes bound them; then workers compare the few rows that could decide."""
+"""Cluster diameters on Dask.
+
+Three passes find each cluster's mean, its outermost row, and the row farthest from that. This gives a lower
+bound on the diameter. Workers then compare only the rows that are far enough from the mean to exceed it.
+"""
 
 import functools
 from collections.abc import Callable
@@ -18,9 +22,17 @@ from fastclust.streams.base import Chunk, bad_value
 from fastclust.streams.dask import DaskStream, lazily
 
 _VALUES_PER_TASK = 2**22
-_SLACK = 1e-9
+_SLACK = 1e-9  # relative; far above the rounding of a radius
 
 Diameters = Callable[[Array, Array], Array]
+
+
+class _Sums(NamedTuple):
+    """For each label that was seen, in order: the number of its points, and their sum."""
+
+    labels: Array
+    counts: Array
+    sums: Array
 
 
 class _Best(NamedTuple):
@@ -32,34 +44,43 @@ class _Best(NamedTuple):
 
 
 class _Bounds(NamedTuple):
-    """Two rows are no farther apart than their radii about a point, so a row needs this radius to matter."""
+    """For each label: a centre, and the least radius about it that a row of the farthest pair can have.
+
+    By the triangle inequality, two rows are no farther apart than the sum of their radii.
+    """
 
     labels: Array
     centers: Array
     least_radii: Array
 
 
-def spread_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) -> Array:
-    """`diameters` is `cluster_diameters` for arrays."""
+def dask_cluster_diameters(X: Any, labels: Any, metric: Metric, diameters: Diameters) -> Array:
+    """Each cluster's diameter, in order of label. `diameters` is `cluster_diameters` for arrays."""
     stream = DaskStream.of(X, labels, "labels")
     found = stream.fold(functools.partial(_sum_chunk, metric), _add_sums)
     if not len(found.labels):
         return np.empty(0)
-    bounds = _Bounds(found.labels, found.points / found.scores[:, None], np.zeros(len(found.labels)))
+    bounds = _Bounds(found.labels, found.sums / found.counts[:, None], np.zeros(len(found.labels)))
     if metric.is_screened and metric.items == "rows":
         outermost = stream.fold(functools.partial(_farthest, metric, bounds), _keep_best)
         sweep = functools.partial(_farthest, metric, bounds._replace(centers=outermost.points))
-        reached = stream.fold(sweep, _keep_best).scores
-        reached[~((reached > SMALLEST_SAFE_LENGTH) & (reached < LARGEST_VALUE))] = 0
-        bounds = bounds._replace(least_radii=reached * (1 - _SLACK) - outermost.scores)
+        lower_bounds = stream.fold(sweep, _keep_best).scores
+        lower_bounds[~((lower_bounds > SMALLEST_SAFE_LENGTH) & (lower_bounds < LARGEST_VALUE))] = 0
+        bounds = bounds._replace(least_radii=lower_bounds * (1 - _SLACK) - outermost.scores)
 
-    candidates, count = stream.map(functools.partial(_candidates, metric, bounds)), lazily(_count)
-    sizes = np.array(dask.compute(*map(count, candidates)))
-    numbers = (sizes.cumsum() - sizes) * stream.n_features // _VALUES_PER_TASK
-    groups = [[candidates[at] for at in np.flatnonzero(numbers == number)] for number in np.unique(numbers)]
+    candidates = stream.map(functools.partial(_candidates, metric, bounds))
+    sizes = np.array(dask.compute(*map(lazily(_count), candidates)))
+    task_numbers = (sizes.cumsum() - sizes) * stream.n_features // _VALUES_PER_TASK
+    groups = [
+        [candidates[at] for at in np.flatnonzero(task_numbers == number)]
+        for number in np.unique(task_numbers)
+    ]
     compare = lazily(functools.partial(_compare, diameters, bounds.labels))
     pairs = combinations_with_replacement(groups, 2)
-    return np.max(dask.compute(*(compare(a if a is b else a + b) for a, b in pairs)), axis=0)
+    return np.max(
+        dask.compute(*(compare(first if first is second else first + second) for first, second in pairs)),
+        axis=0,
+    )
 
 
 def _members(chunk: Chunk, metric: Metric) -> tuple[Array, Array, Array]:
@@ -72,19 +93,19 @@ def _members(chunk: Chunk, metric: Metric) -> tuple[Array, Array, Array]:
     return rows, labels[rows], points
 
 
-def _sum_chunk(metric: Metric, chunk: Chunk) -> _Best:
-    if (row := chunk.first_bad_row()) is not None:
-        raise bad_value("X", row)
+def _sum_chunk(metric: Metric, chunk: Chunk) -> _Sums:
+    bad_row = chunk.first_bad_row()
+    if bad_row is not None:
+        raise bad_value("X", bad_row)
     _, labels, points = _members(chunk, metric)
-    return _add_sums([_Best(labels, np.ones(len(labels)), points)])
+    return _add_sums([_Sums(labels, np.ones(len(labels)), points)])
 
 
-def _add_sums(parts: list[_Best]) -> _Best:
-    """Here a score is a count, and a point a sum."""
+def _add_sums(parts: list[_Sums]) -> _Sums:
     labels, counts, points = map(np.concatenate, zip(*parts, strict=True))
     distinct, places = np.unique(labels, return_inverse=True)
     sums = np.array([np.bincount(places, column) for column in points.T]).T
-    return _Best(distinct, np.bincount(places, counts), sums)
+    return _Sums(distinct, np.bincount(places, counts), sums)
 
 
 def _radii(bounds: _Bounds, labels: Array, points: Array) -> Array:
@@ -100,7 +121,8 @@ def _farthest(metric: Metric, bounds: _Bounds, chunk: Chunk) -> _Best:
 def _keep_best(parts: list[_Best]) -> _Best:
     labels, scores, points = map(np.concatenate, zip(*parts, strict=True))
     distinct, places = np.unique(labels, return_inverse=True)
-    highest, winners = np.full(len(distinct), -np.inf), np.zeros(len(distinct), np.intp)
+    highest = np.full(len(distinct), -np.inf)
+    winners = np.zeros(len(distinct), np.intp)
     np.fmax.at(highest, places, scores)
     is_best = scores == highest[places]
     winners[places[is_best]] = np.flatnonzero(is_best)
@@ -108,7 +130,10 @@ def _keep_best(parts: list[_Best]) -> _Best:
 
 
 def _candidates(metric: Metric, bounds: _Bounds, chunk: Chunk) -> tuple[Array, Array]:
-    """Under cosine a zero row is outside the geometry, and is always one."""
+    """The rows that could be in a farthest pair, and their labels.
+
+    Under cosine a zero row is always kept, since its distances are set by rule and its radius bounds nothing.
+    """
     rows, labels, points = _members(chunk, metric)
     kept = ~(_radii(bounds, labels, points) < bounds.least_radii[bounds.labels.searchsorted(labels)])
     if metric.on_directions:
@@ -122,6 +147,6 @@ def _count(candidates: tuple[Array, Array]) -> int:
 
 def _compare(diameters: Diameters, all_labels: Array, parts: list[tuple[Array, Array]]) -> Array:
     rows, labels = map(np.concatenate, zip(*parts, strict=True))
-    widths = np.zeros(len(all_labels))
-    widths[all_labels.searchsorted(np.unique(labels))] = diameters(rows, labels)
-    return widths
+    found = np.zeros(len(all_labels))
+    found[all_labels.searchsorted(np.unique(labels))] = diameters(rows, labels)
+    return found

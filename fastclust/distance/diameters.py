@@ -21,7 +21,7 @@ from fastclust.runtime.threads import map_ranges
 from fastclust.streams import is_dask
 
 _BLOCK = 192  # rows that the tile holds at once
-_MOST_VALUES_IN_A_SPAN = 2**22  # that a block is paired with in one go, so that Ctrl-C is heard
+_MOST_VALUES_IN_A_SPAN = 2**22  # the most that one kernel call reads, so that Ctrl-C is handled soon
 _FEWEST_ROWS_TO_PRUNE = 1000
 _SWEEPS = 3
 _SLACK = 1e-9  # far above the rounding of a radius
@@ -59,23 +59,27 @@ def diameter(X: Any, *, metric: MetricName = "euclidean", backend: str | None = 
     """
     inputs = Inputs(metric, backend, X=X)
     inputs.require_items("X")
-    entry, kernels, X = inputs.metric, inputs.backend, inputs.X
+    entry = inputs.metric
+    kernels = inputs.backend
+    X = inputs.X
     if not inputs.screened:
         value, i, j = farthest_pair(inputs.blocks())
         return Diameter(float(entry.report(np.array(value))), i, j)
-    rows, points = np.arange(len(X)), X
-    found = []
+    rows = np.arange(len(X))
+    points = X
+    found = []  # (-squared distance, i, j), so that the least is the first of the farthest pairs
     if entry.on_directions:
         points, is_zero = directions(X, kernels)
         rows = np.flatnonzero(~is_zero)
         first_other = int(np.argmax(is_zero != is_zero[0]))
-        found.append((-ZERO_ROW_SQUARE * bool(first_other), 0, first_other))
+        # If zero rows and others are mixed, this is the first pair with one of each.
+        found.append((-ZERO_ROW_SQUARE if first_other else 0.0, 0, first_other))
     if len(rows):
-        records, pairs = farthest_in_groups(points, rows, np.array([0, len(rows)]), kernels)
-        _require_valid(X, records, entry.on_directions, rows, np.array([0, len(rows)]))
-        found.append((-records[0], *pairs[0].tolist()))
-    record, i, j = min(found)
-    return Diameter(float(entry.report(np.array(abs(record)))), i, j)
+        squared_diameters, pairs = farthest_in_groups(points, rows, np.array([0, len(rows)]), kernels)
+        _require_valid(X, squared_diameters, entry.on_directions, rows, np.array([0, len(rows)]))
+        found.append((-squared_diameters[0], *pairs[0].tolist()))
+    negated, i, j = min(found)
+    return Diameter(float(entry.report(np.array(abs(negated)))), i, j)
 
 
 def cluster_diameters(
@@ -104,40 +108,40 @@ def cluster_diameters(
     array([2., 0.])
     """
     if is_dask(X):
-        from fastclust.distance.dask_diameters import spread_diameters
+        from fastclust.distance.dask_diameters import dask_cluster_diameters
 
         on_rows = functools.partial(cluster_diameters, metric=metric, backend=backend)
-        return spread_diameters(X, labels, find_metric(metric), on_rows)
+        return dask_cluster_diameters(X, labels, find_metric(metric), on_rows)
     inputs = Inputs(metric, backend, X=X)
-    entry, kernels, X = inputs.metric, inputs.backend, inputs.X
+    entry = inputs.metric
+    kernels = inputs.backend
+    X = inputs.X
     rows, offsets = group_by_label(checks.as_labels(labels, inputs.shape[0]))
     if not inputs.screened:
         groups = np.split(rows, offsets[1:-1]) if len(rows) else []
-        return entry.report(
-            np.array(
-                [
-                    farthest_pair(inputs.subset(group).blocks())[0] if len(group) > 1 else 0.0
-                    for group in groups
-                ]
-            )
-        )
+        values = [
+            farthest_pair(inputs.subset(group).blocks())[0] if len(group) > 1 else 0.0 for group in groups
+        ]
+        return entry.report(np.array(values))
     if len(rows) < len(X):  # no kernel will see the noise
         checks.require_finite(X=X)
     if not len(rows):
         return np.empty(0)
-    points, least = X, np.zeros(len(offsets) - 1)
+    points = X
+    zero_row_squares = np.zeros(len(offsets) - 1)
     if entry.on_directions:
         points, is_zero = directions(X, kernels)
         n_zero = np.add.reduceat(is_zero[rows], offsets[:-1], dtype=np.intp)
-        least[(n_zero > 0) & (n_zero < np.diff(offsets))] = ZERO_ROW_SQUARE
-        rows, offsets = rows[~is_zero[rows]], offsets - np.concatenate([[0], n_zero.cumsum()])
-    records, _ = farthest_in_groups(points, rows, offsets, kernels)
-    _require_valid(X, records, entry.on_directions, rows, offsets)
-    return entry.report(np.maximum(records, least))
+        zero_row_squares[(n_zero > 0) & (n_zero < np.diff(offsets))] = ZERO_ROW_SQUARE
+        rows = rows[~is_zero[rows]]
+        offsets = offsets - np.concatenate([[0], n_zero.cumsum()])
+    squared_diameters, _ = farthest_in_groups(points, rows, offsets, kernels)
+    _require_valid(X, squared_diameters, entry.on_directions, rows, offsets)
+    return entry.report(np.maximum(squared_diameters, zero_row_squares))
 
 
 def group_by_label(labels: Array) -> tuple[Array, Array]:
-    """The rows that are not noise in order of label, and where each label's rows begin and the last end."""
+    """The rows that are not noise, sorted by label, and the offsets of the labels' groups among them."""
     if len(labels) and labels.max() < 2**15:
         labels = labels.astype(np.int16)  # which NumPy sorts by radix
     rows = labels.argsort(kind="stable")[np.count_nonzero(labels < 0) :]
@@ -145,11 +149,13 @@ def group_by_label(labels: Array) -> tuple[Array, Array]:
     return rows, np.concatenate([[0], np.flatnonzero(in_order[1:] != in_order[:-1]) + 1, [len(rows)]])
 
 
-def _require_valid(X: Array, records: Array, on_directions: bool, rows: Array, offsets: Array) -> None:
-    if not np.isfinite(records).all():
+def _require_valid(
+    X: Array, squared_diameters: Array, on_directions: bool, rows: Array, offsets: Array
+) -> None:
+    if not np.isfinite(squared_diameters).all():
         checks.explain_failure(X=X)
-    if X.dtype == FLOAT64 and not on_directions:  # a record this small is right only if the rows are equal
-        for group in np.flatnonzero((records < SMALLEST_SQUARE) & (np.diff(offsets) > 1)):
+    if X.dtype == FLOAT64 and not on_directions:  # a diameter this small is right only if the rows are equal
+        for group in np.flatnonzero((squared_diameters < SMALLEST_SQUARE) & (np.diff(offsets) > 1)):
             members = X[rows[offsets[group] : offsets[group + 1]]]
             if (members != members[0]).any():
                 checks.explain_failure(X=X)
@@ -157,49 +163,63 @@ def _require_valid(X: Array, records: Array, on_directions: bool, rows: Array, o
 
 def farthest_in_groups(X: Array, rows: Array, offsets: Array, backend: Backend) -> tuple[Array, Array]:
     """The squared diameter and the farthest pair of each group ``rows[offsets[g]:offsets[g + 1]]``."""
-    rows, starts, stops = rows.copy(), offsets[:-1], offsets[1:].copy()
-    records, pairs = np.zeros(len(starts)), np.full((len(starts), 2), len(X))
-    reaches = {}
+    rows = rows.copy()
+    starts, stops = offsets[:-1], offsets[1:].copy()
+    squared_diameters = np.zeros(len(starts))
+    pairs = np.full((len(starts), 2), len(X))
+    n_partners = {}
     for group in np.flatnonzero(stops - starts >= _FEWEST_ROWS_TO_PRUNE):
-        kept, reaches[group], records[group] = _prune(X, rows[starts[group] : stops[group]], backend)
+        members = rows[starts[group] : stops[group]]
+        kept, n_partners[group], squared_diameters[group] = _prune(X, members, backend)
         stops[group] = starts[group] + len(kept)
         rows[starts[group] : stops[group]] = kept
 
-    owners, tops = _cut(starts, stops, _BLOCK)
-    ends = stops[owners]
-    for group, reach in reaches.items():
-        ends[owners.searchsorted(group) :][: len(reach)] = starts[group] + reach
-    span = max(_MOST_VALUES_IN_A_SPAN // X.shape[1], _FEWEST_ROWS_TO_PRUNE)
-    pieces, begins = _cut(tops, np.maximum(ends, tops), span)
-    owners, tops = owners[pieces], tops[pieces]
-    blocks = np.stack(
-        [tops, np.minimum(tops + _BLOCK, stops[owners]), begins, np.minimum(begins + span, ends[pieces])],
-        axis=1,
-    )
+    owners, blocks = _plan_blocks(starts, stops, n_partners, X.shape[1])
+    found, found_pairs = squared_diameters[owners], pairs[owners]
+    rows = checks.read_only(rows)
 
-    found, found_pairs = records[owners], pairs[owners]
-    rows, blocks = checks.read_only(rows), checks.read_only(blocks)
-    cost = np.sum((blocks[:, 1] - blocks[:, 0] + 50) * (blocks[:, 3] - blocks[:, 2])) * (
-        0.2 + X.shape[1] / 45
-    )
-    map_ranges(
-        lambda a, b: backend.farthest_pairs(X, rows, blocks[a:b], found[a:b], found_pairs[a:b]),
-        len(blocks),
-        cost / max(1, len(blocks)),
-    )
+    def search(start: int, stop: int) -> None:
+        backend.farthest_pairs(X, rows, blocks[start:stop], found[start:stop], found_pairs[start:stop])
+
+    heights, widths = blocks[:, 1] - blocks[:, 0], blocks[:, 3] - blocks[:, 2]
+    cost = np.sum((heights + 50) * widths) * (0.2 + X.shape[1] / 45)  # roughly, in nanoseconds
+    map_ranges(search, len(blocks), cost / max(1, len(blocks)))
+
     # The last of each group in this order is its best, or a NaN.
     order = np.lexsort((-found_pairs[:, 1], -found_pairs[:, 0], found))
     order = order[np.argsort(owners[order], kind="stable")]
     best = order[np.flatnonzero(np.diff(owners[order], append=-1))]
-    records[owners[best]], pairs[owners[best]] = found[best], found_pairs[best]
-    return records, pairs
+    squared_diameters[owners[best]] = found[best]
+    pairs[owners[best]] = found_pairs[best]
+    return squared_diameters, pairs
 
 
-def _cut(starts: Array, stops: Array, size: int) -> tuple[Array, Array]:
+def _plan_blocks(
+    starts: Array, stops: Array, n_partners: dict[Any, Array], n_features: int
+) -> tuple[Array, Array]:
+    """Cover the pairs within each group. Returns each block's group, and its (top, bottom, left, right).
+
+    For a group that was pruned, `n_partners` says how many of its rows each block must be paired with.
+    """
+    owners, tops = _split_ranges(starts, stops, _BLOCK)
+    ends = stops[owners]
+    for group, counts in n_partners.items():
+        first = owners.searchsorted(group)
+        ends[first : first + len(counts)] = starts[group] + counts
+    span = max(_MOST_VALUES_IN_A_SPAN // n_features, _FEWEST_ROWS_TO_PRUNE)
+    pieces, lefts = _split_ranges(tops, np.maximum(ends, tops), span)
+    owners, tops = owners[pieces], tops[pieces]
+    bottoms = np.minimum(tops + _BLOCK, stops[owners])
+    rights = np.minimum(lefts + span, ends[pieces])
+    return owners, checks.read_only(np.stack([tops, bottoms, lefts, rights], axis=1))
+
+
+def _split_ranges(starts: Array, stops: Array, size: int) -> tuple[Array, Array]:
     """Cut ranges into pieces of at most `size`. Returns each piece's range, and where it starts."""
     counts = -(-(stops - starts) // size)
     owners = np.arange(len(starts)).repeat(counts)
-    return owners, starts[owners] + size * (np.arange(len(owners)) - (counts.cumsum() - counts)[owners])
+    first_pieces = counts.cumsum() - counts
+    return owners, starts[owners] + size * (np.arange(len(owners)) - first_pieces[owners])
 
 
 def _prune(X: Array, rows: Array, backend: Backend) -> tuple[Array, Array, float]:
@@ -216,19 +236,25 @@ def _prune(X: Array, rows: Array, backend: Backend) -> tuple[Array, Array, float
         radii = _distances_to(points[:: 1 + len(rows) // 1024].mean(axis=0, dtype=FLOAT64), points, backend)
     if not np.isfinite(radii).all():
         return rows[:0], rows[:0], math.nan
-    far, bound = radii.argmax(), 0.0
-    for _ in range(_SWEEPS if radii.max() > SMALLEST_SAFE_LENGTH else 0):  # else underflow spoiled the radii
+    far = radii.argmax()
+    lower_bound = 0.0
+    n_sweeps = _SWEEPS if radii.max() > SMALLEST_SAFE_LENGTH else 0  # smaller radii may have underflowed
+    for _ in range(n_sweeps):
         distances = _distances_to(points[far], points, backend)
-        bound = max(bound, distances.max() * (1 - _SLACK))
-        kept = np.flatnonzero(radii + radii.max() >= bound)
+        lower_bound = max(lower_bound, distances.max() * (1 - _SLACK))
+        kept = np.flatnonzero(radii + radii.max() >= lower_bound)
         far = kept.searchsorted(distances.argmax())
         if len(kept) < len(rows):
             points, rows, radii = checks.read_only(points[kept]), rows[kept], radii[kept]
 
     order = np.argsort(-radii, kind="stable")
-    order = order[~_repeats(points, order, radii[order])]
+    order = order[~_is_duplicate(points, order, radii[order])]
     radii = radii[order]
-    return rows[order], np.searchsorted(-radii, radii[::_BLOCK] - bound, "right"), bound * bound
+    return (
+        rows[order],
+        np.searchsorted(-radii, radii[::_BLOCK] - lower_bound, "right"),
+        lower_bound * lower_bound,
+    )
 
 
 def _distances_to(point: Array, X: Array, backend: Backend) -> Array:
@@ -238,12 +264,12 @@ def _distances_to(point: Array, X: Array, backend: Backend) -> Array:
     return np.sqrt(squared, out=squared)
 
 
-def _repeats(points: Array, order: Array, radii: Array) -> Array:
-    """Which of ``points[order]`` equal an earlier one. Their ties would defeat the screen."""
+def _is_duplicate(points: Array, order: Array, radii: Array) -> Array:
+    """Which of ``points[order]`` equal an earlier one. The screen would have to recheck all their ties."""
     tied = np.zeros(len(order) + 1, bool)
     tied[1:-1] = radii[1:] == radii[:-1]
-    repeats = tied[1:] | tied[:-1]
-    suspects = np.flatnonzero(repeats)
+    is_duplicate = tied[1:] | tied[:-1]
+    suspects = np.flatnonzero(is_duplicate)
     as_bytes = points[order[suspects]].view(f"V{points[0].nbytes}").ravel()
-    repeats[suspects[np.unique(as_bytes, return_index=True)[1]]] = False
-    return repeats
+    is_duplicate[suspects[np.unique(as_bytes, return_index=True)[1]]] = False
+    return is_duplicate

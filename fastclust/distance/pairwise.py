@@ -20,9 +20,10 @@ from fastclust.runtime.threads import CHUNK_COST, INLINE_COST, map_items, map_ra
 
 MOST_FEATURES_IN_FLOAT32 = 50_000  # beyond this, float32 sums could miss the promised accuracy
 _FEWEST_FEATURES_TO_MIRROR = 24  # below this, computing an entry is cheaper than copying it
-_SAMPLE = 64
+_SAMPLE = 64  # the pairs on which the choice between dot products and differences is made
+_LEAST_SHARE_UNCANCELLED = 0.85  # of those pairs, for dot products to be chosen
 
-Block = tuple[int, int, int, int]
+Block = tuple[int, int, int, int]  # top, bottom, left, right
 
 
 def pairwise_distances(
@@ -83,12 +84,14 @@ def fill_distances(inputs: Inputs, out: Array) -> Array:
 
 
 def _fill_screened(inputs: Inputs, out: Array) -> None:
-    entry, kernels, sides = inputs.metric, inputs.backend, [inputs.X, inputs.Y][: len(inputs.named)]
-    narrow = out.dtype == FLOAT32 and entry.form != ARC and sides[0].shape[1] <= MOST_FEATURES_IN_FLOAT32
+    entry = inputs.metric
+    kernels = inputs.backend
+    sides = [inputs.X, inputs.Y][: len(inputs.named)]
+    in_float32 = out.dtype == FLOAT32 and entry.form != ARC and sides[0].shape[1] <= MOST_FEATURES_IN_FLOAT32
     if entry.on_directions:
-        units = [directions(side, kernels, FLOAT32 if narrow else FLOAT64) for side in sides]
+        units = [directions(side, kernels, FLOAT32 if in_float32 else FLOAT64) for side in sides]
         sides = [unit.rows for unit in units]
-    elif not (narrow and sides[0].dtype == sides[-1].dtype):
+    elif not (in_float32 and sides[0].dtype == sides[-1].dtype):
         sides = [checks.read_only(side.astype(FLOAT64, copy=False)) for side in sides]
     plan = plan_for(sides[0], sides[-1], HALF if entry.form == ARC else entry.form, out.ndim == 1, out.dtype)
     if not _fill(sides[0], sides[-1], plan, out, kernels):
@@ -97,12 +100,16 @@ def _fill_screened(inputs: Inputs, out: Array) -> None:
         separate_zero_rows(units[0].is_zero, units[-1].is_zero, out, apart=1)
     if entry.form == ARC:
         flat = out.reshape(-1)
-        map_ranges(lambda a, b: inputs.store(2 * flat[a:b], flat[a:b]).size, len(flat), item_cost=15)
+
+        def convert_to_arcs(start: int, stop: int) -> None:
+            inputs.store(2 * flat[start:stop], flat[start:stop])  # from half the squared chords
+
+        map_ranges(convert_to_arcs, len(flat), item_cost=15)
 
 
 def _output(inputs: Inputs, condensed: bool, dtype: DTypeLike | None, out: Array | None) -> Array:
-    n, m = inputs.shape
-    shape = (n * (n - 1) // 2,) if condensed else (n, m)
+    n_rows, n_columns = inputs.shape
+    shape = (n_rows * (n_rows - 1) // 2,) if condensed else (n_rows, n_columns)
     dtype = checks.float_dtype(out, inputs.dtype) if dtype is None else np.dtype(dtype)
     if dtype not in (FLOAT32, FLOAT64):
         raise ValueError(f"dtype must be float32 or float64, got {dtype}")
@@ -111,22 +118,28 @@ def _output(inputs: Inputs, condensed: bool, dtype: DTypeLike | None, out: Array
     alternative = (
         "pass X a slice at a time, give out= a memory map, or use assign or diameter, which hold no matrix"
     )
-    require_memory(math.prod(shape) * dtype.itemsize, f"the distances of {n:,} by {m:,} rows", alternative)
+    require_memory(
+        math.prod(shape) * dtype.itemsize, f"the distances of {n_rows:,} by {n_columns:,} rows", alternative
+    )
     return np.empty(shape, dtype)
 
 
 def plan_for(X: Array, Y: Array, form: int, condensed: bool, dtype: np.dtype) -> MatrixPlan:
     """Use dot products, which take half the arithmetic, unless a sample shows that many would cancel."""
     n_features = X.shape[1]
-    origin = np.zeros((1, n_features + -n_features % 8), X.dtype)
-    by_products, cancellation = False, plans.cancellation(n_features, X.itemsize, form)
+    padded_width = (n_features + 7) // 8 * 8
+    origin = np.zeros((1, padded_width), X.dtype)
+    by_products = False
+    cancellation = plans.cancellation(n_features, X.itemsize, form)
     if n_features > plans.MOST_FEATURES_BY_DIFFERENCES and min(len(X), len(Y)) >= _SAMPLE:
         with np.errstate(all="ignore"):
             rows = X[np.arange(_SAMPLE) * len(X) // _SAMPLE].astype(FLOAT64)
+            # The columns are permuted, so that no row is paired with itself when Y is X.
             columns = Y[(np.arange(_SAMPLE) * 27 + 1) % _SAMPLE * len(Y) // _SAMPLE].astype(FLOAT64)
             mean = (rows + columns).mean(axis=0) / 2
             norms = ((rows - mean) ** 2 + (columns - mean) ** 2).sum(axis=1)
-            by_products = bool(np.mean(((rows - columns) ** 2).sum(axis=1) > cancellation * norms) > 0.85)
+            squared = ((rows - columns) ** 2).sum(axis=1)
+            by_products = bool(np.mean(squared > cancellation * norms) > _LEAST_SHARE_UNCANCELLED)
         if by_products:
             origin[0, :n_features] = mean
     return MatrixPlan(form, condensed, by_products, origin, cancellation, *trusted_range(dtype.itemsize))
@@ -147,20 +160,20 @@ def _fill(X: Array, Y: Array, plan: MatrixPlan, out: Array, backend: Backend) ->
     return all(map_items(fill, _blocks(len(X), len(Y), X[0].nbytes, upper=mirrored or plan.condensed)))
 
 
-def _blocks(n: int, m: int, row_bytes: int, upper: bool) -> list[Block]:
+def _blocks(n_rows: int, n_columns: int, row_bytes: int, upper: bool) -> list[Block]:
     """Rectangles that cover the matrix, or its upper triangle. Taller ones repack `Y` less often."""
-    entry_cost = 0.5 + row_bytes / 180
-    total_cost = (n + 16) * (m + 16) * entry_cost
+    entry_cost = 0.5 + row_bytes / 180  # roughly, in nanoseconds
+    total_cost = (n_rows + 16) * (n_columns + 16) * entry_cost
     if total_cost < 3 * INLINE_COST:
-        return [(0, n, 0, m)]
+        return [(0, n_rows, 0, n_columns)]
     area = min(2 * CHUNK_COST, total_cost / 8) / entry_cost
-    height = 24 * max(1, int(math.sqrt(area) / (48 if upper else 24)))
-    height = min(
-        n, max(min(height, 96 + row_bytes // 128 * 24, 528), min(int(area / (m + 16)), 2**19 // row_bytes))
-    )
+    square_height = 24 * max(1, int(math.sqrt(area) / (48 if upper else 24)))
+    capped_height = min(square_height, 96 + row_bytes // 128 * 24, 528)
+    full_width_height = min(int(area / (n_columns + 16)), 2**19 // row_bytes)  # taller, if Y has few rows
+    height = min(n_rows, max(capped_height, full_width_height))
     width = 32 * max(4, int(area / (height + 16) / 32))
     return [
-        (top, min(top + height, n), left, min(left + width, m))
-        for top in range(0, n, height)
-        for left in range(top if upper else 0, m, width)
+        (top, min(top + height, n_rows), left, min(left + width, n_columns))
+        for top in range(0, n_rows, height)
+        for left in range(top if upper else 0, n_columns, width)
     ]

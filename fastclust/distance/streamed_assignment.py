@@ -21,7 +21,7 @@ Assign = Callable[..., tuple[Array, Array]]
 
 
 class Column:
-    """One value for each row, written a piece at a time. `values` has them once the block has ended."""
+    """One value for each row, written a piece at a time. `values` is set when `column_in` exits."""
 
     values: Array
 
@@ -31,14 +31,16 @@ class Column:
 
 @contextmanager
 def column_in(target: Any, name: str, stream: Stream, dtype: np.dtype) -> Iterator[Column]:
-    """The `target` is a .npy file's path, an array, or None for a new array."""
-    shape, inputs = (stream.n_rows,), [stream.X] if isinstance(stream, ArrayStream) else []
+    """Open a column that writes to `target`: a .npy file's path, an array, or None for a new array."""
+    shape = (stream.n_rows,)
+    inputs = [stream.X] if isinstance(stream, ArrayStream) else []
     if isinstance(target, str | os.PathLike):
         for held, array in {"X": stream.whole(), "sample_weight": getattr(stream, "tags", None)}.items():
             if is_same_file(target, mapped_file(array)):
                 raise ValueError(f"{name} must not be the file that holds {held}")
         with replacing(Path(target)) as draft:
-            yield (column := Column(NpyWriter(draft, shape, dtype).write, dtype))
+            column = Column(NpyWriter(draft, shape, dtype).write, dtype)
+            yield column
         column.values = open_npy(Path(target))
         return
     if target is None:
@@ -47,17 +49,19 @@ def column_in(target: Any, name: str, stream: Stream, dtype: np.dtype) -> Iterat
     values = checks.as_output(
         target, name, shape, dtype if dtype == INT32 else checks.float_dtype(target, dtype), *inputs
     )
-    yield (
-        column := Column(
-            lambda first, piece: np.copyto(values[first : first + len(piece)], piece), values.dtype
-        )
-    )
+
+    def write(first: int, piece: Array) -> None:
+        np.copyto(values[first : first + len(piece)], piece)
+
+    column = Column(write, values.dtype)
+    yield column
     column.values = values
 
 
 def assign_chunks(stream: Stream, assign: Assign, out: Any, row_cost: float) -> tuple[Array, Array]:
-    """Each of `out` may be an array, a path or None."""
-    if not isinstance(out := out or (None, None), tuple | list) or len(out) != 2:
+    """Assign a stream's rows. Each of the two parts of `out` may be an array, a path or None."""
+    out = out or (None, None)
+    if not isinstance(out, tuple | list) or len(out) != 2:
         raise TypeError("out must be a pair of arrays or paths: (labels, distances)")
     if is_same_file(*out):
         raise ValueError("out must name two different files")
@@ -66,18 +70,21 @@ def assign_chunks(stream: Stream, assign: Assign, out: Any, row_cost: float) -> 
         columns = [stack.enter_context(column_in(out[at], f"out[{at}]", stream, dtypes[at])) for at in (0, 1)]
 
         def task(chunk: Chunk) -> float:
+            """Returns the first row that is not finite, or infinity if all are."""
             try:
                 pieces = tuple(np.empty(len(chunk.rows), column.dtype) for column in columns)
                 for column, found in zip(columns, assign(chunk.rows, out=pieces), strict=True):
                     column.write(chunk.first, found)
             except ValueError:
-                if (row := chunk.first_bad_row()) is None:
+                row = chunk.first_bad_row()
+                if row is None:
                     raise
                 return row
             return math.inf
 
-        if (row := stream.fold(task, _least, row_cost)) < math.inf:
-            raise bad_value("X", int(row))
+        bad_row = stream.fold(task, _least, row_cost)
+        if bad_row < math.inf:
+            raise bad_value("X", int(bad_row))
     return columns[0].values, columns[1].values
 
 
@@ -86,14 +93,15 @@ def _least(rows: list[float]) -> float:
 
 
 def assign_lazily(X: Any, assign: Assign) -> tuple[Any, Any]:
-    """Dask arrays. A bad value is found when they are computed.
+    """The labels and distances as lazy Dask arrays. A bad value is found when they are computed.
 
     If the rows have no fixed order, computing them is refused. `kmeans` can then still give its centres.
     """
     from fastclust.streams import order
     from fastclust.streams.dask import as_dask_rows
 
-    is_unordered, X = bool(order.unordered_shuffles(X)), as_dask_rows(X)
+    is_unordered = bool(order.unordered_shuffles(X))
+    X = as_dask_rows(X)
     labels, distances = assign(np.zeros((0, X.shape[1]), X.dtype))
     fields = np.dtype([("label", labels.dtype), ("distance", distances.dtype)])
     if is_unordered:
@@ -109,11 +117,13 @@ def _assign_block(
 ) -> Array:
     from fastclust.streams.dask import on_one_thread
 
-    both, first = np.empty(len(rows), fields), firsts[block_id[0]]
+    both = np.empty(len(rows), fields)
+    first = firsts[block_id[0]]  # NaN if the sizes of the chunks are unknown
     try:
         both["label"], both["distance"] = on_one_thread(assign, rows)
     except ValueError as error:
-        if math.isnan(first) or (row := Chunk(int(first), rows, None).first_bad_row()) is None:
+        row = None if math.isnan(first) else Chunk(int(first), rows, None).first_bad_row()
+        if row is None:
             raise ValueError(f"in chunk {block_id[0]}, {error}") from None
         raise bad_value("X", row) from None
     return both

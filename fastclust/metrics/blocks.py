@@ -1,4 +1,4 @@
-"""What a metric must provide."""
+"""The interface through which any metric gives its distances, a block at a time."""
 
 from abc import ABC, abstractmethod
 
@@ -10,18 +10,18 @@ from fastclust.runtime.checks import FLOAT64, Array
 class DistanceBlocks(ABC):
     """The distances from `n_rows` items to `n_columns` others.
 
-    Values are those that decide comparisons, before the metric's form is applied. They are exact unless
-    `errors` is set; `measure` then settles close calls.
+    The values are those that decide comparisons, such as squared distances. `Metric.report` turns them into
+    distances. They are exact unless `errors` is set, in which case `measure` decides the close comparisons.
     """
 
     n_rows: int
     n_columns: int
-    pair_cost: float  # rough nanoseconds
-    exact_dtype: np.dtype = FLOAT64  # the narrowest that holds the values
-    least_height = 6  # the rows that repay a block's preparation
-    errors: Array | None = None  # per row: the most that its values are off by
-    sizes: Array | None = None  # per row: no two are nearer than their sizes differ
-    refuses_underflow = False  # whether `fill` looks for values that underflowed, and raises
+    pair_cost: float  # roughly, the nanoseconds that one value takes
+    exact_dtype: np.dtype = FLOAT64  # the narrowest dtype that holds the values exactly
+    least_height = 6  # the fewest rows for which a call of `fill` repays its set-up
+    errors: Array | None = None  # (n_rows,): a bound on the absolute error of each row's values
+    sizes: Array | None = None  # (n_rows,): the difference of two sizes is a lower bound on the distance
+    refuses_underflow = False  # whether `fill` raises when it finds a value that underflowed
 
     @abstractmethod
     def fill(self, top: int, left: int, out: Array) -> None:

@@ -10,36 +10,47 @@ from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 from fastclust.simd.access import prefetch
 
+_PREFETCH_COLUMNS = 8  # how far ahead the scattered reads below the diagonal are prefetched
+
 
 class Triangle(DistanceBlocks):
-    """From some items to all. For ``i < j``, the distance is ``values[starts[i] + j]``."""
+    """The distances from some items to all.
 
-    least_height, pair_cost = 48, 1.0
+    For ``i < j``, the distance is ``values[starts[i] + j]``.
+    """
+
+    least_height = 48
+    pair_cost = 1.0
 
     def __init__(self, values: Array, starts: Array, rows: Array) -> None:
         self.values, self.starts, self.rows = values, starts, rows
         self.n_rows, self.n_columns = len(rows), len(starts)
 
     def starting_from(self, rows: Array) -> "Triangle":
-        """From these items, which must ascend."""
+        """The distances from these items, whose numbers must ascend, to all."""
         return Triangle(self.values, self.starts, rows)
 
     def fill(self, top: int, left: int, out: Array) -> None:
-        _unfold(self.values, self.starts, self.rows[top : top + len(out)], left, out)
+        _copy_block(self.values, self.starts, self.rows[top : top + len(out)], left, out)
 
 
 @kernel
-def _unfold(values: Array, starts: Array, rows: Array, left: int, out: Array) -> None:
-    n_rows, right, first = rows.shape[0], left + out.shape[1], 0
+def _copy_block(values: Array, starts: Array, rows: Array, left: int, out: Array) -> None:
+    n_rows = rows.shape[0]
+    right = left + out.shape[1]
+    # Below the diagonal, a column's distances are stored together, so copy them a column at a time.
+    first = 0  # the first of `rows` that is below the diagonal in column j
     for j in range(left, min(right, rows[n_rows - 1])):
         first += rows[first] <= j
-        soon = starts[min(j + 8, starts.shape[0] - 1)]
+        start_ahead = starts[min(j + _PREFETCH_COLUMNS, starts.shape[0] - 1)]
         for row in range(first, n_rows, 4):
-            prefetch(values, soon + rows[row])
+            prefetch(values, start_ahead + rows[row])
         for row in range(first, n_rows):
             out[row, j - left] = values[starts[j] + rows[row]] if rows[row] > j else 0
+    # From the diagonal on, copy a row at a time.
     for row in range(n_rows):
-        i, start = rows[row], starts[rows[row]]
+        i = rows[row]
+        start = starts[i]
         if left <= i < right:
             out[row, i - left] = 0
         for j in range(max(left, i + 1), right):

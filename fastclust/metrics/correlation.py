@@ -3,6 +3,8 @@
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import kernel
 
+_EXTREME = 2.0**600  # rows beyond this or its inverse are rescaled, lest the mean overflow or underflow
+
 
 @kernel
 def center_rows(X: Array) -> None:
@@ -16,8 +18,13 @@ def center_rows(X: Array) -> None:
         largest = 0.0
         for feature in range(n_features):
             largest = max(largest, abs(X[i, feature]))
-        scale = 2.0**-600 if largest > 2.0**600 else 2.0**600 if largest < 2.0**-600 else 1.0
-        first, total = X[i, 0] * scale, 0.0
+        scale = 1.0
+        if largest > _EXTREME:
+            scale = 1 / _EXTREME
+        elif largest < 1 / _EXTREME:
+            scale = _EXTREME
+        first = X[i, 0] * scale
+        total = 0.0
         for feature in range(n_features):
             X[i, feature] = X[i, feature] * scale - first
             total += X[i, feature]

@@ -1,6 +1,7 @@
-"""Blocks of distances under the metrics that are one step of the tile.
+"""Blocks of Manhattan, Chebyshev, squared Euclidean, Hamming and Jaccard distances between dense rows.
 
-In float64 they are exact, in feature order.
+Each metric is the matrix-product tile of `simd.tile`, with another operation in place of the multiply-add.
+In float64 the terms are added in feature order, so the result equals the reference's.
 """
 
 from typing import Any
@@ -19,6 +20,9 @@ from fastclust.simd.vector import Vector, maximum
 
 # The last two take bits, packed into words that are viewed as float64.
 MANHATTAN, CHEBYSHEV, SQUARED, HAMMING, BIT_HAMMING, BIT_JACCARD = range(6)
+
+_ONE_SEGMENT = 2**30  # a segment length that holds every feature
+_CACHED_PANEL_BYTES = 2**17  # so many bytes of panels stay in cache while all rows pass over them
 
 
 def _add_absolute_difference(code: Emitter, sums: Any, lanes: Any, broadcast: Any) -> Any:
@@ -60,68 +64,76 @@ def _counts_as_floats(code: Emitter, sums: Any) -> Any:
     return code.builder.sitofp(counts, sums.type)
 
 
-def _whole_in_float64(dtype: Any) -> int:
-    return 2**30 if dtype == types.float64 else SEGMENT
+def _segment_length(dtype: Any) -> int:
+    return _ONE_SEGMENT if dtype == types.float64 else SEGMENT
 
 
-_manhattan_tile = tile_of(_add_absolute_difference, _whole_in_float64)
+_manhattan_tile = tile_of(_add_absolute_difference, _segment_length)
 # A tile adds up its segments, so a maximum must be taken in one.
-_chebyshev_tile = tile_of(_keep_largest_difference, lambda dtype: 2**30)
-_squared_tile = tile_of(_add_unfused_square, _whole_in_float64)
-_unequal_tile = tile_of(_count_unequal, _whole_in_float64, _counts_as_floats)
-_shared_tile = tile_of(_count_shared_bits, _whole_in_float64, _counts_as_floats)
+_chebyshev_tile = tile_of(_keep_largest_difference, lambda dtype: _ONE_SEGMENT)
+_squared_tile = tile_of(_add_unfused_square, _segment_length)
+_unequal_tile = tile_of(_count_unequal, _segment_length, _counts_as_floats)
+_shared_tile = tile_of(_count_shared_bits, _segment_length, _counts_as_floats)
 
 
 @kernel
-def fill_grid(
+def fill_dense_block(
     kind: int,
     X: Array,
-    sizes: Array,
+    row_bit_counts: Array,
     panels: Array,
-    panel_sizes: Array,
+    column_bit_counts: Array,
     n_features: int,
     left: int,
     out: Array,
 ) -> None:
     """Fill `out` with the distances of all of `X` to the packed columns from `left` on.
 
-    `sizes` count set bits.
+    `panels` has shape (n_panels, width, lanes). Only the metrics on bits use the counts of set bits.
     """
-    (n_rows, width), lanes, right = X.shape, panels.shape[2], left + out.shape[1]
-    picks, sums = scratch(np.intp, n_rows + ROWS), scratch(X, ROWS, lanes)
+    n_rows, width = X.shape
+    lanes = panels.shape[2]
+    right = left + out.shape[1]
+    row_numbers = scratch(np.intp, n_rows + ROWS)
+    sums = scratch(X, ROWS, lanes)
     for row in range(n_rows + ROWS):
-        picks[row] = min(row, n_rows - 1)
-    stretch = max(1, 2**17 // (width * lanes * X.itemsize))  # panels that stay in cache
-    for first_panel in range(left // lanes, (right + lanes - 1) // lanes, stretch):
+        row_numbers[row] = min(row, n_rows - 1)  # the last tile repeats the last row
+    group_size = max(1, _CACHED_PANEL_BYTES // (width * lanes * X.itemsize))
+    stop_panel = (right + lanes - 1) // lanes
+    for first_panel in range(left // lanes, stop_panel, group_size):
         for first in range(0, n_rows, ROWS):
-            for panel in range(first_panel, min(first_panel + stretch, (right + lanes - 1) // lanes)):
+            for panel in range(first_panel, min(first_panel + group_size, stop_panel)):
                 if kind == MANHATTAN:
-                    _manhattan_tile(panels, panel, X, (picks, first), width, sums, 0)
+                    _manhattan_tile(panels, panel, X, (row_numbers, first), width, sums, 0)
                 elif kind == CHEBYSHEV:
-                    _chebyshev_tile(panels, panel, X, (picks, first), width, sums, 0)
+                    _chebyshev_tile(panels, panel, X, (row_numbers, first), width, sums, 0)
                 elif kind == SQUARED:
-                    _squared_tile(panels, panel, X, (picks, first), width, sums, 0)
+                    _squared_tile(panels, panel, X, (row_numbers, first), width, sums, 0)
                 elif kind == HAMMING:
-                    _unequal_tile(panels, panel, X, (picks, first), width, sums, 0)
+                    _unequal_tile(panels, panel, X, (row_numbers, first), width, sums, 0)
                 else:
-                    _shared_tile(panels, panel, X, (picks, first), width, sums, 0)
+                    _shared_tile(panels, panel, X, (row_numbers, first), width, sums, 0)
                 j = panel * lanes
                 for row in range(first, min(first + ROWS, n_rows)):
-                    values = _finish(
-                        kind, load(sums, (row - first, 0)), load(panel_sizes, j) + sizes[row], n_features
+                    values = _distances_from_sums(
+                        kind,
+                        load(sums, (row - first, 0)),
+                        load(column_bit_counts, j) + row_bit_counts[row],
+                        n_features,
                     )
                     if left <= j and j + lanes <= right:
                         store(out, (row, j - left), values)
                     else:
-                        store(sums, (0, 0), values)  # that row has been read
+                        store(sums, (0, 0), values)  # row 0 of the sums has been read, so it is free
                         for column in range(max(j, left), min(j + lanes, right)):
                             out[row, column - left] = sums[0, column - j]
 
 
 @helper
-def _finish(kind: int, sums: Vector, both_sizes: Vector, n_features: int) -> Vector:
+def _distances_from_sums(kind: int, sums: Vector, n_set_bits: Vector, n_features: int) -> Vector:
+    """On bits, `sums` counts those that two rows share, and `n_set_bits` those of both rows together."""
     if kind == BIT_JACCARD:
-        return (both_sizes - sums - sums) / maximum(both_sizes - sums, 1)
+        return (n_set_bits - sums - sums) / maximum(n_set_bits - sums, 1)
     if kind == BIT_HAMMING:
-        return (both_sizes - sums - sums) / n_features
+        return (n_set_bits - sums - sums) / n_features
     return sums / n_features if kind == HAMMING else sums

@@ -2,7 +2,7 @@
 
 The cosine distance is half the squared Euclidean distance between directions.
 A zero row is at 0 from another zero row, and at 1 from all else, as if it were on an axis of its own.
-It has no part in a mean.
+It does not contribute to a mean.
 """
 
 from typing import Any, NamedTuple
@@ -32,7 +32,8 @@ def directions(X: Array | Csr, backend: Backend | None = None, dtype: np.dtype =
         values = np.empty(len(X.data), dtype)
         unit_rows(X, values, is_zero)
         return Directions(X._replace(data=read_only(values)), is_zero)
-    rows, kernels = np.empty(X.shape, dtype), backend or load_backend("numba")
+    rows = np.empty(X.shape, dtype)
+    kernels = backend or load_backend("numba")
 
     def normalize(start: int, stop: int) -> None:
         kernels.unit_rows(X[start:stop], rows[start:stop], is_zero[start:stop])
@@ -42,10 +43,13 @@ def directions(X: Array | Csr, backend: Backend | None = None, dtype: np.dtype =
 
 
 def separate_zero_rows(zero_rows: Array, zero_columns: Array, out: Array, apart: float) -> None:
-    """Apply the rule to a matrix or a condensed vector, where `apart` stands for a cosine distance of 1."""
+    """Write the zero rows' distances into a matrix or condensed vector.
+
+    `apart` is the value that stands for a cosine distance of 1.
+    """
     if out.ndim == 2:
-        out[zero_rows] = apart * ~zero_columns
-        out[:, zero_columns] = apart * ~zero_rows[:, None]
+        out[zero_rows] = np.where(zero_columns, 0, apart)
+        out[:, zero_columns] = np.where(zero_rows, 0, apart)[:, None]
     elif zero_rows.any():
         start = 0
         for i, is_zero in enumerate(zero_rows):
@@ -65,25 +69,25 @@ def weigh_zero_rows(is_zero: Array, weights: Array | None) -> float:
 
 
 class CenterDirections:
-    """The centres that have a direction are searched. Zero centres and zero rows are let in afterwards."""
+    """The centres that have a direction, for searching, and the correction for zero centres and rows."""
 
     def __init__(self, centers: Array, limit: float, backend: Backend) -> None:
         units, is_zero = directions(centers, backend)
-        self.nonzero, self.first_zero = np.flatnonzero(~is_zero), int(is_zero.argmax())
+        self.nonzero = np.flatnonzero(~is_zero)
+        self.first_zero = int(is_zero.argmax())  # 0 if there is none
         self.any_zero = is_zero.any()
-        self.searched, self.reaches_zero = (
-            units[self.nonzero if len(self.nonzero) else [0]],
-            limit >= ZERO_ROW_SQUARE,
-        )
+        self.searched = units[self.nonzero if len(self.nonzero) else [0]]  # a search needs a centre
+        self.limit_allows_zeros = limit >= ZERO_ROW_SQUARE
 
-    def admit_zeros(self, zero_rows: Array, labels: Array, distances: Array) -> None:
+    def correct_for_zeros(self, zero_rows: Array, labels: Array, distances: Array) -> None:
         """Correct in place the `labels` and cosine `distances` that a search of `searched` gave."""
         if self.any_zero:
             if len(self.nonzero):
                 labels[:] = np.where(labels < 0, -1, self.nonzero[labels])
-            beaten = (
-                (distances > 1) | ((distances == 1) & (self.first_zero < labels)) | (not len(self.nonzero))
-            )
-            labels[beaten], distances[beaten] = self.first_zero if self.reaches_zero else -1, 1
-        labels[zero_rows] = self.first_zero if self.any_zero or self.reaches_zero else -1
-        distances[zero_rows] = not self.any_zero
+                zero_wins = (distances > 1) | ((distances == 1) & (self.first_zero < labels))
+            else:
+                zero_wins = np.ones(len(labels), bool)
+            labels[zero_wins] = self.first_zero if self.limit_allows_zeros else -1
+            distances[zero_wins] = 1
+        labels[zero_rows] = self.first_zero if self.any_zero or self.limit_allows_zeros else -1
+        distances[zero_rows] = 0 if self.any_zero else 1

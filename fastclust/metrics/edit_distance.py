@@ -1,7 +1,7 @@
 """Edit distance by Myers' (1999) bit-parallel method in Hyyrö's form, with one string to a lane.
 
-A column of the usual table is kept as two bit vectors, marking where it rises and where it falls. Each
-character of the other string updates a word of cells of every lane at once.
+A column of the dynamic-programming table is kept as two bit vectors, which mark the cells where it rises
+and where it falls by 1. Each character of the other string updates one word of cells in every lane at once.
 """
 
 from typing import NamedTuple
@@ -30,25 +30,33 @@ def fill_edits(
     left: int,
     order: Array,
     n_letters: int,
-    like: Array,
+    word_type: Array,
     stopped: Array,
     out: Array,
 ) -> None:
     """Fill `out` for the rows from `top` on, and the columns ``left + order``, which are in order of length.
 
-    Words have the dtype of `like`, which must also hold any length.
+    Words have the dtype of the array `word_type`, which must also hold the length of any string.
     It gives up, and leaves `out` unfinished, once another thread sets ``stopped[0]``.
     """
-    lanes, word_bits = PANEL_BYTES // like.itemsize, 8 * like.itemsize
-    slots, found, offsets = scratch(np.int32, n_letters), scratch(like, lanes), columns.offsets
+    lanes = PANEL_BYTES // word_type.itemsize
+    word_bits = 8 * word_type.itemsize
+    slots = scratch(np.int32, n_letters)  # each letter's row of `matches`
+    found = scratch(word_type, lanes)
+    offsets = columns.offsets
     for letter in range(n_letters):
         slots[letter] = 0
-    none = splat(like[0]) & 0
+    zeros = splat(word_type[0]) & 0
     for first in range(0, order.shape[0], lanes):
         if stopped[0]:
             return
-        count, longest, n_slots, n_consecutive = min(lanes, order.shape[0] - first), 1, 1, 0
-        for lane in range(count):
+
+        # Number the letters that occur in this vector's strings.
+        n_strings = min(lanes, order.shape[0] - first)
+        longest = 1
+        n_slots = 1
+        n_consecutive = 0
+        for lane in range(n_strings):
             j = left + order[first + lane]
             n_consecutive += order[first + lane] == order[first] + lane
             longest = max(longest, offsets[j + 1] - offsets[j])
@@ -56,31 +64,37 @@ def fill_edits(
                 is_new = slots[columns.letters[at]] == 0  # slot 0 is for letters that no lane has
                 slots[columns.letters[at]] += is_new * n_slots
                 n_slots += is_new
+
+        # For each letter, set a bit wherever it occurs in a lane's string.
         n_words = (longest + word_bits - 1) // word_bits
-        matches, state = scratch(like, n_slots * n_words * lanes), scratch(like, 3 * n_words * lanes)
+        matches = scratch(word_type, n_slots * n_words * lanes)
+        state = scratch(word_type, 3 * n_words * lanes)
         for row in range(n_slots * n_words):
-            store(matches, row * lanes, none)
+            store(matches, row * lanes, zeros)
         for word in range(n_words):
-            store(state, (3 * word + 2) * lanes, none)
-        for lane in range(count):
+            store(state, (3 * word + 2) * lanes, zeros)
+        for lane in range(n_strings):
             j = left + order[first + lane]
             for at in range(offsets[j + 1] - offsets[j]):
-                word, bit = at // word_bits, 1 << at % word_bits
+                word = at // word_bits
+                bit = 1 << (at % word_bits)
                 matches[(slots[columns.letters[offsets[j] + at]] * n_words + word) * lanes + lane] |= bit
                 state[(3 * word + 2) * lanes + lane] |= bit
 
         for row in range(out.shape[0]):
             start, stop = rows.offsets[top + row], rows.offsets[top + row + 1]
-            store(
-                found, 0, _distances(rows.letters, start, stop, slots, matches, state, n_words, none, stopped)
-            )
+            distances = _distances(rows.letters, start, stop, slots, matches, state, n_words, zeros, stopped)
+            store(found, 0, distances)
             if n_consecutive == lanes:
                 store(out, (row, order[first]), load(found, 0))
             else:
-                for lane in range(count):
+                for lane in range(n_strings):
                     out[row, order[first + lane]] = found[lane]
-        for lane in range(count):
-            for at in range(offsets[left + order[first + lane]], offsets[left + order[first + lane] + 1]):
+
+        # Clear the slots for the next vector of strings.
+        for lane in range(n_strings):
+            j = left + order[first + lane]
+            for at in range(offsets[j], offsets[j + 1]):
                 slots[columns.letters[at]] = 0
 
 
@@ -93,29 +107,33 @@ def _distances(
     matches: Array,
     state: Array,
     n_words: int,
-    none: Vector,
+    zeros: Vector,
     stopped: Array,
 ) -> Vector:
-    """From one string to every lane's.
+    """The edit distance from ``letters[start:stop]`` to the string in each lane.
 
     Each word has three rows of `state`: rises, falls, and the cells in use.
     """
-    lanes, top_bit, distances = PANEL_BYTES // state.itemsize, 8 * state.itemsize - 1, none + (stop - start)
+    lanes = PANEL_BYTES // state.itemsize
+    top_bit = 8 * state.itemsize - 1
+    distances = zeros + (stop - start)
     if n_words == 1:
-        rises, falls, at = ~none, none, start
+        rises, falls = ~zeros, zeros
+        at = start
         while at < stop:
             rises, falls, _, _ = _advance(
-                load(matches, slots[letters[at]] * lanes), rises, falls, none + 1, none
+                load(matches, slots[letters[at]] * lanes), rises, falls, zeros + 1, zeros
             )
             at += 1
         return distances + _net_rise(rises, falls, load(state, 2 * lanes))
     for place in range(0, 3 * n_words * lanes, 3 * lanes):
-        store(state, place, ~none)
-        store(state, place + lanes, none)
+        store(state, place, ~zeros)
+        store(state, place + lanes, zeros)
     for at in range(start, stop):
         if stopped[0]:
             break
-        row, up, down = slots[letters[at]] * n_words, none + 1, none
+        row = slots[letters[at]] * n_words
+        up, down = zeros + 1, zeros
         for word in range(n_words):
             place = 3 * word * lanes
             rises, falls, up, down = _advance(
@@ -133,15 +151,18 @@ def _distances(
 def _advance(
     matches: Vector, rises: Vector, falls: Vector, up: Vector, down: Vector
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """One word of the next column.
+    """Compute one word of the next column: its vertical rises and falls, then its horizontal ones.
 
     `up` and `down` carry the horizontal step from the word above to the one below.
     """
     matches |= down
-    level = (((matches & rises) + rises) ^ rises) | matches | falls
-    ups, downs = falls | ~(level | rises), level & rises
-    above = ups << 1 | up
-    return downs << 1 | down | ~(level | above), above & level, ups, downs
+    same_as_diagonal = (((matches & rises) + rises) ^ rises) | matches | falls
+    ups = falls | ~(same_as_diagonal | rises)
+    downs = same_as_diagonal & rises
+    ups_above = (ups << 1) | up
+    next_rises = (downs << 1) | down | ~(same_as_diagonal | ups_above)
+    next_falls = ups_above & same_as_diagonal
+    return next_rises, next_falls, ups, downs
 
 
 @helper

@@ -19,22 +19,24 @@ def as_exact_matrix(data: Any, name: str, *, allow_empty: bool = False) -> Array
         exact = data.tocsr(copy=True)
         exact.sum_duplicates()
         return checks.as_csr(exact, name)._replace(data=read_only(exact.data))
-    if (exact := unrounded(data, matrix)) is not matrix:
+    exact = unrounded(data, matrix)
+    if exact is not matrix:
         checks.require_finite(**{name: matrix})
     return exact
 
 
 def are_rounded_as_floats(*sides: Array | Csr) -> bool:
-    """Whether `as_exact_matrix` kept integers in any of these."""
+    """Whether any of these holds integers that `as_exact_matrix` kept, because floats would round them."""
     return any(side.dtype.kind in "iuO" for side in sides)
 
 
 def as_ranks(X: Any, Y: Any) -> tuple[Any, Any]:
-    """Floats that are equal exactly where the values are: their ranks, over both matrices."""
+    """Replace values by their ranks over both matrices: floats that are equal exactly where they are."""
     sides = [X] if Y is X else [X, Y]
     if any(isinstance(side, Csr) for side in sides):
         sides = [side if isinstance(side, Csr) else _as_sparse(side) for side in sides]
         ranks = _ranks([side.data for side in sides])
+        # A zero must stay equal to the entries that are not stored, so other ranks start from 1.
         ranked: list[Any] = [
             side._replace(data=read_only(np.where(side.data == 0, 0.0, part + 1)))
             for side, part in zip(sides, ranks, strict=True)

@@ -32,11 +32,11 @@ class Inputs:
     def __init__(self, metric: MetricName, backend: str | None, **given: Any) -> None:
         self.metric = entry = find_metric(metric)
         self.named = dict(zip(given, _checked(entry, given), strict=True))
-        sides, names = list(self.named.values()), list(given)
+        sides = list(self.named.values())
         is_wide = entry.items != "strings" and any(side.dtype.itemsize == 8 for side in sides)
         self.dtype = FLOAT64 if is_wide else FLOAT32
         if entry.items != "strings":
-            checks.require_same_features(sides[0], sides[-1], names[-1])
+            checks.require_same_features(sides[0], sides[-1], list(given)[-1])
         is_dense = all(isinstance(side, np.ndarray) for side in sides)
         self.screened = is_dense and entry.is_screened
         self.backend_name = backend_name(backend) if self.screened else "numba"
@@ -55,12 +55,12 @@ class Inputs:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """That of the distance matrix."""
+        """The shape of the distance matrix."""
         return self.X.shape if self.metric.items == "matrix" else (_count(self.X), _count(self.Y))
 
     @property
     def arrays(self) -> list[Array]:
-        """The memory that an output must keep clear of."""
+        """The inputs' arrays, which an output must not overlap."""
         return [
             side.data if isinstance(side, Csr) else side
             for side in self.named.values()
@@ -74,19 +74,16 @@ class Inputs:
 
     def require_no_underflow(self, rows: Array, columns: Array, values: Array) -> None:
         """Refuse pairs of unequal dense rows whose squared distance was too small to compute."""
-        if self.screened and self.metric.form in (ROOT, SQUARE):
-            rows, columns = (
-                np.broadcast_to(side, values.shape)[values < SMALLEST_SQUARE] for side in (rows, columns)
-            )
-            if (
-                len(rows)
-                and any(map(has_tiny_values, self.arrays))
-                and (self.X[rows] != self.Y[columns]).any()
-            ):
-                checks.explain_failure(**self.named)
+        if not (self.screened and self.metric.form in (ROOT, SQUARE)):
+            return
+        is_tiny = values < SMALLEST_SQUARE
+        rows = np.broadcast_to(rows, values.shape)[is_tiny]
+        columns = np.broadcast_to(columns, values.shape)[is_tiny]
+        if len(rows) and any(map(has_tiny_values, self.arrays)) and (self.X[rows] != self.Y[columns]).any():
+            checks.explain_failure(**self.named)
 
     def subset(self, rows: Array) -> Self:
-        """Some of `X`, against themselves."""
+        """The inputs for the distances among these rows of `X`."""
         part = object.__new__(type(self))
         vars(part).update(vars(self))
         part.X = self.metric.subset(self.X, rows)
@@ -99,9 +96,10 @@ class Inputs:
 
     def blocks(self, dtype: np.dtype = FLOAT64) -> DistanceBlocks:
         """Prepare for blocks of distances, in `dtype` if that is quicker. This is what imports numba."""
-        entry, X, Y = self.metric, self.X, self.Y
+        entry = self.metric
+        X, Y = self.X, self.Y
         if entry.items == "strings":
-            return import_module("fastclust.metrics.strings").Edits(X, Y)
+            return import_module("fastclust.metrics.strings").EditDistanceBlocks(X, Y)
         if entry.items == "matrix" or entry.function:
             given = import_module("fastclust.metrics.user_supplied")
             return given.UserFunction(entry.function, X, Y) if entry.function else given.Precomputed(X)
@@ -110,14 +108,14 @@ class Inputs:
         if isinstance(X, Csr) or isinstance(Y, Csr):
             kind = getattr(import_module("fastclust.metrics.sparse_kernels"), str(entry.sparse))
             sides = (side if isinstance(side, Csr) else checks.as_csr(side, "X") for side in (X, Y))
-            return import_module("fastclust.metrics.sparse").Overlaps(kind, *sides, entry.on_directions)
+            return import_module("fastclust.metrics.sparse").SparseBlocks(kind, *sides, entry.on_directions)
         return getattr(import_module("fastclust.metrics.dense"), str(entry.dense))(X, Y, dtype)
 
     def store(self, values: Array, out: Array) -> Array:
-        """Write the distances that deciding `values` stand for, unless they do not fit the dtype of `out`."""
+        """Write the distances that the deciding `values` stand for. Refuse any that `out` cannot hold."""
         distances = self.metric.report(values)
-        narrowing = out.itemsize == 4 and not self.metric.on_directions and self.metric.form != ARC
-        if narrowing and (
+        could_leave_float32 = out.itemsize == 4 and not self.metric.on_directions and self.metric.form != ARC
+        if could_leave_float32 and (
             distances.max(initial=0) > LARGEST_FLOAT32_RESULT
             or ((distances < SMALLEST_FLOAT32_RESULT) & (distances > 0)).any()
         ):
@@ -137,7 +135,8 @@ def _checked(metric: Metric, given: dict[str, Any]) -> list[Any]:
         )
     if metric.items == "matrix":
         return [as_square(*given.values())]
-    if metric.prepare and (sparse := [name for name, data in given.items() if hasattr(data, "tocsr")]):
+    sparse = [name for name, data in given.items() if hasattr(data, "tocsr")] if metric.prepare else []
+    if sparse:
         raise TypeError(
             f"metric={metric.name!r} takes no sparse rows, since preparing them would fill in their zeros: "
             f"pass {sparse[0]}.toarray() if that fits in memory"

@@ -11,10 +11,11 @@ from fastclust.runtime.checks import FLOAT32, FLOAT64, Array, read_only
 from fastclust.runtime.memory import require_memory
 from fastclust.runtime.threads import map_ranges
 
-_ROUNDINGS = 100  # 1 - cosine_similarity errs by about 5 in float32
-_MOST_ROUNDING = 0.01  # of a typical distance; only float16 reaches it
-_ASYMMETRY = 1e-3  # what distances from float32 dot products can have
-_SAMPLE, _BAND = 4096, 128
+_ROUNDINGS = 100  # the error allowed, in epsilons; 1 - cosine_similarity errs by about 5 in float32
+_MOST_ROUNDING = 0.01  # a cap on that error, as a share of a typical distance; only float16 reaches it
+_ASYMMETRY = 1e-3  # the relative asymmetry that distances from float32 dot products can have
+_SAMPLE_SIZE = 4096  # the entries from which a typical distance is estimated
+_BAND_ROWS = 128  # the rows that are compared with their transpose at once
 
 
 def as_square(data: Any) -> Array:
@@ -56,35 +57,40 @@ def as_distances(given: Array) -> Array:
     Entries that only rounding made negative become 0, in a copy.
     """
     distances = checks.as_rows(given[None] if given.ndim == 1 else given, "X", allow_empty=True)
-    distances, flat = distances.reshape(given.shape), distances.reshape(-1)
-    bounds = np.array(
-        map_ranges(lambda a, b: (flat[a:b].min(initial=0), flat[a:b].max(initial=0)), len(flat), 1)
-    )
+    distances = distances.reshape(given.shape)
+    flat = distances.reshape(-1)
+
+    def extremes(start: int, stop: int) -> tuple[float, float]:
+        return flat[start:stop].min(initial=0), flat[start:stop].max(initial=0)
+
+    bounds = np.array(map_ranges(extremes, len(flat), 1))
     if not np.isfinite(bounds).all():
         checks.require_finite(X=distances)
     if bounds.min() == 0:
         return distances
     require_memory(flat.nbytes, "a copy of X without negative entries", "first call X.clip(0, out=X)")
-    cleaned, noise = np.empty_like(flat), _noise(given)
+    cleaned = np.empty_like(flat)
+    tolerance = _rounding_tolerance(given)
 
     def clean(start: int, stop: int) -> int:
         """Returns the place of the first entry that is truly negative, or one past the end."""
         np.maximum(flat[start:stop], 0, out=cleaned[start:stop])
         places = start + np.flatnonzero(flat[start:stop] < 0)
-        return int(places[~_is_rounding(flat[places], noise)].min(initial=len(flat)))
+        return int(places[~_is_rounding(flat[places], tolerance)].min(initial=len(flat)))
 
-    if (first := min(map_ranges(clean, len(flat), 2))) < len(flat):
+    first = min(map_ranges(clean, len(flat), 2))
+    if first < len(flat):
         row = np.unravel_index(first, given.shape)[0]
         raise ValueError(f"X has a negative distance in row {row}: {flat[first]:.3g} is more than rounding")
     return read_only(cleaned.reshape(given.shape))
 
 
 def clean_block(block: Array, top: int) -> None:
-    """The same for what a user's function gave for the rows from `top` on, in place."""
+    """Check what a user's function gave for the rows from `top` on. Negative rounding errors become 0."""
     valid = (block >= 0) & (block < math.inf)
     if valid.all():
         return
-    valid[~valid] = _is_rounding(block[~valid], _noise(block))
+    valid[~valid] = _is_rounding(block[~valid], _rounding_tolerance(block))
     if not valid.all():
         row = top + valid.all(axis=1).argmin()
         raise ValueError(f"metric gave a distance that is negative, infinite or NaN, in row {row}")
@@ -92,17 +98,21 @@ def clean_block(block: Array, top: int) -> None:
 
 
 def require_zero_diagonal(matrix: Array) -> None:
-    """A Euclidean distance from dot products is the root of a rounding error there, so that is allowed."""
-    noise = math.sqrt(_ROUNDINGS * np.finfo(matrix.dtype).eps) * _typical(matrix)
-    own = matrix.diagonal()
-    if (apart := (own > _ROUNDINGS * np.finfo(matrix.dtype).eps) & ~_is_rounding(own, noise)).any():
+    """Refuse a matrix in which an item is not at 0 from itself.
+
+    A Euclidean distance from dot products is the root of a rounding error there, so that much is allowed.
+    """
+    tolerance = math.sqrt(_ROUNDINGS * np.finfo(matrix.dtype).eps) * _typical_distance(matrix)
+    diagonal = matrix.diagonal()
+    apart = (diagonal > _ROUNDINGS * np.finfo(matrix.dtype).eps) & ~_is_rounding(diagonal, tolerance)
+    if apart.any():
         raise ValueError(f"X must hold distances, but row {apart.argmax()} is not at 0 from itself")
 
 
 def warn_of_similarities(matrix: Array) -> None:
-    """In a square matrix of similarities, each item scores highest with itself."""
-    own = matrix.diagonal()
-    if own.min() > 0 and (own >= matrix.mean(axis=1)).all() and own.max() > matrix.min():
+    """Warn if each item scores high with itself, as it does in a square matrix of similarities."""
+    diagonal = matrix.diagonal()
+    if diagonal.min() > 0 and (diagonal >= matrix.mean(axis=1)).all() and diagonal.max() > matrix.min():
         message = "X looks like a matrix of similarities, but metric='precomputed' takes distances"
         warnings.warn(message, stacklevel=4)
 
@@ -114,46 +124,52 @@ def looks_like_distances(X: Any) -> bool:
 
 
 def is_symmetric(matrix: Array) -> bool:
-    """To within the rounding that other libraries' distances have."""
-    typical = _typical(matrix)
+    """Whether it is symmetric, to within the rounding that other libraries' distances have."""
+    typical = _typical_distance(matrix)
 
     def check(start: int, stop: int) -> bool:
-        for top in range(start, stop, _BAND):
-            upper, lower = matrix[top : top + _BAND, top:], matrix[top:, top : top + _BAND].T
+        for top in range(start, stop, _BAND_ROWS):
+            upper = matrix[top : top + _BAND_ROWS, top:]
+            lower = matrix[top:, top : top + _BAND_ROWS].T
             if (upper != lower).any():
-                gaps, noise = np.abs(upper - lower), _ASYMMETRY * max(upper.max(), typical)
-                if not _is_rounding(gaps[~(gaps <= noise)], noise).all():
+                gaps = np.abs(upper - lower)
+                tolerance = _ASYMMETRY * max(upper.max(), typical)
+                if not _is_rounding(gaps[~(gaps <= tolerance)], tolerance).all():
                     return False
         return True
 
-    return all(map_ranges(check, len(matrix), len(matrix), multiple=_BAND))
+    return all(map_ranges(check, len(matrix), len(matrix), multiple=_BAND_ROWS))
 
 
-def _typical(distances: Array) -> float:
+def _typical_distance(distances: Array) -> float:
     """The median of a sample's positive entries. The largest could be a mark for "unreachable"."""
     size = distances.size
-    places = np.arange(size) if size <= _SAMPLE else np.random.default_rng(0).integers(size, size=_SAMPLE)
+    places = (
+        np.arange(size)
+        if size <= _SAMPLE_SIZE
+        else np.random.default_rng(0).integers(size, size=_SAMPLE_SIZE)
+    )
     sample = distances.flat[places]
     sample = np.sort(sample[(sample > 0) & (sample < math.inf)])
     return float(sample[(len(sample) - 1) // 2]) if len(sample) else 0.0
 
 
-def _noise(distances: Array) -> float:
+def _rounding_tolerance(distances: Array) -> float:
     """The most that rounding leaves of a distance of 0. Integers have none."""
     if distances.dtype.kind != "f":
         return 0.0
     epsilon = float(max(np.finfo(distances.dtype).eps, np.finfo(FLOAT64).eps))
-    return min(_ROUNDINGS * epsilon, _MOST_ROUNDING) * _typical(distances)
+    return min(_ROUNDINGS * epsilon, _MOST_ROUNDING) * _typical_distance(distances)
 
 
-def _is_rounding(errors: Array, noise: float) -> Array:
-    """Which errors are at most `noise`, or are what ``1 - similarity`` leaves.
+def _is_rounding(errors: Array, tolerance: float) -> Array:
+    """Which errors are at most `tolerance`, or are what ``1 - similarity`` leaves.
 
     The latter are a few whole steps of the floats just below 1, however small the other distances are,
     and whatever dtype they were converted to afterwards.
     """
     sizes = np.abs(errors.astype(FLOAT64))
-    is_rounding = sizes <= noise
+    is_rounding = sizes <= tolerance
     for epsilon in (float(np.finfo(dtype).eps) for dtype in (FLOAT32, FLOAT64)):
         steps = np.minimum(sizes, 1) / (epsilon / 2)
         is_rounding |= (steps <= 2 * _ROUNDINGS) & (steps == np.floor(steps))

@@ -7,6 +7,8 @@ import numpy as np
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.threads import map_ranges
 
+_LARGEST_LATITUDE = np.pi / 2 + 1e-6  # the pole, with room for rounding to float32
+
 
 def centered(X: Array, name: str) -> Array:
     """Each row less its own mean, in float64, up to a positive factor. A constant row becomes zero."""
@@ -28,7 +30,8 @@ def on_sphere(X: Array, name: str) -> Array:
         raise ValueError(
             f"under haversine {name} must have two columns, latitude and longitude, not {X.shape[1]}"
         )
-    if len(beyond := np.flatnonzero(np.abs(X[:, 0]) > np.pi / 2 + 1e-6)):
+    beyond = np.flatnonzero(np.abs(X[:, 0]) > _LARGEST_LATITUDE)
+    if len(beyond):
         raise ValueError(
             f"under haversine {name} must be in radians, latitude first, but row {beyond[0]} is past the pole"
         )

@@ -1,4 +1,4 @@
-"""Sparse rows and sets."""
+"""Blocks of distances between sparse rows, and between sets, which are stored as sparse rows."""
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, Csr, read_only
 from fastclust.runtime.magnitudes import LARGEST_SQUARE, SMALLEST_SQUARE, has_tiny_values
 
+_ERROR_PER_TERM = 2.0**-50  # relative; four times the epsilon of float64
 
-class Overlaps(DistanceBlocks):
-    """Only pairs that share a feature take more than a subtraction."""
+
+class SparseBlocks(DistanceBlocks):
+    """Distances from an inverted index of `Y`, so that work is spent only on the features that rows share."""
 
     least_height = 1
 
@@ -27,25 +29,11 @@ class Overlaps(DistanceBlocks):
         self.kind, self.on_directions = kind, on_directions
         self.divisor = X.shape[1] if kind == HAMMING else 1
         self.n_rows, self.n_columns = X.shape[0], Y.shape[0]
-        if (
-            X.shape[1] > len(X.data) + len(Y.data) + 1
-        ):  # the index need not have a list for each unused feature
-            used = np.union1d(X.indices, Y.indices)
-            X, Y = (
-                side._replace(
-                    indices=read_only(used.searchsorted(side.indices).astype(np.int32)),
-                    shape=(side.shape[0], len(used) + 1),
-                )
-                for side in (X, Y)
-            )
-        (self.X, self.row_sizes), (self.Y, self.column_sizes) = self._prepare(X), self._prepare(Y)
-        transposed = self.Y.to_scipy().T.tocsr()
-        self.index = Csr(
-            transposed.data,
-            transposed.indices,
-            transposed.indptr.astype(np.int64),
-            (X.shape[1], self.n_columns),
-        )
+        if X.shape[1] > len(X.data) + len(Y.data) + 1:
+            X, Y = _without_unused_features(X, Y)
+        self.X, self.row_sizes = self._prepare(X)
+        self.Y, self.column_sizes = self._prepare(Y)
+        self.index = _inverted_index(self.Y)
         n_shared = np.diff(self.index.indptr)[X.indices].sum(dtype=FLOAT64)
         self.pair_cost = 2 + 1.5 * n_shared / max(self.n_rows * self.n_columns, 1)
         self.has_zero_directions = on_directions and not (self.row_sizes.all() and self.column_sizes.all())
@@ -60,8 +48,9 @@ class Overlaps(DistanceBlocks):
                 len(X.data) / max(self.n_rows, 1) + len(Y.data) / max(self.n_columns, 1)
             )
         elif kind <= MANHATTAN:
-            longest = np.diff(X.indptr) + np.diff(Y.indptr).max(initial=0) + 4
-            self.errors = longest * 2.0**-50 * (self.row_sizes + self.column_sizes.max(initial=0))
+            # The rounding error grows with the number of terms, and with the sizes that are subtracted from.
+            n_terms = np.diff(X.indptr) + np.diff(Y.indptr).max(initial=0) + 4
+            self.errors = n_terms * _ERROR_PER_TERM * (self.row_sizes + self.column_sizes.max(initial=0))
 
     def _prepare(self, X: Csr) -> tuple[Csr, Array]:
         X = directions(X).rows if self.on_directions else X._replace(data=read_only(X.data.astype(FLOAT64)))
@@ -80,7 +69,8 @@ class Overlaps(DistanceBlocks):
             self._fill_from_overlaps(top, left, out)
         if self.refuses_underflow:
             rows, columns = np.nonzero(out < SMALLEST_SQUARE)
-            merged_sums(HAMMING, self.X, top + rows, self.Y, left + columns, n_unequal := np.empty(len(rows)))
+            n_unequal = np.empty(len(rows))
+            merged_sums(HAMMING, self.X, top + rows, self.Y, left + columns, n_unequal)
             if n_unequal.any():
                 checks.explain_failure(X=self.X)
 
@@ -108,3 +98,20 @@ class Overlaps(DistanceBlocks):
         if self.has_zero_directions:
             values[(self.row_sizes[rows] == 0) != (self.column_sizes[columns] == 0)] = ZERO_ROW_SQUARE
         return values
+
+
+def _without_unused_features(X: Csr, Y: Csr) -> tuple[Csr, Csr]:
+    """Renumber the features, so that the inverted index has no list for those that no row has."""
+    used = np.union1d(X.indices, Y.indices)
+
+    def renumbered(rows: Csr) -> Csr:
+        indices = read_only(used.searchsorted(rows.indices).astype(np.int32))
+        return rows._replace(indices=indices, shape=(rows.shape[0], len(used) + 1))
+
+    return renumbered(X), renumbered(Y)
+
+
+def _inverted_index(Y: Csr) -> Csr:
+    """For each feature, the rows that have it: the transpose of `Y`."""
+    transposed = Y.to_scipy().T.tocsr()
+    return Csr(transposed.data, transposed.indices, transposed.indptr.astype(np.int64), transposed.shape)

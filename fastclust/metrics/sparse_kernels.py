@@ -1,4 +1,8 @@
-"""Distances between sparse rows, from the features that they share, found through an inverted index."""
+"""Distances between sparse rows, from the features that they share, found through an inverted index.
+
+A row's size is its distance from the zero row. Two rows that share no feature are as far apart as the sum
+of their sizes, and each shared feature takes something off that sum.
+"""
 
 import numpy as np
 
@@ -17,7 +21,8 @@ def _term(kind: int, first: float, second: float) -> float:
         return (first - second) * (first - second)
     if kind in (MANHATTAN, CHEBYSHEV):
         return abs(first - second)
-    return 1.0 * (first != second if kind == HAMMING else (first != 0) != (second != 0))
+    differ = first != second if kind == HAMMING else (first != 0) != (second != 0)
+    return 1.0 if differ else 0.0
 
 
 @kernel
@@ -32,7 +37,8 @@ def row_sizes(kind: int, X: Csr, out: Array) -> None:
 @subroutine
 def merged_sum(kind: int, X: Csr, i: int, Y: Csr, j: int) -> float:
     """The terms of two float64 rows, added in feature order; under chebyshev, the largest of them."""
-    ours, theirs, total = X.indptr[i], Y.indptr[j], 0.0
+    ours, theirs = X.indptr[i], Y.indptr[j]
+    total = 0.0
     while ours < X.indptr[i + 1] or theirs < Y.indptr[j + 1]:
         our_feature = X.indices[ours] if ours < X.indptr[i + 1] else X.shape[1]
         their_feature = Y.indices[theirs] if theirs < Y.indptr[j + 1] else X.shape[1]
@@ -58,14 +64,14 @@ def fill_from_overlaps(
     Y: Csr,
     index: Csr,
     column_sizes: Array,
-    n_features: int,
+    divisor: int,
     top: int,
     left: int,
     out: Array,
 ) -> None:
     """Fill `out` with the distances of rows from `top` on, to columns from `left` on.
 
-    `index` is `Y` transposed.
+    `index` is `Y` transposed. `divisor` is the number of features under hamming, and otherwise 1.
     """
     width = out.shape[1]
     savings = scratch(np.float64, width)  # how far each distance falls short of the two sizes
@@ -75,9 +81,9 @@ def fill_from_overlaps(
             savings[column] = 0
         for entry in range(X.indptr[i], X.indptr[i + 1]):
             value, feature = X.data[entry], X.indices[entry]
-            for posting in range(
-                _first_from(index, feature, left), _first_from(index, feature, left + width)
-            ):
+            start = _first_posting(index, feature, left)
+            stop = _first_posting(index, feature, left + width)
+            for posting in range(start, stop):
                 other, column = index.data[posting], index.indices[posting] - left
                 if kind == SQUARED:
                     savings[column] += 2 * value * other
@@ -87,20 +93,24 @@ def fill_from_overlaps(
                     )
         n_cancelled = 0
         for column in range(width):
-            both = sizes[i] + column_sizes[left + column]
-            distance = both - savings[column]
-            n_cancelled += distance < CANCELLATION * both
-            out[row, column] = (
-                distance / max(both - savings[column] / 2, 1) if kind == JACCARD else distance / n_features
-            )
-        for column in range(width if n_cancelled and kind <= MANHATTAN else 0):
-            both = sizes[i] + column_sizes[left + column]
-            if both - savings[column] < CANCELLATION * both:
+            size_sum = sizes[i] + column_sizes[left + column]
+            distance = size_sum - savings[column]
+            n_cancelled += distance < CANCELLATION * size_sum
+            if kind == JACCARD:
+                out[row, column] = distance / max(size_sum - savings[column] / 2, 1)
+            else:
+                out[row, column] = distance / divisor
+        if n_cancelled == 0 or kind > MANHATTAN:  # hamming and jaccard subtract counts, which is exact
+            continue
+        for column in range(width):
+            size_sum = sizes[i] + column_sizes[left + column]
+            if size_sum - savings[column] < CANCELLATION * size_sum:
                 out[row, column] = merged_sum(kind, X, i, Y, left + column)
 
 
 @helper
-def _first_from(index: Csr, feature: int, column: int) -> int:
+def _first_posting(index: Csr, feature: int, column: int) -> int:
+    """Where the feature's list in the inverted index reaches `column`, by binary search."""
     low, high = index.indptr[feature], index.indptr[feature + 1]
     if column == 0 or column >= index.shape[1]:
         return low if column == 0 else high

@@ -14,12 +14,13 @@ from fastclust.runtime.threads import map_ranges
 
 Result = TypeVar("Result")
 
-_STRIP_BYTES = 2**21
+_STRIP_BYTES = 2**21  # so that a strip stays in cache
 
 
 def map_strips(blocks: DistanceBlocks, task: Callable[[int, int], Result], share: float = 1) -> list[Result]:
     """Call ``task(top, bottom)`` on strips that fit in cache, and take about `share` of the columns."""
-    height = max(blocks.least_height, int(_STRIP_BYTES / 8 / max(blocks.n_columns * share, 1)) // 6 * 6)
+    n_rows_in_cache = int(_STRIP_BYTES / 8 / max(blocks.n_columns * share, 1))
+    height = max(blocks.least_height, n_rows_in_cache // 6 * 6)  # a tile has 6 rows
 
     def strips(start: int, stop: int) -> list[Result]:
         return [task(top, min(top + height, stop)) for top in range(start, stop, height)]
@@ -40,10 +41,10 @@ def strip(
     right: int | None = None,
     dtype: np.dtype | None = None,
 ) -> Array:
-    """A new block of values."""
-    block = np.empty(
-        (bottom - top, (blocks.n_columns if right is None else right) - left), dtype or blocks.exact_dtype
-    )
+    """A new block with the values for rows `top` to `bottom` and columns `left` to `right`."""
+    if right is None:
+        right = blocks.n_columns
+    block = np.empty((bottom - top, right - left), dtype or blocks.exact_dtype)
     blocks.fill(top, left, block)
     return block
 
@@ -55,9 +56,10 @@ def sharpen(
     left: int,
     window: Callable[[], tuple[Array | float, Array | float]],
 ) -> None:
-    """Make exact the values that could lie in the `window`: a low and a high for each row."""
+    """Recompute exactly the values that could lie between the lows and highs that `window` returns."""
     if blocks.errors is not None:
-        errors, (lows, highs) = 2 * blocks.errors[top : top + len(block)], window()
+        errors = 2 * blocks.errors[top : top + len(block)]
+        lows, highs = window()
         rows, columns = np.nonzero((block >= (lows - errors)[:, None]) & (block <= (highs + errors)[:, None]))
         block[rows, columns] = blocks.measure(top + rows, left + columns)
 
@@ -67,32 +69,36 @@ def fill_matrix(inputs: Inputs, out: Array) -> None:
 
     Within one collection, only a triangle is computed if that pays.
     """
-    blocks, n = inputs.blocks(out.dtype), inputs.shape[0]
+    blocks = inputs.blocks(out.dtype)
+    n_items = inputs.shape[0]
     mirrored = (
         out.ndim == 2
         and inputs.Y is inputs.X
         and (blocks.pair_cost > 4 or blocks.errors is not None)
         and not inputs.metric.function
     )
-    direct = inputs.metric.form == SQUARE and blocks.errors is None
+    needs_no_conversion = inputs.metric.form == SQUARE and blocks.errors is None
 
     def fill(top: int, bottom: int) -> None:
         if out.ndim == 2 and not mirrored:
-            if direct:
+            if needs_no_conversion:
                 blocks.fill(top, 0, out[top:bottom])
             else:
                 inputs.store(strip(blocks, top, bottom), out[top:bottom])
             return
-        block = strip(blocks, top, bottom, top, dtype=out.dtype if direct else None)
-        if not direct:
+        block = strip(blocks, top, bottom, top, dtype=out.dtype if needs_no_conversion else None)
+        if not needs_no_conversion:
             block = inputs.store(block, np.empty(block.shape, out.dtype))
         if mirrored:
-            corner, below = block[:, : len(block)], np.tri(len(block), k=-1, dtype=bool)
+            corner = block[:, : len(block)]
+            below = np.tri(len(block), k=-1, dtype=bool)
             corner[below] = corner.T[below]
-            out[top:bottom, top:], out[bottom:, top:bottom] = block, block[:, len(block) :].T
+            out[top:bottom, top:] = block
+            out[bottom:, top:bottom] = block[:, len(block) :].T
         else:
             for i, row in enumerate(block, top):
-                out[i * n - i * (i + 1) // 2 :][: n - i - 1] = row[i - top + 1 :]
+                start = i * n_items - i * (i + 1) // 2  # of row i in the condensed vector
+                out[start : start + n_items - i - 1] = row[i - top + 1 :]
 
     map_strips(blocks, fill)
 
@@ -121,11 +127,14 @@ def farthest_pair(blocks: DistanceBlocks) -> tuple[float, int, int]:
         worst_error = 0 if blocks.errors is None else blocks.errors.max()
         sharpen(blocks, block, top, top, lambda: (block.max() - worst_error, np.inf))
         i, j = divmod(int(block.argmax()), block.shape[1])
+        # The value is negated, so that `min` finds the largest value and then the first pair.
         return -float(block[i, j]), top + i, top + j
 
-    could_underflow, blocks.refuses_underflow = blocks.refuses_underflow, False
+    # Underflow in small values matters only if the largest value is small too.
+    could_underflow = blocks.refuses_underflow
+    blocks.refuses_underflow = False
     value, i, j = min(map_strips(blocks, search))
-    if could_underflow and abs(value) < SMALLEST_SQUARE:  # only now do the smallest values matter
+    if could_underflow and abs(value) < SMALLEST_SQUARE:
         blocks.refuses_underflow = True
         map_strips(blocks, search)
     return abs(value), i, j

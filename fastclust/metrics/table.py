@@ -21,6 +21,7 @@ from fastclust.runtime.plans import HALF, ROOT, SQUARE
 from fastclust.runtime.threads import map_ranges
 
 ARC = 3  # the form of haversine: the angle that a squared chord spans
+_INFINITY_BITS = 0x7FF << 52  # the bit patterns below this are the finite floats from 0 up, in order
 
 
 class Metric(NamedTuple):
@@ -41,7 +42,7 @@ class Metric(NamedTuple):
     on_directions: bool = False  # prepared rows are scaled to length 1, as `metrics.directions` describes
 
     # How they are measured.
-    form: int = SQUARE  # what turns the deciding value into the distance; SQUARE leaves it be
+    form: int = SQUARE  # what turns the deciding value into the distance; SQUARE leaves it unchanged
     dense: str | None = None  # a function in `metrics.dense`, unless the screens serve
     sparse: str | None = None  # a kind in `metrics.sparse_kernels`; without one, sparse rows are refused
     function: Callable[..., float] | None = None  # the user's own
@@ -80,10 +81,8 @@ class Metric(NamedTuple):
         if self.form == ROOT:
             return np.sqrt(values, out=values)
         if self.form == ARC:
-            flat, arcs = (
-                np.array(values, FLOAT64).ravel(),
-                import_module("fastclust.metrics.haversine").arcs_of,
-            )
+            arcs = import_module("fastclust.metrics.haversine").arcs_of
+            flat = np.array(values, FLOAT64).ravel()
             map_ranges(lambda start, stop: arcs(flat[start:stop], flat[start:stop]), len(flat), 12)
             return flat.reshape(np.shape(values))
         if self.form == HALF:
@@ -96,18 +95,22 @@ class Metric(NamedTuple):
             return distance
         if dtype == FLOAT32:
             distance = _widened_for_float32(distance)
-        if self.form == SQUARE or self.report(np.array(FLOAT64_CEILING)) <= distance:
-            return distance if self.form == SQUARE else math.inf
+        if self.form == SQUARE:
+            return distance
+        if self.report(np.array(FLOAT64_CEILING)) <= distance:
+            return math.inf
         if self.form == HALF:
             return 2 * distance
 
         def as_float(bits: int) -> float:
             return struct.unpack("d", struct.pack("q", bits))[0]
 
+        # Squaring could round either way, so search the floats for the first that is reported as too far.
         report = math.sqrt if self.form == ROOT else lambda value: float(self.report(np.array(value)))
-        return as_float(
-            bisect.bisect_right(range(0x7FF << 52), distance, key=lambda bits: report(as_float(bits))) - 1
+        too_far = bisect.bisect_right(
+            range(_INFINITY_BITS), distance, key=lambda bits: report(as_float(bits))
         )
+        return as_float(too_far - 1)
 
 
 def _widened_for_float32(distance: float) -> float:
@@ -115,7 +118,8 @@ def _widened_for_float32(distance: float) -> float:
     if distance >= float(np.finfo(FLOAT32).max):
         return distance
     reported = np.float32(distance)
-    if float(reported) > distance and float(str(reported)) != distance:  # a float32 as printed means itself
+    # A radius that was copied from a printed float32 stands for that float32, even if it is a little less.
+    if float(reported) > distance and float(str(reported)) != distance:
         reported = np.nextafter(reported, np.float32(0))
     midpoint = (float(reported) + float(np.nextafter(reported, np.finfo(FLOAT32).max))) / 2
     return max(distance, midpoint if np.float32(midpoint) == reported else math.nextafter(midpoint, 0))

@@ -25,8 +25,10 @@ class UserFunction(DistanceBlocks):
     least_height = 1
 
     def __init__(self, function: Any, X: Array, Y: Array) -> None:
-        self.function, self.X, self.Y = function, X.copy(), Y.copy()
-        self.n_rows, self.n_columns, self.pair_cost = len(X), len(Y), 20 + X.shape[1]
+        self.function = function
+        self.X, self.Y = X.copy(), Y.copy()
+        self.n_rows, self.n_columns = len(X), len(Y)
+        self.pair_cost = 20 + X.shape[1]
 
     def fill(self, top: int, left: int, out: Array) -> None:
         try:
@@ -39,10 +41,12 @@ class UserFunction(DistanceBlocks):
 class Precomputed(DistanceBlocks):
     """A matrix that `as_distances` has checked."""
 
-    least_height, pair_cost = 1, 1.0
+    least_height = 1
+    pair_cost = 1.0
 
     def __init__(self, matrix: Array) -> None:
-        self.matrix, (self.n_rows, self.n_columns) = matrix, matrix.shape
+        self.matrix = matrix
+        self.n_rows, self.n_columns = matrix.shape
 
     def fill(self, top: int, left: int, out: Array) -> None:
         out[:] = self.matrix[top : top + len(out), left : left + out.shape[1]]

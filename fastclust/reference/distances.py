@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 Row = list[float]
 Rows = Iterable[Iterable[Any]]
 
+FLOAT32_OVERFLOW = 3.4e38  # just below the largest float32
+
 
 class Assignment(NamedTuple):
     labels: list[int]
@@ -33,7 +35,7 @@ def as_number(value: Any) -> float:
 
 
 def squared_distance(first: Row, second: Row) -> float:
-    """The deciding distance. It is a loop because `sum` compensates for rounding."""
+    """The sum that decides comparisons, in feature order. It is a loop because `sum` corrects rounding."""
     squared = 0.0
     for a, b in zip(first, second, strict=True):
         squared += (float(a) - float(b)) * (float(a) - float(b))
@@ -42,14 +44,15 @@ def squared_distance(first: Row, second: Row) -> float:
 
 def sum_by_octets(first: Row, second: Row) -> float:
     """The same terms in eight running sums, which start from the last features and are folded in halves."""
-    sums, tail = [0.0] * 8, (len(first) - 1) // 8 * 8
+    sums = [0.0] * 8
+    tail = (len(first) - 1) // 8 * 8
     for at in [*range(tail, len(first)), *range(tail)]:
         sums[at % 8] += squared_distance([first[at]], [second[at]])
     return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 
 
 def unit(row: Row) -> Row:
-    """A row over its length; a zero row stays zero."""
+    """A row divided by its length; a zero row stays zero."""
     exponent = math.frexp(max(map(abs, row)))[1]
     row = [math.ldexp(value, -exponent) for value in row]  # changes no digit, and averts overflow
     length = math.sqrt(squared_distance(row, [0.0] * len(row)))
@@ -95,20 +98,22 @@ def hamming_distance(first: Row, second: Row) -> float:
 
 def jaccard_distance(first: Any, second: Any) -> float:
     """Between sets, or between rows whose non-zero entries mean present."""
-    a, b = (
-        item if isinstance(item, Set) else {i for i, value in enumerate(item) if value}
-        for item in (first, second)
-    )
-    return len(a ^ b) / max(len(a | b), 1)
+    first, second = as_set(first), as_set(second)
+    return len(first ^ second) / max(len(first | second), 1)
+
+
+def as_set(item: Any) -> Set[Any]:
+    return item if isinstance(item, Set) else {i for i, value in enumerate(item) if value}
 
 
 def squared_chord(first: Row, second: Row, add_up: Callable[[Row, Row], float] = squared_distance) -> float:
     """Between two latitudes and longitudes, in radians, on the unit sphere."""
-    a, b = (
-        [math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)]
-        for lat, lon in (first, second)
-    )
-    return add_up(a, b)
+    return add_up(on_sphere(*first), on_sphere(*second))
+
+
+def on_sphere(latitude: float, longitude: float) -> Row:
+    ring = math.cos(latitude)
+    return [ring * math.cos(longitude), ring * math.sin(longitude), math.sin(latitude)]
 
 
 def edit_distance(first: str, second: str) -> float:
@@ -168,16 +173,18 @@ def is_float32(*collections: Any) -> bool:
 
 
 def as_float32(value: float) -> float:
-    return struct.unpack("f", struct.pack("f", value))[0] if value < 3.4e38 else value
+    return struct.unpack("f", struct.pack("f", value))[0] if value < FLOAT32_OVERFLOW else value
 
 
 def is_within(distance: float, radius: float, in_float32: bool) -> bool:
-    """Whether a distance is at most `radius`: as it is, as it is reported, or as that is printed."""
+    """Whether a distance is at most `radius`, either exactly, or as a float32, or as that is printed."""
     if distance <= radius or not in_float32:
         return distance <= radius
     reported = as_float32(distance)
     roundings = (float(f"{reported:.{n_digits}g}") for n_digits in range(1, 10))
-    printed = next(rounded for rounded in roundings if as_float32(rounded) == reported or reported >= 3.4e38)
+    printed = next(
+        rounded for rounded in roundings if as_float32(rounded) == reported or reported >= FLOAT32_OVERFLOW
+    )
     return reported <= radius or printed == radius
 
 
@@ -191,7 +198,8 @@ def assign(
     X: Rows, centers: Rows, *, metric: str = "euclidean", max_distance: float | None = None
 ) -> Assignment:
     """Each row's nearest centre, or -1 if that is beyond `max_distance`, and the distance to it."""
-    candidates, result = as_lists(centers), Assignment([], [])
+    candidates = as_lists(centers)
+    result = Assignment([], [])
     for row in as_lists(X):
         label, deciding = nearest(row, candidates, metric)
         distance = definition(metric)[1](deciding)
@@ -236,20 +244,23 @@ def nearest_neighbors(
     X: Rows, Y: Rows | None = None, *, k: int = 1, metric: str = "euclidean"
 ) -> tuple[list[list[int]], list[Row]]:
     """The `k` nearest of `Y` to each of `X`, or of the others in `X`, and their distances."""
-    (decide, report), rows = definition(metric), as_lists(X)
+    decide, report = definition(metric)
+    rows = as_lists(X)
     columns = rows if Y is None else as_lists(Y)
     ranked = [
         sorted((decide(row, column), j) for j, column in enumerate(columns) if Y is not None or j != i)[:k]
         for i, row in enumerate(rows)
     ]
-    return [[j for _, j in best] for best in ranked], [
-        [report(value) for value, _ in best] for best in ranked
-    ]
+    indices = [[j for _, j in best] for best in ranked]
+    distances = [[report(value) for value, _ in best] for best in ranked]
+    return indices, distances
 
 
 def pairs_within(X: Rows, radius: float, *, metric: str = "euclidean") -> tuple[list[int], list[int], Row]:
     """Every pair ``i < j`` that is no more than `radius` apart, and their distances."""
-    (decide, report), rows, in_float32 = definition(metric), as_lists(X), is_float32(X)
+    decide, report = definition(metric)
+    rows = as_lists(X)
+    in_float32 = is_float32(X)
     pairs = [
         (i, j)
         for i, j in itertools.combinations(range(len(rows)), 2)
