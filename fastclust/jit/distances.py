@@ -1,4 +1,4 @@
-"""The distance kernels, with their checks and scratch arrays but no driver."""
+"""Distance functions that a user's compiled code can call. Each checks its input, and runs on one thread."""
 
 import math
 
@@ -22,16 +22,18 @@ from fastclust.simd.panels import Frame, padded
 from fastclust.simd.target import ROWS
 
 _BAD_VALUE = "a value is NaN or infinite, or a distance overflows or underflows"
-_HEIGHT = 384
+_BLOCK_ROWS = 384
 
-cancellation, trusted_range = helper(plans.cancellation), helper(magnitudes.trusted_range)
+cancellation = helper(plans.cancellation)
+trusted_range = helper(magnitudes.trusted_range)
 
 
 @kernel
 def assign(X: Array, centers: Array, labels: Array, distances: Array, squared: bool = False) -> None:
     """Fill int32 `labels` with each row's nearest centre, and `distances` with how far that is."""
     _require_rows(X, centers)
-    (n_centers, n_features), form = centers.shape, SQUARE if squared else ROOT
+    n_centers, n_features = centers.shape
+    form = SQUARE if squared else ROOT
     if (
         n_centers == 0
         or labels.shape != X.shape[:1]
@@ -43,17 +45,20 @@ def assign(X: Array, centers: Array, labels: Array, distances: Array, squared: b
         raise ValueError("outputs must be C-contiguous")
     if is_small(X.shape[0], n_centers, n_features) and assign_directly(X, centers, form, labels, distances):
         return
-    exact, origin = scratch(np.float64, n_centers, n_features), scratch(X, 1, padded(n_features))
-    everyone = scratch(np.int32, n_centers + ROWS)
+    exact = scratch(np.float64, n_centers, n_features)
+    origin = scratch(X, 1, padded(n_features))
+    all_indices = scratch(np.int32, n_centers + ROWS)
     for center in range(n_centers + ROWS):
-        everyone[center] = min(center, n_centers)
-        for feature in range(n_features if center < n_centers else 0):
+        all_indices[center] = min(center, n_centers)
+    for center in range(n_centers):
+        for feature in range(n_features):
             exact[center, feature] = centers[center, feature]
             if not abs(exact[center, feature]) < math.inf:
                 raise ValueError(_BAD_VALUE)
     shifted = scratch(np.float32, n_centers + 1, padded(n_features))
     half_norms = scratch(np.float32, n_centers + 1)
-    prepared = Centers(exact, shifted, half_norms, everyone, Frame(origin, find_frame(exact, origin)))
+    frame = Frame(origin, find_frame(exact, origin))
+    prepared = Centers(exact, shifted, half_norms, all_indices, frame)
     shift_centers(prepared, 0, n_centers + 1)
     label_rows(X, None, prepared, None, 0.0, labels, labels[:0])
     if not report_rows(X, exact, form, math.inf, labels, distances):
@@ -64,7 +69,8 @@ def assign(X: Array, centers: Array, labels: Array, distances: Array, squared: b
 def pairwise_distances(X: Array, Y: Array, out: Array, squared: bool = False) -> None:
     """Fill ``out[i, j]`` with the distance from ``X[i]`` to ``Y[j]``. All three have one dtype."""
     _require_rows(X, Y)
-    (n_rows, n_features), form = X.shape, SQUARE if squared else ROOT
+    n_rows, n_features = X.shape
+    form = SQUARE if squared else ROOT
     if (
         out.shape != (n_rows, Y.shape[0])
         or not is_contiguous(out)
@@ -73,17 +79,17 @@ def pairwise_distances(X: Array, Y: Array, out: Array, squared: bool = False) ->
         raise ValueError("out must be C-contiguous, of shape (len(X), len(Y)), and of the dtype of both")
     if out.size == 0:
         return
-    origin, by_products = scratch(X, 1, padded(n_features)), n_features > plans.MOST_FEATURES_BY_DIFFERENCES
+    origin = scratch(X, 1, padded(n_features))
+    by_products = n_features > plans.MOST_FEATURES_BY_DIFFERENCES
     for feature in range(origin.shape[1]):
         origin[0, feature] = 0
     if by_products:
         find_frame(Y, origin)
     floor, ceiling = trusted_range(out.itemsize)
-    plan = MatrixPlan(
-        form, False, by_products, origin, cancellation(n_features, X.itemsize, form), floor, ceiling
-    )
-    for top in range(0, n_rows, _HEIGHT):
-        if not fill_block(X, Y, plan, top, min(top + _HEIGHT, n_rows), 0, Y.shape[0], out.ravel()):
+    cancelling = cancellation(n_features, X.itemsize, form)
+    plan = MatrixPlan(form, False, by_products, origin, cancelling, floor, ceiling)
+    for top in range(0, n_rows, _BLOCK_ROWS):
+        if not fill_block(X, Y, plan, top, min(top + _BLOCK_ROWS, n_rows), 0, Y.shape[0], out.ravel()):
             raise ValueError(_BAD_VALUE)
 
 
@@ -105,7 +111,8 @@ def cluster_diameters(X: Array, labels: Array, out: Array) -> None:
     for label in labels:
         if not -1 <= label < out.shape[0]:
             raise ValueError("labels must be from -1 to len(out) - 1")
-    ends, rows = np.zeros(out.shape[0] + 1, np.intp), scratch(np.intp, X.shape[0])
+    ends = np.zeros(out.shape[0] + 1, np.intp)
+    rows = scratch(np.intp, X.shape[0])
     counting_sort(labels, -1, ends, rows)
     for cluster in range(out.shape[0]):
         out[cluster] = _farthest(X, rows[ends[cluster] : ends[cluster + 1]])[0]
@@ -113,13 +120,16 @@ def cluster_diameters(X: Array, labels: Array, out: Array) -> None:
 
 @kernel
 def _farthest(X: Array, rows: Array) -> tuple[float, int, int]:
-    block, record, pair = scratch(np.intp, 1, 4), scratch(np.float64, 1), scratch(np.intp, 1, 2)
-    record[0], pair[0, 0], pair[0, 1] = 0, X.shape[0], X.shape[0]
-    for top in range(0, rows.shape[0], _HEIGHT // 2):
-        block[0, 0], block[0, 1] = top, min(top + _HEIGHT // 2, rows.shape[0])
+    block = scratch(np.intp, 1, 4)
+    record = scratch(np.float64, 1)
+    pair = scratch(np.intp, 1, 2)
+    record[0] = 0
+    pair[0, 0], pair[0, 1] = X.shape[0], X.shape[0]
+    for top in range(0, rows.shape[0], _BLOCK_ROWS // 2):
+        block[0, 0], block[0, 1] = top, min(top + _BLOCK_ROWS // 2, rows.shape[0])
         block[0, 2], block[0, 3] = top, rows.shape[0]
         farthest_pairs(X, rows, block, record, pair)
-        if not SMALLEST_SQUARE < record[0] < math.inf:  # right only if all the rows are equal
+        if not SMALLEST_SQUARE < record[0] < math.inf:  # such a record is valid only if all rows are equal
             for i in rows:
                 if not is_faithful(X, rows[0], X, i, record[0], SQUARE, 8):
                     raise ValueError(_BAD_VALUE)

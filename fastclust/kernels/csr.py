@@ -1,7 +1,7 @@
 """Group edges by source into compressed sparse rows: a stable counting sort in two passes.
 
-One pass would miss the cache at every edge. So edges are first dealt into buckets of consecutive sources,
-few enough that the end of each stays in cache, and then each bucket is sorted where it lies.
+One pass would miss the cache at every edge. So edges are first scattered into buckets of consecutive sources,
+few enough that the end of each stays in cache. Then each bucket is sorted in place.
 """
 
 from typing import NamedTuple
@@ -34,14 +34,17 @@ def group_edges(
     """Sort edges by source. Both ends must be known to lie in ``range(n_nodes)``."""
     if n_nodes >= 2**31:
         raise ValueError(f"a graph must have fewer than 2**31 nodes, got {n_nodes:,}")
-    n_edges, n_weights = len(source), 0 if weights is None else len(weights)
+    n_edges = len(source)
+    n_weights = 0 if weights is None else len(weights)
+    n_rows = n_edges if with_rows else 0
     index = np.dtype(np.int32 if n_edges < 2**31 else np.int64)
-    n_bytes = index.itemsize * (n_nodes + with_rows * n_edges) + 6 * n_edges + 8 * n_weights
+    n_bytes = index.itemsize * (n_nodes + n_rows) + 6 * n_edges + 8 * n_weights
     require_memory(n_bytes, f"a graph of {n_nodes:,} nodes and {n_edges:,} edges", "take a part of it")
     end_type = np.int64 if source.dtype == target.dtype == np.int64 else np.int32
     source, target = (read_only(np.ascontiguousarray(end, end_type)) for end in (source, target))
     values = read_only(np.ascontiguousarray([] if weights is None else weights, np.float64))
-    indptr, rows = np.zeros(n_nodes + 1, index), np.empty(with_rows * n_edges, index)
+    indptr = np.zeros(n_nodes + 1, index)
+    rows = np.empty(n_rows, index)
     groups = Groups(indptr, np.empty(n_edges, np.int32), rows, np.empty(n_weights))
     if n_edges:
         _fill(groups, source, target, values)
@@ -50,22 +53,25 @@ def group_edges(
 
 def _fill(groups: Groups, source: Array, target: Array, weights: Array) -> None:
     n_nodes, n_edges = len(groups.indptr) - 1, len(source)
-    shift = min(16, (n_nodes // min(_MAX_BUCKETS, 1 + n_edges // _BUCKET_EDGES)).bit_length())
+    wanted_buckets = min(_MAX_BUCKETS, 1 + n_edges // _BUCKET_EDGES)
+    shift = min(16, (n_nodes // wanted_buckets).bit_length())  # a place within a bucket must fit uint16
     n_buckets = ((n_nodes - 1) >> shift) + 1
     blocks = [(start, min(start + _BLOCK_EDGES, n_edges)) for start in range(0, n_edges, _BLOCK_EDGES)]
-    counts = np.array(map_items(lambda block: _count(source, shift, n_buckets, *block), blocks))
+    counts = np.array(map_items(lambda block: _count_edges(source, shift, n_buckets, *block), blocks))
     bounds = np.append(0, counts.sum(axis=0).cumsum())
     cursors = bounds[:-1] + counts.cumsum(axis=0) - counts
     keys = np.empty(n_edges, np.uint16)  # each source's place in its bucket
     map_items(
-        lambda i: _deal(source, target, weights, shift, cursors[i], keys, groups, *blocks[i]),
+        lambda i: _scatter_edges(source, target, weights, shift, cursors[i], keys, groups, *blocks[i]),
         range(len(blocks)),
     )
-    map_ranges(lambda *span: _sort(groups, keys, bounds, shift, *span), n_buckets, 5 * n_edges / n_buckets)
+    map_ranges(
+        lambda *span: _sort_buckets(groups, keys, bounds, shift, *span), n_buckets, 5 * n_edges / n_buckets
+    )
 
 
 @kernel
-def _count(source: Array, shift: int, n_buckets: int, start: int, stop: int) -> Array:
+def _count_edges(source: Array, shift: int, n_buckets: int, start: int, stop: int) -> Array:
     counts = np.zeros(n_buckets, np.int64)
     for row in range(start, stop):
         counts[source[row] >> shift] += 1
@@ -73,7 +79,7 @@ def _count(source: Array, shift: int, n_buckets: int, start: int, stop: int) -> 
 
 
 @kernel
-def _deal(
+def _scatter_edges(
     source: Array,
     target: Array,
     weights: Array,
@@ -97,14 +103,16 @@ def _deal(
 
 
 @kernel
-def _sort(groups: Groups, keys: Array, bounds: Array, shift: int, start: int, stop: int) -> None:
+def _sort_buckets(groups: Groups, keys: Array, bounds: Array, shift: int, start: int, stop: int) -> None:
     longest = 0
     for bucket in range(start, stop):
         longest = max(longest, bounds[bucket + 1] - bounds[bucket])
-    targets, rows = np.empty(longest, np.int32), np.empty(longest, groups.rows.dtype)
+    targets = np.empty(longest, np.int32)
+    rows = np.empty(longest, groups.rows.dtype)
     weights = np.empty(longest)
     for bucket in range(start, stop):
-        first, size = bounds[bucket], bounds[bucket + 1] - bounds[bucket]
+        first = bounds[bucket]
+        size = bounds[bucket + 1] - bounds[bucket]
         # A source's cursor finishes at the end of its entries, which is what indptr must hold there.
         cursors = groups.indptr[(bucket << shift) + 1 : ((bucket + 1) << shift) + 1]
         for i in range(size):

@@ -1,4 +1,8 @@
-"""The float64 distances that decide every result. See docs/exactness.md."""
+"""The float64 distances that decide every result. See docs/exactness.md.
+
+`deciding_distance` is the definition. `squared_distance` adds the same terms in SIMD order, which is faster
+but can differ in the last bits. So a comparison that those bits could change uses the definition.
+"""
 
 import math
 
@@ -39,8 +43,8 @@ def squared_distance(X: Array, i: int, Y: Array, j: int) -> float:
 
 @helper
 def partial_sums(X: Array, i: int, Y: Array, j: int) -> Vector:
-    """An octet whose `total` is the `squared_distance`."""
-    tail = (X.shape[1] - 1) & -OCTET
+    """Eight partial sums whose `total` is the `squared_distance`."""
+    tail = (X.shape[1] - 1) & -OCTET  # where the last octet starts, which may be incomplete
     count = X.shape[1] - tail
     differences = to_float64(load_octet(X, (i, tail), count)) - to_float64(load_octet(Y, (j, tail), count))
     sums = differences * differences
@@ -60,9 +64,10 @@ def too_close_to_call(first: float, second: float, n_features: int) -> bool:
 
 @subroutine
 def is_nearer(X: Array, i: int, Y: Array, j: int, squared: float, rival: int, rival_squared: float) -> bool:
-    """Whether ``Y[j]`` beats ``Y[rival]`` as the nearest to ``X[i]``, given both `squared_distance`s."""
+    """Whether ``Y[j]`` is nearer to ``X[i]`` than ``Y[rival]`` is, given both `squared_distance`s."""
     if too_close_to_call(squared, rival_squared, X.shape[1]):
-        squared, rival_squared = deciding_distance(X, i, Y, j), deciding_distance(X, i, Y, rival)
+        squared = deciding_distance(X, i, Y, j)
+        rival_squared = deciding_distance(X, i, Y, rival)
         if squared == rival_squared:
             return j < rival
     return squared < rival_squared
@@ -108,8 +113,9 @@ def unit_rows(X: Array, out: Array, is_zero: Array) -> None:
 
 @subroutine
 def normalize(row: Array, out: Array) -> bool:
-    """Write one row's direction, and return whether it has none."""
-    scale, squared = 1.0, _squared_length(row, 1.0)
+    """Write one row divided by its length, and return whether the row is zero."""
+    scale = 1.0
+    squared = _squared_length(row, 1.0)
     if not SMALLEST_MODERATE_SQUARE < squared < LARGEST_MODERATE_SQUARE:
         scale = 2.0**600 if squared < 1 else 2.0**-600  # a power of two changes no digit
         squared = _squared_length(row, scale)

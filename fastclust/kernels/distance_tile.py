@@ -1,8 +1,7 @@
-"""A block of the distance matrix.
+"""One block of a Euclidean distance matrix, to within the promised tolerance.
 
-Sums come from the tile, either as squared differences or as dot products of centred rows. An entry
-that may have cancelled, overflowed or underflowed is then measured again in float64.
-docs/exactness.md derives the test.
+The tile sums either squared differences or dot products of centred rows. An entry that may have cancelled,
+overflowed or underflowed is then measured again in float64. docs/exactness.md derives the test.
 """
 
 from fastclust.kernels.deciding_distance import in_form, is_faithful, lanes_in_form, squared_distance
@@ -23,14 +22,19 @@ def fill_block(
     X: Array, Y: Array, plan: MatrixPlan, top: int, bottom: int, left: int, right: int, out: Array
 ) -> bool:
     """Write the distances of ``X[top:bottom]`` to ``Y[left:right]``, and return whether all are valid."""
-    n_features, width, lanes = X.shape[1], padded(X.shape[1]), PANEL_BYTES // X.itemsize
+    n_features = X.shape[1]
+    width = padded(X.shape[1])
+    lanes = PANEL_BYTES // X.itemsize
     n_rows = bottom - top
-    rows, row_norms = scratch(X, n_rows + ROWS, width), scratch(X, n_rows + ROWS)
+    rows = scratch(X, n_rows + ROWS, width)
+    row_norms = scratch(X, n_rows + ROWS)
     pack_rows(X, top, bottom, plan, rows, row_norms)
 
     n_panels = max(1, min(_PANEL_CACHE_BYTES // (width * PANEL_BYTES), (right - left) // lanes + 1))
-    panels, norms = scratch(X, n_panels, width, lanes), scratch(X, n_panels * lanes)
-    square, sums = scratch(X, OCTET, OCTET), scratch(X, n_panels * ROWS, lanes)
+    panels = scratch(X, n_panels, width, lanes)
+    norms = scratch(X, n_panels * lanes)
+    square = scratch(X, OCTET, OCTET)
+    sums = scratch(X, n_panels * ROWS, lanes)
     for start in range(left, right, n_panels * lanes):
         n_packed = min(n_panels, (right - start + lanes - 1) // lanes)
         pack_columns(Y, start, right, n_packed, plan, square, panels, norms)
@@ -38,21 +42,23 @@ def fill_block(
             for panel in range(n_packed):
                 sum_tile(panels, panel, rows, first, n_features, plan, sums, panel * ROWS)
             for row in range(first, min(first + ROWS, n_rows)):
-                origin, lowest = _row_layout(top + row, Y.shape[0], plan.condensed)
+                offset, lowest = _row_layout(top + row, Y.shape[0], plan.condensed)
                 for panel in range(n_packed):
-                    j, both_norms = start + panel * lanes, load(norms, panel * lanes) + row_norms[row]
-                    squared, trusted = from_sums(
-                        load(sums, (panel * ROWS + row - first, 0)), both_norms, plan
-                    )
-                    values, doubtful = lanes_in_form(squared, plan.form), bits(~trusted)
+                    j = start + panel * lanes
+                    both_norms = load(norms, panel * lanes) + row_norms[row]
+                    tile_row = panel * ROWS + row - first
+                    squared, trusted = from_sums(load(sums, (tile_row, 0)), both_norms, plan)
+                    values = lanes_in_form(squared, plan.form)
+                    doubtful = bits(~trusted)
                     if lowest <= j and j + lanes <= right:
-                        store(out, origin + j, values)
+                        store(out, offset + j, values)
                     else:
-                        store(sums, (panel * ROWS, 0), values)  # that row has been read
+                        # Only some lanes are wanted. This row of `sums` has been read, so it is free.
+                        store(sums, (panel * ROWS, 0), values)
                         for column in range(max(j, lowest), min(j + lanes, right)):
-                            out[origin + column] = sums[panel * ROWS, column - j]
+                            out[offset + column] = sums[panel * ROWS, column - j]
                     if doubtful and not recheck(
-                        X, top + row, Y, j, doubtful, lowest, right, plan.form, out, origin
+                        X, top + row, Y, j, doubtful, lowest, right, plan.form, out, offset
                     ):
                         return False
     return True
@@ -65,7 +71,7 @@ def pack_rows(X: Array, top: int, bottom: int, plan: MatrixPlan, rows: Array, no
     for row in range(bottom - top + ROWS):
         i = min(top + row, bottom - 1)
         shift_row(X, i, frame, rows, row)
-        norms[row] = _planned_length(X, i, plan)
+        norms[row] = _squared_norm(X, i, plan)
 
 
 @helper
@@ -80,11 +86,12 @@ def pack_columns(
     norms: Array,
 ) -> None:
     """Centre the first `n_panels` panels of ``Y[left:right]`` into `panels`, with squared lengths."""
-    frame, lanes = Frame(plan.origin, 1.0), PANEL_BYTES // Y.itemsize
+    frame = Frame(plan.origin, 1.0)
+    lanes = PANEL_BYTES // Y.itemsize
     for panel in range(n_panels):
         pack_panel(Y, None, left + panel * lanes, right, frame, square, panels, panel)
     for column in range(n_panels * lanes):
-        norms[column] = _planned_length(Y, min(left + column, right - 1), plan)
+        norms[column] = _squared_norm(Y, min(left + column, right - 1), plan)
 
 
 @helper
@@ -106,15 +113,17 @@ def sum_tile(
 
 
 @subroutine
-def _planned_length(X: Array, i: int, plan: MatrixPlan) -> float:
-    """Rows and columns get theirs from this one sum, which keeps the matrix symmetric."""
+def _squared_norm(X: Array, i: int, plan: MatrixPlan) -> float:
+    """A row's squared length. Rows and columns both use this sum, which keeps the matrix symmetric."""
     return squared_distance(X, i, plan.origin, 0) if plan.by_products else 0.0
 
 
 @helper
 def _row_layout(i: int, n_columns: int, condensed: bool) -> tuple[int, int]:
     """Where row `i`'s column 0 would be in the flat output, and the first column that it really has."""
-    return (i * n_columns - (i + 1) * (i + 2) // 2, i + 1) if condensed else (i * n_columns, 0)
+    if condensed:
+        return i * n_columns - (i + 1) * (i + 2) // 2, i + 1
+    return i * n_columns, 0
 
 
 @helper
@@ -134,24 +143,24 @@ def least_trusted(norms: Vector, plan: MatrixPlan) -> Vector:
 
 @helper
 def recheck(
-    X: Array, i: int, Y: Array, j: int, lanes: int, left: int, right: int, form: int, out: Array, origin: int
+    X: Array, i: int, Y: Array, j: int, lanes: int, left: int, right: int, form: int, out: Array, offset: int
 ) -> bool:
     """Measure ``X[i]`` in float64 against a mask of the `lanes` of the panel that starts at ``Y[j]``.
 
-    Columns from `left` to `right` are written to ``out[origin + column]``. Returns whether all are valid.
+    Columns from `left` to `right` are written to ``out[offset + column]``. Returns whether all are valid.
     """
     while lanes:
         column = j + lowest_bit(lanes)
         lanes &= lanes - 1
-        if left <= column < right and not _measure_into(X, i, Y, column, form, out, origin):
+        if left <= column < right and not _measure_into(X, i, Y, column, form, out, offset):
             return False
     return True
 
 
 @subroutine
-def _measure_into(X: Array, i: int, Y: Array, j: int, form: int, out: Array, origin: int) -> bool:
+def _measure_into(X: Array, i: int, Y: Array, j: int, form: int, out: Array, offset: int) -> bool:
     squared = squared_distance(X, i, Y, j)
-    out[origin + j] = in_form(squared, form)
+    out[offset + j] = in_form(squared, form)
     return is_faithful(X, i, Y, j, squared, form, out.itemsize)
 
 

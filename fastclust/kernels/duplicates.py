@@ -21,7 +21,8 @@ def find_first_equal(items: Array, out: Array) -> None:
 
 @kernel
 def _find_first_equal(items: Array, table: Array, out: Array) -> None:
-    n_items, mask = items.shape[0], table.shape[0] - 1
+    n_items = items.shape[0]
+    mask = table.shape[0] - 1
     for i in range(n_items):
         if items.ndim == 1:  # numba resolves this as it compiles
             prefetch(table, items[min(i + _PREFETCH_DISTANCE, n_items - 1)] & mask)

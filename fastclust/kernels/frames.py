@@ -13,25 +13,31 @@ from fastclust.simd.access import scratch
 from fastclust.simd.panels import Frame, padded
 
 _FRAME_SAMPLE = 256
-# Between these, all that a screen can tell apart in the frame is a safe square in float64 outside it.
-_SMALLEST_SCALED, _LARGEST_SCALED = SMALLEST_SAFE_SQUARE / UNDERFLOW, LARGEST_SAFE_SQUARE / OVERFLOW
+# For squared lengths between these, any distance that a screen can resolve is also safe in float64.
+_SMALLEST_SCALED = SMALLEST_SAFE_SQUARE / UNDERFLOW
+_LARGEST_SCALED = LARGEST_SAFE_SQUARE / OVERFLOW
 
 
 @kernel
 def find_frame(X: Array, origin: Array) -> float:
     """Fill `origin` with the mean of a sample of rows, less outliers, and return a scale to match."""
-    n_features, step = X.shape[1], 1 + X.shape[0] // _FRAME_SAMPLE
-    sums, limit, spread = scratch(np.float64, n_features), math.inf, 0.0
+    n_features = X.shape[1]
+    step = 1 + X.shape[0] // _FRAME_SAMPLE
+    sums = scratch(np.float64, n_features)
+    limit = math.inf
+    spread = 0.0
     for feature in range(origin.shape[1]):
         origin[0, feature] = X[0, feature] if feature < n_features else 0.0
     for _ in range(3):  # each round drops the rows that were far from the last round's mean
-        count, spread = 0, 0.0
+        count = 0
+        spread = 0.0
         for feature in range(n_features):
             sums[feature] = 0.0
         for i in range(0, X.shape[0], step):
             squared = squared_distance(X, i, origin, 0)
             if squared <= limit:
-                count, spread = count + 1, spread + squared
+                count += 1
+                spread += squared
                 for feature in range(n_features):
                     sums[feature] += X[i, feature] - origin[0, feature]
         for feature in range(n_features):
@@ -55,7 +61,7 @@ def can_scale(squared_length: float) -> bool:
 
 @helper
 def scale_for(squared_length: float) -> float:
-    """What brings a length near 1, unless it is so extreme that float64 is no longer accurate."""
+    """A power of two that brings a length near 1, or 1 if the length is too extreme to scale."""
     scale = 1.0
     if can_scale(squared_length):
         while squared_length * scale * scale > 16:
@@ -67,5 +73,5 @@ def scale_for(squared_length: float) -> float:
 
 @helper
 def screen_units(frame: Frame) -> float:
-    """What turns a squared distance into what screens bound: half of it, in the frame."""
+    """The factor from a squared distance to what screens bound: half of it, in the frame."""
     return frame.scale * frame.scale / 2

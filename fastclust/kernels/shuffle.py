@@ -19,9 +19,9 @@ _LOW_HALF = np.uint64(2**32 - 1)
 def random_word(key: np.uint64, counter: int) -> np.uint64:
     """Output number `counter` of SplitMix64 (Steele, Lea and Flood, 2014)."""
     word = key + np.uint64(counter) * _GOLDEN
-    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return word ^ word >> np.uint64(31)
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
 
 
 @kernel
@@ -31,7 +31,8 @@ def count_buckets(key: np.uint64, start: int, stop: int, counts: Array) -> None:
     for counter in range(start >> 2, (stop + 3) >> 2):
         word = random_word(key, counter)
         for quarter in range(4):
-            counts[word >> np.uint64(16 * quarter) & mask] += 4 * counter + quarter < stop
+            bucket = (word >> np.uint64(16 * quarter)) & mask
+            counts[bucket] += 4 * counter + quarter < stop  # the last word may have positions to spare
 
 
 @kernel
@@ -39,40 +40,47 @@ def scatter_stubs(
     stubs: Stubs, names: Array, key: np.uint64, start: int, stop: int, cursors: Array, out: Array
 ) -> None:
     """Send stubs `start` to `stop` to their buckets' `cursors`, renamed by `names` unless that is empty."""
-    mask, renaming = np.uint64(cursors.shape[0] - 1), names.shape[0] > 0
+    mask = np.uint64(cursors.shape[0] - 1)
+    renaming = names.shape[0] > 0
     word = random_word(key, start >> 2)
     for bin_ in range(stubs.degrees.shape[0]):
-        first, degree = stubs.first_stub[bin_], stubs.degrees[bin_]
+        first = stubs.first_stub[bin_]
+        degree = stubs.degrees[bin_]
         begin, end = max(start, first), min(stop, stubs.first_stub[bin_ + 1])
         if begin >= end:
             continue
         vertex = np.uint64(stubs.first_vertex[bin_] + (begin - first) // degree)
-        left = degree - (begin - first) % degree
+        stubs_left = degree - (begin - first) % degree
         for position in range(begin, end):
-            if position & 3 == 0:
+            if (position & 3) == 0:
                 word = random_word(key, position >> 2)
-            bucket, word = word & mask, word >> np.uint64(16)
+            bucket = word & mask
+            word = word >> np.uint64(16)
             cursor = cursors[bucket]
             out[np.uint64(cursor)] = names[vertex] if renaming else np.int64(vertex)
             prefetch(out, cursor + 16)
             cursors[bucket] = cursor + 1
-            vertex += np.uint64(left == 1)
-            left = degree if left == 1 else left - 1
+            vertex += np.uint64(stubs_left == 1)
+            stubs_left = degree if stubs_left == 1 else stubs_left - 1
 
 
 @kernel
 def shuffle_buckets(key: np.uint64, offsets: Array, start: int, stop: int, out: Array) -> None:
     """Fisher-Yates within each of the buckets `start` to `stop`, with Lemire's (2019) unbiased draws."""
     for bucket in range(start, stop):
-        stream, first = random_word(key, ~bucket), np.uint64(offsets[bucket])
-        size, counter = np.uint64(offsets[bucket + 1]) - first, 0
+        stream = random_word(key, ~bucket)
+        first = np.uint64(offsets[bucket])
+        size = np.uint64(offsets[bucket + 1]) - first
+        counter = 0
         n_placed = np.uint64(1)
         while n_placed < size:
-            word, counter = random_word(stream, counter), counter + 1
+            word = random_word(stream, counter)
+            counter += 1
             for half in range(2):
                 n_choices = n_placed + np.uint64(1)
-                product = (word >> np.uint64(32 * half) & _LOW_HALF) * n_choices
+                product = ((word >> np.uint64(32 * half)) & _LOW_HALF) * n_choices
                 low = product & _LOW_HALF
+                # A draw is rejected if `low` is below 2**32 % n_choices. The first test avoids the division.
                 if n_placed < size and (low >= n_choices or low >= np.uint64(2**32) % n_choices):
                     here, there = first + n_placed, first + (product >> np.uint64(32))
                     out[here], out[there] = out[there], out[here]

@@ -25,7 +25,8 @@ def scatter_by_digit(values: Array, shift: int, mask: int, cursors: Array, out: 
     for i in range(len(values)):
         digit = (values[i] >> shift) & mask
         place = cursors[digit]
-        out[place], cursors[digit] = values[i], place + 1
+        out[place] = values[i]
+        cursors[digit] = place + 1
 
 
 def order_by_key(keys: Array, n_keys: int) -> Array:
@@ -47,7 +48,8 @@ def counting_sort(keys: Array, lowest: int, cursors: Array, order: Array) -> Non
     for i in range(keys.shape[0]):
         key = keys[i] - lowest
         place = cursors[key]
-        order[place], cursors[key] = i, place + 1
+        order[place] = i
+        cursors[key] = place + 1
 
 
 def sort_pairs(i: Array, j: Array, values: Array, n_items: int, step_size: int) -> None:
@@ -65,7 +67,8 @@ def _sort_by_first(
     columns: tuple[Array, ...], out: tuple[Array, ...], n_keys: int, steps: list[slice]
 ) -> None:
     """Copy three columns to `out`, in stable order of the first."""
-    (keys, partners, values), (out_keys, out_partners, out_values) = columns, out
+    keys, partners, values = columns
+    out_keys, out_partners, out_values = out
     starts = np.zeros(n_keys + 1, np.intp)
     for step in steps:
         _count_keys(keys[step], starts[1:])
@@ -97,5 +100,7 @@ def _scatter_pairs(
     keys: Array, partners: Array, values: Array, cursors: Array, out_partners: Array, out_values: Array
 ) -> None:
     for i in range(keys.shape[0]):
-        place = cursors[keys[i]]
-        out_partners[place], out_values[place], cursors[keys[i]] = partners[i], values[i], place + 1
+        key = keys[i]
+        place = cursors[key]
+        out_partners[place], out_values[place] = partners[i], values[i]
+        cursors[key] = place + 1

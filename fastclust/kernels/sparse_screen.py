@@ -1,4 +1,4 @@
-"""Rows in compressed sparse form, against dense centres.
+"""The exact nearest dense centre to each compressed sparse row, and the sums that k-means needs of such rows.
 
 The screen is the dense one with the roles exchanged: centres fill the lanes, and each stored value is
 broadcast. Features where a row and a centre are both zero add nothing to the deciding distance, so
@@ -41,8 +41,8 @@ class SparseCenters(NamedTuple):
 
     exact: Array  # float64, (n_centers, n_features)
     norms: Array  # their squared lengths
-    features: Array  # each one's non-zero features, if it has few
-    counts: Array  # how many it has
+    features: Array  # each centre's non-zero features, listed only if they are fewer than the columns here
+    counts: Array  # how many non-zero features each centre has
     table: Array  # float32, (n_features, n_centers rounded up to LANES), times the scale
     half_norms: Array  # times the scale squared
     scale: float
@@ -51,7 +51,7 @@ class SparseCenters(NamedTuple):
 def sparse_centers(exact: Array, screened: bool = True) -> SparseCenters:
     """Prepare float64 centres for measuring and, if `screened`, for searching."""
     n_centers, n_features = exact.shape
-    width = (n_centers + -n_centers % LANES) * screened
+    width = n_centers + (-n_centers % LANES) if screened else 0
     largest = float(np.abs(exact[0]).max()) if screened else 1.0
     centers = SparseCenters(
         exact,
@@ -68,7 +68,7 @@ def sparse_centers(exact: Array, screened: bool = True) -> SparseCenters:
 
 
 def refresh_centers(centers: SparseCenters) -> None:
-    """Catch up with ``centers.exact``."""
+    """Recompute every other field after ``centers.exact`` has changed."""
     n_centers, n_features = centers.exact.shape
     map_ranges(lambda first, last: _index_centers(centers, first, last), n_centers, n_features / 5)
     if centers.table.size:
@@ -77,12 +77,16 @@ def refresh_centers(centers: SparseCenters) -> None:
 
 @kernel
 def _index_centers(centers: SparseCenters, first: int, last: int) -> None:
-    exact, n_features, room = centers.exact, centers.exact.shape[1], centers.features.shape[1]
+    exact = centers.exact
+    n_features = centers.exact.shape[1]
+    room = centers.features.shape[1]
     for center in range(first, last):
-        count, squares = 0, zero_octet()
+        count = 0
+        squares = zero_octet()
         for feature in range(0, n_features, OCTET):
             values = load_octet(exact, (center, feature), n_features - feature)
-            squares, count = squares + values * values, count + count_bits(bits(values != 0))
+            squares += values * values
+            count += count_bits(bits(values != 0))
         centers.norms[center], centers.counts[center] = total(squares), count
         if centers.table.shape[1]:
             centers.half_norms[center] = min(total(squares) * centers.scale * centers.scale / 2, NEVER)
@@ -101,19 +105,24 @@ def _fill_table(centers: SparseCenters, start: int, stop: int) -> None:
 
 @subroutine
 def deciding_distance(X: Csr, i: int, centers: SparseCenters, center: int) -> float:
-    """The squared differences, added in feature order."""
+    """The squared differences, added in feature order by merging the two lists of non-zero features."""
     is_listed = centers.counts[center] < centers.features.shape[1]
     n_features = centers.exact.shape[1]
-    n_theirs = centers.counts[center] if is_listed else centers.exact.shape[1]
-    entry, position, squared = X.indptr[i], 0, 0.0
-    while entry < X.indptr[i + 1] or position < n_theirs:
-        ours = X.indices[entry] if entry < X.indptr[i + 1] else n_features
-        theirs = centers.features[center, position] if is_listed and position < n_theirs else position
-        theirs = n_features if position == n_theirs else theirs
-        feature = min(ours, theirs)
-        difference = (X.data[entry] if ours == feature else 0.0) - centers.exact[center, feature]
+    n_center_features = centers.counts[center] if is_listed else centers.exact.shape[1]
+    entry = X.indptr[i]
+    position = 0
+    squared = 0.0
+    while entry < X.indptr[i + 1] or position < n_center_features:
+        row_feature = X.indices[entry] if entry < X.indptr[i + 1] else n_features
+        center_feature = (
+            centers.features[center, position] if is_listed and position < n_center_features else position
+        )
+        center_feature = n_features if position == n_center_features else center_feature
+        feature = min(row_feature, center_feature)
+        difference = (X.data[entry] if row_feature == feature else 0.0) - centers.exact[center, feature]
         squared += difference * difference
-        entry, position = entry + (ours == feature), position + (theirs == feature)
+        entry += row_feature == feature
+        position += center_feature == feature
     return squared
 
 
@@ -123,7 +132,8 @@ def _estimate(X: Csr, i: int, centers: SparseCenters, center: int) -> tuple[floa
     differences = covered = 0.0
     for entry in range(X.indptr[i], X.indptr[i + 1]):
         value = centers.exact[center, X.indices[entry]]
-        differences, covered = differences + (X.data[entry] - value) ** 2, covered + value * value
+        differences += (X.data[entry] - value) ** 2
+        covered += value * value
     n_terms = centers.counts[center] + X.indptr[i + 1] - X.indptr[i] + 4
     error = 2 * n_terms * EPSILON * (differences + centers.norms[center])
     return differences + (centers.norms[center] - covered), error
@@ -139,23 +149,29 @@ def squared_distance(X: Csr, i: int, centers: SparseCenters, center: int) -> flo
 @kernel
 def label_rows(X: Csr, centers: SparseCenters, start: int, stop: int, labels: Array) -> None:
     """Label rows `start` to `stop` with their nearest centres."""
-    n_centers, width = centers.exact.shape[0], centers.table.shape[1]
+    n_centers = centers.exact.shape[0]
+    width = centers.table.shape[1]
     longest = 0
     for i in range(start, stop):
         longest = max(longest, X.indptr[i + 1] - X.indptr[i])
-    bounds, weights = scratch(np.float32, width), scratch(np.float32, longest + OCTET)
+    bounds = scratch(np.float32, width)
+    weights = scratch(np.float32, longest + OCTET)
     largest = 0.0
     for center in range(n_centers):
         largest = max(largest, centers.half_norms[center])
     for i in range(start, stop):
-        first, last, squares = X.indptr[i], X.indptr[i + 1], zero_octet()
+        first = X.indptr[i]
+        last = X.indptr[i + 1]
+        squares = zero_octet()
         for entry in range(first, last, OCTET):
             values = to_float64(load_octet(X.data, entry, last - entry)) * centers.scale
             squares += values * values
             store(weights, entry - first, values * -1)
         norm = total(squares) / 2
-        n_terms, lowest = last - first, splat(np.float32(math.inf))
+        n_terms = last - first
+        lowest = splat(np.float32(math.inf))
         for lane in range(0, width, LANES):
+            # Two sums take the terms in turn, so that an addition need not wait for the one before it.
             even = splat(np.float32(0))
             odd = lower_center_term(load(centers.half_norms, lane) + norm, n_terms)
             for entry in range(first, last):
@@ -165,29 +181,32 @@ def label_rows(X: Csr, centers: SparseCenters, start: int, stop: int, labels: Ar
             lowest = minimum(lowest, even + odd)
 
         # These are half squared lengths, but the limit is far more than a factor of 2 from overflow.
-        label, is_screened = 0, can_screen(norm) and can_screen(largest)
+        label = 0
+        is_screened = can_screen(norm) and can_screen(largest)
         for lane in range(0, width if is_screened else 0, LANES):
             found = bits(load(bounds, lane) == least(lowest))
             label = lane + lowest_bit(found) if found else label
-        ceiling = math.inf
+        nearest_upper_bound = math.inf
         if is_screened:
-            ceiling = upper_bound(abs(bounds[label]), 2 * norm, n_terms + _SPARE_TERMS)
-        leader = label
+            nearest_upper_bound = upper_bound(abs(bounds[label]), 2 * norm, n_terms + _SPARE_TERMS)
+        nearest = label
         for lane in range(0, width, LANES):
-            rivals = bits(~(load(bounds, lane) > ceiling))
+            rivals = bits(~(load(bounds, lane) > nearest_upper_bound))
             while rivals:
                 center = lane + lowest_bit(rivals)
                 rivals &= rivals - 1
-                if center != label and center < n_centers and _is_nearer(X, i, centers, center, leader):
-                    leader = center
-        labels[i - start] = leader
+                if center != label and center < n_centers and _is_nearer(X, i, centers, center, nearest):
+                    nearest = center
+        labels[i - start] = nearest
 
 
 @subroutine
 def _is_nearer(X: Csr, i: int, centers: SparseCenters, center: int, rival: int) -> bool:
-    (squared, error), (other, other_error) = _estimate(X, i, centers, center), _estimate(X, i, centers, rival)
+    squared, error = _estimate(X, i, centers, center)
+    other, other_error = _estimate(X, i, centers, rival)
     if not abs(squared - other) > error + other_error:
-        squared, other = deciding_distance(X, i, centers, center), deciding_distance(X, i, centers, rival)
+        squared = deciding_distance(X, i, centers, center)
+        other = deciding_distance(X, i, centers, rival)
     return squared < other or (squared == other and center < rival)
 
 
@@ -209,10 +228,13 @@ def survey_rows(X: Csr, sums: Array) -> tuple[float, float]:
 
     Returns the largest magnitude, and the smallest that is not 0.
     """
-    largest, smallest = 0.0, math.inf
+    largest = 0.0
+    smallest = math.inf
     for entry in range(X.data.shape[0]):
-        feature, value = X.indices[entry], np.float64(X.data[entry])
-        largest, smallest = max(largest, abs(value)), min(smallest, abs(value) if value else math.inf)
+        feature = X.indices[entry]
+        value = np.float64(X.data[entry])
+        largest = max(largest, abs(value))
+        smallest = min(smallest, abs(value) if value else math.inf)
         sums[feature, 0] += 1
         step = value - sums[feature, 1]
         sums[feature, 1] += step / sums[feature, 0]
@@ -224,35 +246,37 @@ def survey_rows(X: Csr, sums: Array) -> tuple[float, float]:
 def move_rows(
     X: Csr, weights: Array, moves: Array, n_moves: int, rounders: Array, limbs: Array, changed: Array
 ) -> None:
-    """As the dense `move_rows` does."""
+    """Move rows between the clusters' exact sums. Each of `moves` is a row, its old label and its new one."""
     for move in range(n_moves):
         i, old, new = moves[move, 0], moves[move, 1], moves[move, 2]
         changed[new] = changed[max(old, 0)] = True
         weight = weights[i] if weights.shape[0] else 1.0
         _transfer(weight, old, new, X.shape[1], rounders, limbs)
         for entry in range(X.indptr[i], X.indptr[i + 1]):
-            value, feature = X.data[entry], X.indices[entry]
+            value = X.data[entry]
+            feature = X.indices[entry]
             _transfer(value * weight, old, new, feature, rounders, limbs)
             if weights.shape[0]:
-                _transfer(
-                    least(product_error(zero_octet() + value, weight)), old, new, feature, rounders, limbs
-                )
+                rounding_error = least(product_error(zero_octet() + value, weight))
+                _transfer(rounding_error, old, new, feature, rounders, limbs)
 
 
 @helper
 def _transfer(value: float, old: int, new: int, feature: int, rounders: Array, limbs: Array) -> None:
+    """Cut a value into limbs. Add them to cluster `new`, and subtract them from `old` unless that is -1."""
     limb = 0
     while value != 0 and limb < rounders.shape[0]:
         part = (value + rounders[limb]) - rounders[limb]
         limbs[new, limb, feature] += part
         if old >= 0:
             limbs[old, limb, feature] -= part
-        value, limb = value - part, limb + 1
+        value -= part
+        limb += 1
 
 
 @kernel
 def unit_rows(X: Csr, out: Array, is_zero: Array) -> None:
-    """The stored values of each row, over its length."""
+    """Divide the stored values of each row by the row's length."""
     for i in range(is_zero.shape[0]):
         first, last = X.indptr[i], X.indptr[i + 1]
         is_zero[i] = normalize(X.data[first:last], out[first:last])

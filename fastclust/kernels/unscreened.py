@@ -26,22 +26,26 @@ _BATCH = 64
 
 @kernel
 def report_rows(X: Array, centers: Array, form: int, limit: float, labels: Array, distances: Array) -> bool:
-    """`report` every row, and return whether all the distances are valid."""
-    sums, valid, n_rows = scratch(np.float64, _BATCH, OCTET), True, X.shape[0]
+    """Do what `report` does for every row, eight at a time. Return whether all the distances are valid."""
+    sums = scratch(np.float64, _BATCH, OCTET)
+    valid = True
+    n_rows = X.shape[0]
     for start in range(0, n_rows, _BATCH):
         count = min(_BATCH, n_rows - start)
         for row in range(count & -OCTET):
             store(sums, (row, 0), partial_sums(X, start + row, centers, labels[start + row]))
         for row in range(0, count, OCTET):
-            awkward = (1 << min(count - row, OCTET)) - 1
+            scalar_rows = (1 << min(count - row, OCTET)) - 1  # a mask of the rows that `report` must handle
             if row + OCTET <= count:
                 squared = row_totals(sums, row)
                 store(distances, start + row, lanes_in_form(squared, form))
-                ceiling = min(0.999 * limit, LARGEST_SAFE_FLOAT32)
-                awkward = bits(~((squared > SMALLEST_SAFE_FLOAT32) & (squared < ceiling)))
-            while awkward:
-                valid &= report(X, start + row + lowest_bit(awkward), centers, form, limit, labels, distances)
-                awkward &= awkward - 1
+                largest_safe = min(0.999 * limit, LARGEST_SAFE_FLOAT32)
+                scalar_rows = bits(~((squared > SMALLEST_SAFE_FLOAT32) & (squared < largest_safe)))
+            while scalar_rows:
+                valid &= report(
+                    X, start + row + lowest_bit(scalar_rows), centers, form, limit, labels, distances
+                )
+                scalar_rows &= scalar_rows - 1
     return valid
 
 
@@ -61,7 +65,8 @@ def report(
     squared = squared_distance(X, i, centers, label)
     if too_close_to_call(squared, limit, X.shape[1]):
         squared = min(squared, deciding_distance(X, i, centers, label))  # either may have been reported
-    labels[i], distances[i] = label if squared <= limit else -1, in_form(squared, form)
+    labels[i] = label if squared <= limit else -1
+    distances[i] = in_form(squared, form)
     return _fits_any_dtype(squared) or is_faithful(X, i, centers, label, squared, form, distances.itemsize)
 
 
@@ -74,13 +79,15 @@ def _fits_any_dtype(squared: float) -> bool:
 @helper
 def is_small(n_rows: int, n_centers: int, n_features: int) -> bool:
     """Whether measuring every pair is quicker than preparing a screen."""
-    return n_rows * n_centers * (n_features + 24) <= (200_000 if n_rows > 3 else 10**8)
+    most_work = 200_000 if n_rows > 3 else 10**8  # so few rows can hardly repay preparing the centres
+    return n_rows * n_centers * (n_features + 24) <= most_work
 
 
 @kernel
 def assign_directly(X: Array, centers: Array, form: int, labels: Array, distances: Array) -> bool:
-    """Measure every pair. It returns False, for the general path to explain, if anything is amiss."""
-    n_rows, (n_centers, n_features) = X.shape[0], centers.shape
+    """Assign rows by measuring every pair. On bad input, return False so that the general path reports it."""
+    n_rows = X.shape[0]
+    n_centers, n_features = centers.shape
     if (
         X.shape[1] != n_features
         or not centers.size
@@ -107,7 +114,8 @@ def assign_directly(X: Array, centers: Array, form: int, labels: Array, distance
                 squared <= least * 1.001 and is_nearer(X, i, centers, center, squared, label, least)
             ):
                 label, least = center, squared
-        labels[i], distances[i] = label, in_form(least, form)
+        labels[i] = label
+        distances[i] = in_form(least, form)
         if not (_fits_any_dtype(least) or is_faithful(X, i, centers, label, least, form, distances.itemsize)):
             return False
     return True

@@ -1,4 +1,8 @@
-"""Items that agree on a whole band of their sketch share a bucket. Only those are ever compared."""
+"""Banded locality-sensitive hashing: only items that agree on a whole band of their sketch are compared.
+
+Such items share a bucket, which is named by its first item. A bucket is a linked list:
+``heads[bucket, band]`` is its latest item, ``previous[item, band]`` is the one before, and -1 ends it.
+"""
 
 from typing import NamedTuple
 
@@ -11,8 +15,10 @@ from fastclust.metrics.sparse_kernels import SQUARED, merged_sum
 from fastclust.runtime.checks import Array, Csr
 from fastclust.runtime.compiler import helper, kernel, subroutine
 
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, the multiplier of Fibonacci hashing
 
-class Index(NamedTuple):
+
+class LshIndex(NamedTuple):
     """Items, and their buckets. Sets are sorted token hashes in `items.indices`; directions are unit rows."""
 
     items: Csr
@@ -28,7 +34,7 @@ def band_keys(sketches: Array, width: int, start: int, keys: Array) -> None:
         for band in range(keys.shape[0]):
             key = np.uint64(0)
             for column in range(band * width, (band + 1) * width):
-                key = (key + np.uint64(sketches[row, column])) * np.uint64(0x9E3779B97F4A7C15)
+                key = (key + np.uint64(sketches[row, column])) * np.uint64(_GOLDEN_RATIO)
                 key ^= key >> np.uint64(32)
             keys[band, start + row] = random_word(key, 1) >> np.uint64(1)
 
@@ -53,31 +59,38 @@ def sort_sets(hashes: Array, offsets: Array, rows: Array) -> None:
         counts_to_starts(cursors[:128], n_negative)
         scatter_by_digit(unsorted, 56, 255, cursors, tokens)
         for at in range(1, tokens.shape[0]):
-            place, token = at, tokens[at]
+            place = at
+            token = tokens[at]
             while place > 0 and tokens[place - 1] > token:
-                tokens[place], place = tokens[place - 1], place - 1
+                tokens[place] = tokens[place - 1]
+                place -= 1
             tokens[place] = token
 
 
 @subroutine
-def similarity(index: Index, i: int, j: int) -> float:
-    """The true Jaccard or cosine similarity. Two empty items are alike."""
-    offsets, tokens = index.items.indptr, index.items.indices
-    ours, theirs, our_end, their_end = offsets[i], offsets[j], offsets[i + 1], offsets[j + 1]
+def similarity(index: LshIndex, i: int, j: int) -> float:
+    """The true Jaccard or cosine similarity. That of two empty items is 1."""
+    offsets = index.items.indptr
+    tokens = index.items.indices
+    ours = offsets[i]
+    theirs = offsets[j]
+    our_end = offsets[i + 1]
+    their_end = offsets[j + 1]
     if ours == our_end or theirs == their_end:
-        return 1.0 * (our_end - ours == their_end - theirs)
+        return 1.0 if our_end - ours == their_end - theirs else 0.0
     if not index.are_sets:
         return 1 - merged_sum(SQUARED, index.items, i, index.items, j) / 2
-    n_shared, both = 0, our_end - ours + their_end - theirs
+    n_shared = 0
+    total_size = our_end - ours + their_end - theirs
     while ours < our_end and theirs < their_end:
         our_token, their_token = tokens[ours], tokens[theirs]
         n_shared += our_token == their_token
         ours, theirs = ours + (our_token <= their_token), theirs + (their_token <= our_token)
-    return n_shared / (both - n_shared)
+    return n_shared / (total_size - n_shared)
 
 
 @helper
-def _met_before(index: Index, i: int, j: int, band: int) -> bool:
+def _share_earlier_band(index: LshIndex, i: int, j: int, band: int) -> bool:
     """Whether two items share a bucket in an earlier band."""
     n_shared = 0
     for earlier in range(band):
@@ -86,33 +99,36 @@ def _met_before(index: Index, i: int, j: int, band: int) -> bool:
 
 
 @kernel
-def chain_all(buckets: Array, heads: Array, previous: Array) -> None:
+def link_buckets(buckets: Array, heads: Array, previous: Array) -> None:
     """Link each item to the one before it in each of its buckets. `heads` is all -1."""
     for i in range(buckets.shape[0]):
-        _enter(buckets, i, heads, previous)
+        _add_to_buckets(buckets, i, heads, previous)
 
 
 @helper
-def _enter(buckets: Array, i: int, heads: Array, previous: Array) -> None:
+def _add_to_buckets(buckets: Array, i: int, heads: Array, previous: Array) -> None:
     for band in range(buckets.shape[1]):
-        previous[i, band], heads[buckets[i, band], band] = heads[buckets[i, band], band], i
+        bucket = buckets[i, band]
+        previous[i, band] = heads[bucket, band]
+        heads[bucket, band] = i
 
 
 @kernel
-def list_pairs(index: Index, previous: Array, start: int, stop: int, pairs: Array, values: Array) -> int:
+def list_pairs(index: LshIndex, previous: Array, start: int, stop: int, pairs: Array, values: Array) -> int:
     """List the similar pairs whose later item is from `start` to `stop`.
 
-    It goes on counting when there is no room.
+    Returns their number. If that is more than `pairs` can hold, the rest are only counted.
     """
     count = 0
     for j in range(start, stop):
         for band in range(previous.shape[1]):
             i = previous[j, band]
             while i >= 0:
-                value = -1.0 if _met_before(index, i, j, band) else similarity(index, i, j)
+                value = -1.0 if _share_earlier_band(index, i, j, band) else similarity(index, i, j)
                 if value >= index.threshold:
                     if count < values.shape[0]:
-                        pairs[count, 0], pairs[count, 1], values[count] = i, j, value
+                        pairs[count, 0], pairs[count, 1] = i, j
+                        values[count] = value
                     count += 1
                 i = previous[i, band]
     return count
@@ -120,11 +136,11 @@ def list_pairs(index: Index, previous: Array, start: int, stop: int, pairs: Arra
 
 @kernel
 def follow_leaders(
-    index: Index, heads: Array, previous: Array, start: int, stop: int, leaders: Array
+    index: LshIndex, heads: Array, previous: Array, start: int, stop: int, leaders: Array
 ) -> None:
-    """Give each item the first leader that it is like, or make it one.
+    """Give each item the first leader that is similar to it, or make the item a leader.
 
-    Only leaders enter buckets, so copies cost nothing.
+    Only leaders enter buckets, so many copies of an item do not make the work quadratic.
     """
     for i in range(start, stop):
         leader = i
@@ -133,23 +149,24 @@ def follow_leaders(
             while other >= 0:
                 if (
                     other < leader
-                    and not _met_before(index, i, other, band)
+                    and not _share_earlier_band(index, i, other, band)
                     and similarity(index, i, other) >= index.threshold
                 ):
                     leader = other
                 other = previous[other, band]
         leaders[i] = leader
         if leader == i:
-            _enter(index.buckets, i, heads, previous)
+            _add_to_buckets(index.buckets, i, heads, previous)
 
 
 @kernel
 def join_components(
-    index: Index, previous: Array, beyond: Array, start: int, stop: int, roots: Array
+    index: LshIndex, previous: Array, skip_links: Array, start: int, stop: int, roots: Array
 ) -> None:
-    """Unite each item with those like it.
+    """Unite each item with the earlier items that are similar to it, in the union-find forest `roots`.
 
-    `beyond` starts as `previous`, and learns to leap over a component's run.
+    `skip_links` starts as a copy of `previous`. Its links are moved past runs of items in one component, so
+    that a bucket full of copies is not walked again for each of them.
     """
     for i in range(start, stop):
         for band in range(previous.shape[1]):
@@ -158,15 +175,15 @@ def join_components(
                 ours, theirs = find_root(roots, i), find_root(roots, other)
                 if (
                     ours != theirs
-                    and not _met_before(index, i, other, band)
+                    and not _share_earlier_band(index, i, other, band)
                     and similarity(index, i, other) >= index.threshold
                 ):
                     ours = theirs = link_roots(roots, ours, theirs)
                 if ours == theirs:
-                    landing = beyond[other, band]
-                    while landing >= 0 and find_root(roots, landing) == ours:
-                        landing = beyond[landing, band]
-                    beyond[other, band] = landing
-                    other = landing
+                    next_outside = skip_links[other, band]
+                    while next_outside >= 0 and find_root(roots, next_outside) == ours:
+                        next_outside = skip_links[next_outside, band]
+                    skip_links[other, band] = next_outside
+                    other = next_outside
                 else:
                     other = previous[other, band]

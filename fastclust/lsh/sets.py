@@ -50,7 +50,8 @@ def _as_matrix(data: Any, name: str) -> Csr:
 
 def _holds_measurements(matrix: Csr) -> bool:
     """Whether the rows are mostly non-zero, and hold neither flags nor counts that are mostly 1."""
-    values, (n_rows, n_columns) = matrix.data, matrix.shape
+    values = matrix.data
+    n_rows, n_columns = matrix.shape
     if not len(values) or values.min() == values.max():
         return False
     n_used_rows = int(np.count_nonzero(np.diff(matrix.indptr)))

@@ -46,7 +46,8 @@ def minhash(sets: Any, n_hashes: int = 128, *, rng: Seed = 0) -> Array:
     >>> round(float((a == b).mean()), 1)
     0.3
     """
-    checked, n_hashes = as_sets(sets, "sets"), checks.as_count(n_hashes, "n_hashes")
+    checked = as_sets(sets, "sets")
+    n_hashes = checks.as_count(n_hashes, "n_hashes")
     offsets = offsets_of(checked)
     require_memory(4 * len(offsets) * n_hashes, "the signatures", "sketch a slice of the sets at a time")
     signatures = np.empty((len(offsets) - 1, n_hashes), np.uint32)
@@ -62,12 +63,14 @@ def sketch_sets(
     take: Callable[[slice, Array], None],
     kept: Array | None = None,
 ) -> None:
-    """Hand signatures to `take`, some rows at a time.
+    """Compute MinHash signatures, and call ``take(rows, signatures)`` for each slice of rows.
 
-    The tokens' hashes are `kept` if there is an array for them.
+    If `kept` is given, the tokens' hashes are written to it.
     """
-    key, *_ = draws = rng.integers(2**63, size=1 + n_hashes)
-    factors = np.resize(draws[1:] | 1, n_hashes + -n_hashes % (4 * LANES)).astype(np.int32)
+    draws = rng.integers(2**63, size=1 + n_hashes)
+    key = draws[0]
+    n_padded = n_hashes + (-n_hashes % (4 * LANES))
+    factors = np.resize(draws[1:] | 1, n_padded).astype(np.int32)
 
     def sketch(start: int, stop: int) -> None:
         first, last = offsets[start], offsets[stop]
@@ -77,7 +80,8 @@ def sketch_sets(
         _least_hashes(hashes, offsets[start : stop + 1] - first, np.uint64(key), factors, signatures)
         take(slice(start, stop), signatures[:, :n_hashes].view(np.uint32))
 
-    if n_sets := len(offsets) - 1:
+    n_sets = len(offsets) - 1
+    if n_sets:
         # Reading Python's sets holds the GIL and takes most of the time, so more threads would only wait.
         with config(n_threads=None if isinstance(sets, Csr) else 1):
             map_ranges(sketch, n_sets, 100 + offsets[-1] / n_sets * (60 + n_hashes / 10))
@@ -85,7 +89,10 @@ def sketch_sets(
 
 @kernel
 def _least_hashes(hashes: Array, offsets: Array, key: np.uint64, factors: Array, signatures: Array) -> None:
-    """A token's two random halves give each hash as ``low * factor + high``, so all 64 bits count."""
+    """Fill each set's signature with the least value that each hash function takes on its tokens.
+
+    A function is ``low * factor + high``, from the two halves of a token's random word, so all 64 bits count.
+    """
     longest = 0
     for row in range(signatures.shape[0]):
         longest = max(longest, offsets[row + 1] - offsets[row])
@@ -96,10 +103,14 @@ def _least_hashes(hashes: Array, offsets: Array, key: np.uint64, factors: Array,
             word = random_word(key, hashes[offsets[row] + token])
             halves[token, 0], halves[token, 1] = word, word >> np.uint64(32)
         for first in range(0, factors.shape[0], 2 * LANES):
-            left, right, token = load(factors, first), load(factors, first + LANES), 0
+            left = load(factors, first)
+            right = load(factors, first + LANES)
+            token = 0
             least_left = least_right = splat(np.int32(2**31 - 1))
             while token < size:
-                low, high, token = halves[token, 0], halves[token, 1], token + 1
+                low = halves[token, 0]
+                high = halves[token, 1]
+                token += 1
                 least_left = minimum(least_left, left * low + high)
                 least_right = minimum(least_right, right * low + high)
             store(signatures, (row, first), least_left)
@@ -129,7 +140,8 @@ def simhash(X: Any, n_bits: int = 256, *, rng: Seed = 0) -> Array:
     >>> round(float((a != b).mean()), 1)
     0.5
     """
-    rows, n_bits = checks.as_matrix(X, "X", allow_empty=True), checks.as_count(n_bits, "n_bits")
+    rows = checks.as_matrix(X, "X", allow_empty=True)
+    n_bits = checks.as_count(n_bits, "n_bits")
     checks.require_finite(X=rows)
     require_memory(rows.shape[0] * n_bits, "the bits", "sketch a slice of X at a time")
     bits = np.empty((rows.shape[0], n_bits), bool)
@@ -140,11 +152,12 @@ def simhash(X: Any, n_bits: int = 256, *, rng: Seed = 0) -> Array:
 def sketch_directions(
     X: Array | Csr, n_bits: int, rng: np.random.Generator, take: Callable[[slice, Array], None]
 ) -> None:
-    """Hand bits to `take`, some rows at a time.
+    """Compute SimHash bits, and call ``take(rows, bits)`` for each slice of rows.
 
-    A feature's weights are a hash of its number, so unused ones cost nothing.
+    A feature's weights are a hash of its index, so those of unused features are never computed.
     """
-    features, matrix = np.arange(X.shape[1]), X
+    features = np.arange(X.shape[1])
+    matrix = X
     if isinstance(X, Csr):
         features, columns = np.unique(X.indices, return_inverse=True)
         matrix = X._replace(indices=columns, shape=(X.shape[0], len(features))).to_scipy()
@@ -161,6 +174,7 @@ def sketch_directions(
 
 @kernel
 def _uniforms(key: np.uint64, features: Array, out: Array) -> None:
+    """Fill each feature's row of `out` with uniform numbers strictly between 0 and 1."""
     for row in range(out.shape[0]):
         stream = random_word(key, features[row])
         for bit in range(out.shape[1]):

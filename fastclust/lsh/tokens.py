@@ -13,28 +13,32 @@ from fastclust.runtime.compiler import kernel
 from fastclust.simd.access import load_word
 from fastclust.simd.vector import lowest_bit
 
+_PADDING = bytes(9)  # a NUL to end the last token, and eight so that a whole word can always be loaded
+_LOW_BITS = 0x0101010101010101  # the lowest bit of each byte
+_HIGH_BITS = -0x7F7F7F7F7F7F7F80  # the highest bit of each byte, as an int64
+
 
 def offsets_of(sets: list[Any] | Csr) -> Array:
-    """Where each set's tokens begin, and the last end."""
+    """Where each set's tokens begin, followed by where the last set's end."""
     if isinstance(sets, Csr):
         return sets.indptr
     return np.concatenate([[0], np.fromiter(map(len, sets), np.int64, len(sets)).cumsum()])
 
 
 def hash_tokens(sets: list[Any] | Csr, start: int, stop: int, out: Array) -> None:
-    """Hash each token of some sets once. All strings and all integers each take a short way."""
+    """Hash the tokens of ``sets[start:stop]``, in bulk if all are strings or all are integers."""
     if isinstance(sets, Csr):
         return _hash_integers(sets.indices[sets.indptr[start] : sets.indptr[stop]].astype(np.int64), out)
     some = sets[start:stop]
     try:
         text = "\0".join(map("\0".join, filter(None, some))).encode("utf-8", "surrogatepass")
-        if _hash_words(np.frombuffer(text + bytes(9), np.uint8), out) == len(out):  # else a token holds a NUL
+        n_hashed = _hash_strings(np.frombuffer(text + _PADDING, np.uint8), out)
+        if n_hashed == len(out):  # there are more if a token holds a NUL
             return None
     except TypeError:
         try:
-            return _hash_integers(
-                np.frombuffer(array.array("q", list(chain.from_iterable(some))), np.int64), out
-            )
+            integers = array.array("q", list(chain.from_iterable(some)))
+            return _hash_integers(np.frombuffer(integers, np.int64), out)
         except (TypeError, OverflowError):
             pass
     out[:] = [_hash_one(token, row) for row, tokens in enumerate(some, start) for token in tokens]
@@ -53,15 +57,11 @@ def _hash_one(token: Any, row: int) -> int:
     elif isinstance(token, bytes | numbers.Integral):
         text = b"\xff" + repr(bytes(token) if isinstance(token, bytes) else int(token)).encode()
     else:
-        raise TypeError(
-            f"tokens must be strings, bytes, integers or tuples of them, but item {row} has {token!r}"
-            + (
-                "; compare rows of measurements with metric='cosine'"
-                if isinstance(token, numbers.Real)
-                else ""
-            )
-        )
-    _hash_words(np.frombuffer(text + bytes(9), np.uint8), out)
+        message = f"tokens must be strings, bytes, integers or tuples of them, but item {row} has {token!r}"
+        if isinstance(token, numbers.Real):
+            message += "; compare rows of measurements with metric='cosine'"
+        raise TypeError(message)
+    _hash_strings(np.frombuffer(text + _PADDING, np.uint8), out)
     return int(out[0])
 
 
@@ -72,21 +72,26 @@ def _hash_integers(values: Array, out: Array) -> None:
 
 
 @kernel
-def _hash_words(text: Array, out: Array) -> int:
-    """Hash NUL-terminated words, which eight more NULs follow, eight bytes at a time.
+def _hash_strings(text: Array, out: Array) -> int:
+    """Hash NUL-terminated strings eight bytes at a time, and return how many there are.
 
-    Returns how many there are.
+    Eight more NULs must follow the last string.
     """
-    at = n_words = 0
+    at = n_strings = 0
     while at < text.shape[0] - 8:
-        state, length = np.uint64(2), 8
+        state = np.uint64(2)
+        length = 8
         while length == 8:
             chunk = load_word(text, at)
-            zeros = (chunk - 0x0101010101010101) & ~chunk & -0x7F7F7F7F7F7F7F80
+            # The lowest set bit of `zeros` is the highest bit of the first NUL, if the chunk has one.
+            zeros = (chunk - _LOW_BITS) & ~chunk & _HIGH_BITS
             length = lowest_bit(zeros) >> 3
-            state = random_word(state ^ np.uint64(chunk & ((zeros & -zeros) >> 7 & 2**57 - 1) - 1), 1)
+            first_zero = zeros & -zeros
+            before_zero = ((first_zero >> 7) & (2**57 - 1)) - 1  # a mask of the bytes before that NUL
+            state = random_word(state ^ np.uint64(chunk & before_zero), 1)
             at += length
-        if n_words < out.shape[0]:
-            out[n_words] = state
-        at, n_words = at + 1, n_words + 1
-    return n_words
+        if n_strings < out.shape[0]:
+            out[n_strings] = state
+        at += 1
+        n_strings += 1
+    return n_strings

@@ -1,7 +1,7 @@
 """Sorting one row's candidates by distance and then index, with hardly a branch that could be mispredicted.
 
 Quicksort cuts a long list into pieces. Within a piece, an entry's place is the number of smaller keys, which
-vectors count. Keys are rounded, so an insertion sort has the last word; it seldom moves anything.
+is counted with SIMD. Keys are rounded distances, so a final insertion sort corrects the rare misplaced entry.
 """
 
 from typing import NamedTuple
@@ -20,9 +20,11 @@ from fastclust.simd.access import load, scratch, store
 from fastclust.simd.target import LANES
 from fastclust.simd.vector import reinterpret, splat, where
 
-Rows = tuple[Array, Array] | None  # if given, distances are their `squared_distance`s
+# X and Y, if the distances are `squared_distance`s between their rows. None if the distances are exact.
+Rows = tuple[Array, Array] | None
 
-_PIECE, _SLOTS = 192, 256  # a key's lowest bits are its slot in the piece, so no two are equal
+_PIECE = 192  # the longest list that is sorted by counting
+_SLOTS = 256  # a key's lowest bits are its slot in the piece, so no two keys are equal
 _SLOT_NUMBERS = np.arange(_SLOTS, dtype=np.int32)
 
 
@@ -31,9 +33,9 @@ class Shortlist(NamedTuple):
 
     indices: Array
     distances: Array
-    stops: Array  # of the pieces that are yet to be sorted
-    rounded: Array
-    keys: Array  # and, in a second row, their places
+    stops: Array  # a stack of the ends of the pieces that are yet to be sorted
+    rounded: Array  # float32: one piece's distances
+    keys: Array  # int32, (2, _SLOTS): one piece's keys, and their places in sorted order
 
 
 @allocator
@@ -64,27 +66,39 @@ def precedes(rows: Rows, i: int, j: int, distance: float, rival: int, rival_dist
 @subroutine
 def sort_nearest(shortlist: Shortlist, first: int, count: int, k: int) -> None:
     """Sort the entries from `first` to `count`, as far as place `k`."""
-    indices, distances, stops = shortlist.indices, shortlist.distances, shortlist.stops
-    start, depth, stops[0] = first, 0, count
+    indices = shortlist.indices
+    distances = shortlist.distances
+    stops = shortlist.stops
+    start = first
+    depth = 0
+    stops[0] = count
     while start < k:
         if stops[depth] - start > _PIECE:
             pivot = _partition(indices, distances, start, stops[depth])
-            stops[depth + 1], stops[depth + 2], depth = pivot + 1, pivot, depth + 2
+            stops[depth + 1], stops[depth + 2] = pivot + 1, pivot
+            depth += 2
         else:
             _sort_by_keys(shortlist, start, stops[depth] - start)
-            start, depth = stops[depth], depth - 1
+            start = stops[depth]
+            depth -= 1
     for entry in range(first + 1, start):
-        j, distance, at = indices[entry], distances[entry], entry
+        j = indices[entry]
+        distance = distances[entry]
+        at = entry
         while at > first and sorts_before(j, distance, indices[at - 1], distances[at - 1]):
-            indices[at], distances[at], at = indices[at - 1], distances[at - 1], at - 1
+            indices[at], distances[at] = indices[at - 1], distances[at - 1]
+            at -= 1
             indices[at], distances[at] = j, distance
 
 
 @helper
-def settle_close_calls(shortlist: Shortlist, rows: Rows, i: int, count: int) -> None:
+def resolve_close_calls(shortlist: Shortlist, rows: Rows, i: int, count: int) -> None:
     """Among sorted entries, put each run of close calls in the order of the deciding distance."""
     if rows is not None:
-        (X, Y), indices, distances, first = rows, shortlist.indices, shortlist.distances, 0
+        X, Y = rows
+        indices = shortlist.indices
+        distances = shortlist.distances
+        first = 0
         for stop in range(1, count + 1):
             if stop < count and too_close_to_call(distances[stop], distances[stop - 1], X.shape[1]):
                 continue
@@ -100,12 +114,16 @@ def settle_close_calls(shortlist: Shortlist, rows: Rows, i: int, count: int) -> 
 @helper
 def _partition(indices: Array, distances: Array, start: int, stop: int) -> int:
     """Move the entries that precede a pivot to its left, and return its place."""
-    size, last = stop - start, stop - 1
-    a, b, c = start + size // 5, start + size // 2, last - size // 7
-    if (distances[a] < distances[b]) != (distances[b] < distances[c]):
-        b = a if (distances[b] < distances[a]) == (distances[a] < distances[c]) else c
-    pivot, pivot_distance, split = indices[b], distances[b], start
-    indices[b], distances[b] = indices[last], distances[last]
+    size = stop - start
+    last = stop - 1
+    left, chosen, right = start + size // 5, start + size // 2, last - size // 7
+    # The pivot is the median of these three entries.
+    if (distances[left] < distances[chosen]) != (distances[chosen] < distances[right]):
+        left_is_median = (distances[chosen] < distances[left]) == (distances[left] < distances[right])
+        chosen = left if left_is_median else right
+    pivot, pivot_distance = indices[chosen], distances[chosen]
+    split = start
+    indices[chosen], distances[chosen] = indices[last], distances[last]
     for at in range(start, last):
         j, distance = indices[at], distances[at]
         indices[at], distances[at] = indices[split], distances[split]
@@ -118,15 +136,20 @@ def _partition(indices: Array, distances: Array, start: int, stop: int) -> int:
 
 @helper
 def _sort_by_keys(shortlist: Shortlist, start: int, size: int) -> None:
+    """Sort one piece by its distances in float32, counting the keys that are less than each."""
     indices, distances, _, rounded, keys = shortlist
-    spare, slot = indices.shape[0] - _SLOTS, 0
+    spare = indices.shape[0] - _SLOTS
+    slot = 0
     while slot < size:
         indices[spare + slot], distances[spare + slot] = indices[start + slot], distances[start + slot]
-        rounded[slot], slot = distances[start + slot], slot + 1
+        rounded[slot] = distances[start + slot]
+        slot += 1
     for first in range(0, size, LANES):
-        store(keys, (0, first), reinterpret(load(rounded, first)) & -_SLOTS | load(_SLOT_NUMBERS, first))
+        store(keys, (0, first), (reinterpret(load(rounded, first)) & -_SLOTS) | load(_SLOT_NUMBERS, first))
     for first in range(0, size, 2 * LANES):
-        left, right, slot = load(keys, (0, first)), load(keys, (0, first + LANES)), 0
+        left = load(keys, (0, first))
+        right = load(keys, (0, first + LANES))
+        slot = 0
         zeros = left_places = right_places = splat(np.int32(0))
         while slot < size:
             left_places -= where(left > keys[0, slot], -1, zeros)

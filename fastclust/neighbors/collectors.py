@@ -10,7 +10,7 @@ from fastclust.neighbors.candidate_sort import (
     Shortlist,
     new_shortlist,
     precedes,
-    settle_close_calls,
+    resolve_close_calls,
     sort_nearest,
 )
 from fastclust.runtime.checks import Array
@@ -19,36 +19,36 @@ from fastclust.simd.access import load_octet
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import bits, first_lanes, lowest_bit, to_float64
 
-ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)
-_NOBODY = np.iinfo(np.intp).max
+ALL_PAIRS, OTHER_ROWS, LATER_ROWS = range(3)  # row i admits every j, only j != i, or only j > i
+_NO_INDEX = np.iinfo(np.intp).max
 _MOST_IN_A_LIST = 24  # a heap this small is kept as a sorted list, which mispredicts less
 
 
 class Found(NamedTuple):
-    """With k columns, a heap for each row, farthest first. With none, a list of pairs."""
+    """A search's results: a max-heap of the k nearest for each row or, if k is 0, a list of pairs."""
 
     indices: Array  # (n_rows, k)
-    distances: Array
-    pairs: Array  # (room, 2)
-    values: Array
-    n_pairs: Array  # in one item; it goes on counting when there is no room
-    limit: float
-    admits: int
+    distances: Array  # (n_rows, k)
+    pairs: Array  # (capacity, 2)
+    values: Array  # (capacity,): the pairs' distances
+    n_pairs: Array  # (1,): it counts past the capacity, so that the caller can retry with enough
+    limit: float  # the largest distance of a pair in the list
+    admits: int  # ALL_PAIRS, OTHER_ROWS or LATER_ROWS
 
 
 def room_for(n_pairs: int) -> tuple[Array, Array, Array]:
-    """An empty list of pairs."""
+    """The `pairs`, `values` and `n_pairs` of an empty list that can hold this many."""
     return np.empty((n_pairs, 2), np.intp), np.empty(n_pairs), np.zeros(1, np.intp)
 
 
 def new_ranking(n_rows: int, k: int, admits: int) -> Found:
-    """Room for each row's `k` nearest. Whatever searches a row starts its heap."""
+    """Allocate heaps for each row's `k` nearest. The search of a row must initialise its heap."""
     return Found(np.empty((n_rows, k), np.intp), np.empty((n_rows, k)), *room_for(0), np.inf, admits)
 
 
 @helper
-def ceiling(found: Found, i: int) -> float:
-    """The farthest that a candidate for row `i` can be."""
+def kth_distance(found: Found, i: int) -> float:
+    """The farthest that a candidate for row `i` can be: its k-th nearest so far, or the limit for pairs."""
     return found.distances[i, 0] if found.indices.shape[1] else found.limit
 
 
@@ -68,13 +68,18 @@ def offer(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
     elif distance <= found.limit:
         at = found.n_pairs[0]
         if at < found.values.shape[0]:
-            found.pairs[at, 0], found.pairs[at, 1], found.values[at] = i, j, distance
+            found.pairs[at, 0], found.pairs[at, 1] = i, j
+            found.values[at] = distance
         found.n_pairs[0] = at + 1
 
 
 @subroutine
 def _replace_top(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
-    indices, distances, size, at = found.indices, found.distances, found.indices.shape[1], 0
+    """Replace a row's farthest neighbour, and sift down. A sorted list is a heap with one child a node."""
+    indices = found.indices
+    distances = found.distances
+    size = found.indices.shape[1]
+    at = 0
     stride = 1 if size <= _MOST_IN_A_LIST else 2
     while stride * at + 1 < size:
         child = stride * at + 1
@@ -83,7 +88,8 @@ def _replace_top(found: Found, rows: Rows, i: int, j: int, distance: float) -> N
             child += precedes(rows, i, left, distances[i, child], right, distances[i, child + 1])
         if not precedes(rows, i, j, distance, indices[i, child], distances[i, child]):
             break
-        indices[i, at], distances[i, at], at = indices[i, child], distances[i, child], child
+        indices[i, at], distances[i, at] = indices[i, child], distances[i, child]
+        at = child
     indices[i, at], distances[i, at] = j, distance
 
 
@@ -92,24 +98,26 @@ def start_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist, count: in
     """Make a row's heap from the nearest of k or more admitted candidates."""
     k = found.indices.shape[1]
     sort_nearest(shortlist, 0, count, k)
-    settle_close_calls(shortlist, rows, i, k)
+    resolve_close_calls(shortlist, rows, i, k)
     for at in range(k):
         found.indices[i, k - 1 - at] = shortlist.indices[at]
         found.distances[i, k - 1 - at] = shortlist.distances[at]
-    for at in range(k, count):  # which may yet win a close call
+    for at in range(k, count):  # by the deciding distance, one of the rest may still be nearer than the k-th
         offer(found, rows, i, shortlist.indices[at], shortlist.distances[at])
 
 
 @helper
 def sort_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist) -> None:
-    """Put a row's finds in order, nearest first."""
-    k, indices, distances = found.indices.shape[1], shortlist.indices, shortlist.distances
+    """Turn a row's heap into its list of neighbours, nearest first."""
+    k = found.indices.shape[1]
+    indices = shortlist.indices
+    distances = shortlist.distances
     for at in range(k):
         indices[at], distances[at] = found.indices[i, k - 1 - at], found.distances[i, k - 1 - at]
     for at in range(1, k if k > _MOST_IN_A_LIST else 0):
         if precedes(rows, i, indices[at], distances[at], indices[at - 1], distances[at - 1]):
             sort_nearest(shortlist, 0, k, k)
-            settle_close_calls(shortlist, rows, i, k)
+            resolve_close_calls(shortlist, rows, i, k)
             break
     keep_sorted(found, i, shortlist)
 
@@ -134,7 +142,8 @@ def rank_directly(X: Array, Y: Array, skips_own: bool, indices: Array, distances
             count = min(count + 1, k)
             at = count - 1
             while at and distance < distances[i, at - 1]:
-                indices[i, at], distances[i, at], at = indices[i, at - 1], distances[i, at - 1], at - 1
+                indices[i, at], distances[i, at] = indices[i, at - 1], distances[i, at - 1]
+                at -= 1
             indices[i, at], distances[i, at] = j, distance
 
 
@@ -144,13 +153,14 @@ def collect_block(block: Array, top: int, left: int, found: Found) -> None:
     shortlist = new_shortlist(found.indices.shape[1])
     for row in range(block.shape[0]):
         for at in range(found.indices.shape[1]):
-            found.indices[top + row, at], found.distances[top + row, at] = _NOBODY, np.inf
-        highest = ceiling(found, top + row)
+            found.indices[top + row, at], found.distances[top + row, at] = _NO_INDEX, np.inf
+        highest = kth_distance(found, top + row)
         for column in range(0, block.shape[1], OCTET):
             values = to_float64(load_octet(block, (row, column), block.shape[1] - column))
             lanes = bits((values <= highest) & first_lanes(values, block.shape[1] - column))
             while lanes:
                 at = column + lowest_bit(lanes)
                 offer(found, None, top + row, left + at, block[row, at])
-                lanes, highest = lanes & lanes - 1, ceiling(found, top + row)
+                lanes &= lanes - 1
+                highest = kth_distance(found, top + row)
         sort_heap(found, None, top + row, shortlist)

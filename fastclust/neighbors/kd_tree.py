@@ -1,4 +1,4 @@
-"""A balanced k-d tree, whose leaves can be measured a vector at a time.
+"""A balanced k-d tree, whose leaves are stored so that SIMD can measure several points at once.
 
 Node n has the children 2n and 2n + 1, and the root is 1. A box's distance is summed in feature order too,
 and rounding is monotone, so it never exceeds the deciding distance of a point inside.
@@ -16,14 +16,18 @@ from fastclust.simd.access import load_octet
 from fastclust.simd.target import OCTET
 from fastclust.simd.vector import first_lanes, greatest, least, maximum, minimum, where, zero_octet
 
+# A linear congruential generator picks the pivots.
+_LCG_MULTIPLIER = 6364136223846793005
+_LCG_INCREMENT = 1442695040888963407
+
 
 class KdTree(NamedTuple):
-    """Points by feature, in an order in which every node's are consecutive."""
+    """Points stored by feature, in an order that makes the points of every node consecutive."""
 
     points: Array  # float64, (n_features, n_points + 2 * OCTET)
-    order: Array
+    order: Array  # (n_points,): the row that each point came from
     spans: Array  # (n_nodes, 3): start, stop, and the lowest row number
-    boxes: Array  # (n_nodes, n_features, 2)
+    boxes: Array  # (n_nodes, n_features, 2): the least and greatest value
 
 
 def build_tree(X: Array, leaf_size: int) -> KdTree:
@@ -37,17 +41,20 @@ def build_tree(X: Array, leaf_size: int) -> KdTree:
     )
     tree.spans[1, :2] = 0, n_rows
     for level in range(depth + 1):
-        map_ranges(
-            functools.partial(_split_nodes, tree, level), 1 << level, (n_rows >> level) * (5 + 3 * n_features)
-        )
+        node_cost = (n_rows >> level) * (5 + 3 * n_features)
+        map_ranges(functools.partial(_split_nodes, tree, level), 1 << level, node_cost)
     return tree
 
 
 @kernel
 def _split_nodes(tree: KdTree, level: int, first: int, last: int) -> None:
-    points, spans = tree.points, tree.spans
+    points = tree.points
+    spans = tree.spans
     for node in range((1 << level) + first, (1 << level) + last):
-        start, stop, widest, width = spans[node, 0], spans[node, 1], 0, -1.0
+        start = spans[node, 0]
+        stop = spans[node, 1]
+        widest = 0
+        width = -1.0
         for feature in range(points.shape[0]):
             lows = highs = zero_octet() + points[feature, start]
             for at in range(start, stop, OCTET):
@@ -75,14 +82,17 @@ def _select(tree: KdTree, feature: int, start: int, middle: int, stop: int, seed
 
     Equal values are sent to each side in turn, so duplicates cost nothing extra.
     """
-    points, order = tree.points, tree.order
+    points = tree.points
+    order = tree.order
     while stop - start > 1:
-        seed = (seed * 6364136223846793005 + 1442695040888963407) & 2**62 - 1
-        a = points[feature, start + (seed >> 20) % (stop - start)]
-        b, c = points[feature, (start + stop) // 2], points[feature, stop - 1]
-        pivot, split = max(min(a, b), min(max(a, b), c)), start
+        seed = (seed * _LCG_MULTIPLIER + _LCG_INCREMENT) & (2**62 - 1)
+        drawn = points[feature, start + (seed >> 20) % (stop - start)]
+        central, final = points[feature, (start + stop) // 2], points[feature, stop - 1]
+        pivot = max(min(drawn, central), min(max(drawn, central), final))  # the median of the three
+        split = start
         for at in range(start, stop):
-            value, ties_go_left = points[feature, at], at + (seed >> 40) & 1 == 0
+            value = points[feature, at]
+            ties_go_left = ((at + (seed >> 40)) & 1) == 0
             goes_left = (value < pivot) | ((value == pivot) & ties_go_left)
             for axis in range(points.shape[0]):
                 points[axis, at], points[axis, split] = points[axis, split], points[axis, at]
@@ -101,9 +111,13 @@ def has_children(tree: KdTree, node: int) -> bool:
 @helper
 def box_distance(X: Array, i: int, tree: KdTree, node: int) -> float:
     """The squared distance from ``X[i]`` to a node's box."""
-    squared, feature = 0.0, 0
+    squared = 0.0
+    feature = 0
     while feature < X.shape[1]:
-        low, high, value = tree.boxes[node, feature, 0], tree.boxes[node, feature, 1], X[i, feature]
+        low = tree.boxes[node, feature, 0]
+        high = tree.boxes[node, feature, 1]
+        value = X[i, feature]
         gap = max(max(low - value, value - high), 0.0)
-        squared, feature = squared + gap * gap, feature + 1
+        squared += gap * gap
+        feature += 1
     return squared

@@ -1,4 +1,4 @@
-"""Exact neighbours, without a distance matrix: by a tree, by the screens, or a strip at a time."""
+"""Exact neighbours without a distance matrix: by a k-d tree, by the screens, or a strip of rows at a time."""
 
 import bisect
 from collections.abc import Callable
@@ -36,10 +36,10 @@ from fastclust.runtime.magnitudes import LARGEST_VALUE, SMALLEST_SQUARE, TINY_DA
 from fastclust.runtime.memory import available_bytes, require_memory
 from fastclust.runtime.threads import map_items, map_ranges
 
-PAIRS_AT_ONCE = 2**22  # that one call of a kernel lists or sorts, so that Ctrl-C gets through
-_ROWS_AT_ONCE = 128  # whose panels stay in cache while the candidates stream by
-_DIRECT_WORK = 2**16  # pairs times features and neighbours, for which no search is worth preparing
-_BYTES_PER_PAIR = 56  # at the peak, while they are sorted
+PAIRS_AT_ONCE = 2**22  # the most that one call of a kernel lists or sorts, so that Ctrl-C gets through
+_ROWS_AT_ONCE = 128  # the panels of so many rows stay in cache while the candidates stream by
+_DIRECT_WORK = 2**16  # up to this many pairs times (features + k), no search is worth preparing
+_BYTES_PER_PAIR = 56  # at the peak, while the pairs are sorted
 _FIRST_SAMPLE = 512
 _FEWER_PAIRS = "lower the radius, or use nearest_neighbors, which keeps k for each item"
 
@@ -81,12 +81,15 @@ def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName =
     array([2, 0, 0])
     """
     inputs = Inputs(metric, None, X=X, **({} if Y is None else {"Y": Y}))
-    k, (n_rows, n_columns) = checks.as_count(k, "k"), inputs.shape
-    if k > (n_candidates := max(n_columns - (Y is None), 0)):
+    k = checks.as_count(k, "k")
+    n_rows, n_columns = inputs.shape
+    n_candidates = max(n_columns - 1, 0) if Y is None else n_columns
+    if k > n_candidates:
         raise ValueError(f"k={k} is more than the {n_candidates} items there are to choose from")
     require_memory(24 * n_rows * k, f"{k:,} neighbours of {n_rows:,} items", "pass X a slice at a time")
     found = new_ranking(n_rows, k, OTHER_ROWS if Y is None else ALL_PAIRS)
-    indices, values = found.indices, found.distances
+    indices = found.indices
+    values = found.distances
     if n_rows:
         _search(inputs, found, lambda task: task(found))
     if n_rows and inputs.dtype == np.float64:  # only the first columns can hold values that underflowed
@@ -121,7 +124,11 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     _require_room_by_samples(inputs, limit)
     i, j, values = _unsorted_pairs(inputs, limit)
     if inputs.dtype == np.float64:
-        map_ranges(lambda a, b: inputs.require_no_underflow(i[a:b], j[a:b], values[a:b]), len(i), 1)
+
+        def check(start: int, stop: int) -> None:
+            inputs.require_no_underflow(i[start:stop], j[start:stop], values[start:stop])
+
+        map_ranges(check, len(i), 1)
     sort_pairs(i, j, values, inputs.shape[0], PAIRS_AT_ONCE)
     return Pairs(i, j, _distances(inputs, values))
 
@@ -129,17 +136,19 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
 def _require_room_by_samples(inputs: Inputs, limit: float) -> None:
     """Refuse at once a radius for which a sample shows that the pairs are far too many to hold.
 
-    Samples grow until one decides, but stay small beside the search, which counts as it goes anyway.
+    The sample grows until it is conclusive. It stays small beside the search, which checks memory too.
     """
-    n_items, size = inputs.shape[0], _FIRST_SAMPLE
+    n_items = inputs.shape[0]
+    size = _FIRST_SAMPLE
     while 32 * size <= n_items:
         sample = inputs.subset(np.random.default_rng(0).choice(n_items, size, replace=False))
         try:
             count = len(_unsorted_pairs(sample, limit)[0])
-        except ValueError:  # the search of all the items says whether, and where, they are at fault
+        except ValueError:  # the full search will report the bad input, with the right row numbers
             return
         scale = (n_items / size) ** 2
-        if 4 * (count + 10) * scale * _BYTES_PER_PAIR < available_bytes():
+        generous_count = 4 * (count + 10)
+        if generous_count * scale * _BYTES_PER_PAIR < available_bytes():
             return
         n_bytes = count * scale * _BYTES_PER_PAIR
         if count >= 1000 and n_bytes > 1.5 * available_bytes():  # beyond the error of such a sample
@@ -150,15 +159,18 @@ def _require_room_by_samples(inputs: Inputs, limit: float) -> None:
 def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
     """The pairs ``i < j`` within the limit, and their deciding values."""
     template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, LATER_ROWS)
-    sizes, lists = [0], []
+    sizes = [0]
+    lists = []
 
     def gather(task: Callable[[Found], Any]) -> Any:
         """Run a task, and again with more room if it found too many."""
         needed = 2 * max(sizes[-4:]) + 2**16
         while True:
-            found = Found(*template[:2], *room_for(needed), *template[-2:])
+            pairs, values, n_pairs = room_for(needed)
+            found = template._replace(pairs=pairs, values=values, n_pairs=n_pairs)
             result = task(found)
-            total = sum(sizes) + (count := int(found.n_pairs[0]))
+            count = int(n_pairs[0])
+            total = sum(sizes) + count
             require_memory(_BYTES_PER_PAIR * total, f"over {total:,} pairs", _FEWER_PAIRS)
             if count <= needed:
                 break
@@ -167,13 +179,16 @@ def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
         lists.append((found.pairs[:count].copy(), found.values[:count].copy()))
         return result
 
-    names = _search(inputs, template, gather) if inputs.shape[0] else None
+    order = _search(inputs, template, gather) if inputs.shape[0] else None
     stop = sum(sizes)
-    i, j, values = np.empty(stop, np.intp), np.empty(stop, np.intp), np.empty(stop)
+    i = np.empty(stop, np.intp)
+    j = np.empty(stop, np.intp)
+    values = np.empty(stop)
     while lists:
         pairs, part = lists.pop()
-        first, second = (pairs if names is None else names[pairs]).T
-        place, stop = slice(stop - len(part), stop), stop - len(part)
+        first, second = (pairs if order is None else order[pairs]).T
+        place = slice(stop - len(part), stop)
+        stop -= len(part)
         np.minimum(first, second, out=i[place])
         np.maximum(first, second, out=j[place])
         values[place] = part
@@ -181,9 +196,11 @@ def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
 
 
 def _distances(inputs: Inputs, values: Array) -> Array:
-    """The distances that deciding `values` stand for, in their place if the dtype is the same."""
+    """Convert deciding `values` to the distances that are reported, in place if the dtype is the same."""
     out = values if inputs.dtype == values.dtype else np.empty(values.shape, inputs.dtype)
-    map_ranges(lambda a, b: inputs.store(values[a:b], out[a:b]), len(values), values[:1].size)
+    map_ranges(
+        lambda start, stop: inputs.store(values[start:stop], out[start:stop]), len(values), values[:1].size
+    )
     return out
 
 
@@ -191,17 +208,20 @@ Runner = Callable[[Callable[[Found], Any]], Any]
 
 
 def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
-    """Give `run` tasks that between them search every row.
+    """Choose a method, and give `run` tasks that between them search every row.
 
-    Returns the rows' true numbers, if they were reordered.
+    `run` calls each task with the place for its results. Returns the order of the rows, if it was changed.
     """
     if not inputs.screened:
-        blocks, order = inputs.blocks(), None
+        blocks = inputs.blocks()
+        order = None
         if wanted.admits == LATER_ROWS and blocks.sizes is not None:
-            blocks = inputs.subset(order := blocks.sizes.argsort(kind="stable")).blocks()
+            order = blocks.sizes.argsort(kind="stable")
+            blocks = inputs.subset(order).blocks()
         _search_strips(blocks, wanted, run)
         return order
-    X, Y = inputs.X, inputs.Y
+    X = inputs.X
+    Y = inputs.Y
     if inputs.metric.on_directions:
         checks.require_finite(**inputs.named)
         rows = directions(X)
@@ -209,17 +229,31 @@ def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
         if rows.is_zero.any() or columns.is_zero.any():
             _search_strips(DirectionsAndZeros(*rows, *columns), wanted, run)
             return None
-        X, Y = rows.rows, columns.rows
+        X = rows.rows
+        Y = columns.rows
     elif not _have_safe_size([X] if Y is X else [X, Y]):
         checks.explain_failure(**inputs.named)
-    (n_rows, n_features), k = X.shape, wanted.indices.shape[1]
+    n_rows, n_features = X.shape
+    k = wanted.indices.shape[1]
     if k and n_rows * len(Y) * (n_features + k) <= _DIRECT_WORK:
         rank_directly(X, Y, wanted.admits == OTHER_ROWS, wanted.indices, wanted.distances)
-    elif n_rows >= 64 and n_features < 16 and len(Y) >= 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.3:
+    elif _tree_is_faster(n_rows, len(Y), n_features, k):
         _search_tree(X, Y, wanted, run)
     else:
         _scan(X, Y, wanted, run)
     return None
+
+
+def _tree_is_faster(n_queries: int, n_points: int, n_features: int, k: int) -> bool:
+    """Whether a k-d tree is expected to take less time than screening every pair.
+
+    A tree prunes less with each feature, so the number of points at which it breaks even grows exponentially
+    with the features, and slowly with k. A few queries do not repay building it.
+    """
+    if n_queries < 64 or n_features >= 16:
+        return False
+    break_even_points = 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.3
+    return n_points >= break_even_points
 
 
 def _have_safe_size(sides: list[Array]) -> bool:
@@ -235,12 +269,13 @@ def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
     cost = 100 + 2 ** X.shape[1] * 40 + 25 * k
 
     def search(rows: Array) -> Array:
-        """Returns the rows that are left, if the first of them had many pairs."""
-        return rows[run(lambda found: search_tree(X, rows, tree, found, PAIRS_AT_ONCE)) :]
+        """Search rows until `PAIRS_AT_ONCE` pairs are found, and return the rows that remain."""
+        n_searched = run(lambda found: search_tree(X, rows, tree, found, PAIRS_AT_ONCE))
+        return rows[n_searched:]
 
-    left = map_ranges(lambda start, stop: search(queries[start:stop]), len(X), cost)
-    while left := [rows for rows in left if len(rows)]:
-        left = map_items(search, left)
+    remaining = map_ranges(lambda start, stop: search(queries[start:stop]), len(X), cost)
+    while any(len(rows) for rows in remaining):
+        remaining = map_items(search, [rows for rows in remaining if len(rows)])
 
 
 def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
@@ -259,14 +294,17 @@ def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
 
 
 def _search_strips(blocks: DistanceBlocks, wanted: Found, run: Runner) -> None:
-    is_triangle, rank = wanted.admits == LATER_ROWS, wanted.indices.shape[1] - (wanted.admits == ALL_PAIRS)
+    is_triangle = wanted.admits == LATER_ROWS
+    k = wanted.indices.shape[1]
+    rank = k - 1 if wanted.admits == ALL_PAIRS else k  # the row itself may take one of the places
 
     def search(top: int, bottom: int) -> None:
-        left, right = top * is_triangle, blocks.n_columns
-        if is_triangle and blocks.sizes is not None:  # which ascend
-            right = int(
-                blocks.sizes.searchsorted(min(blocks.sizes[bottom - 1] + wanted.limit, 2**62) // 1, "right")
-            )
+        left = top if is_triangle else 0
+        right = blocks.n_columns
+        if is_triangle and blocks.sizes is not None:
+            # Sizes ascend, and a distance is at least the difference of the two sizes.
+            largest_size = min(blocks.sizes[bottom - 1] + wanted.limit, 2**62) // 1
+            right = int(blocks.sizes.searchsorted(largest_size, "right"))
         block = strips.strip(blocks, top, bottom, left, right)
         strips.sharpen(
             blocks,

@@ -1,7 +1,8 @@
 """Neighbours among few features: gather the points of a k-d tree that lie in a ball, and sort them once.
 
-Each query learns from the one before it. For the k nearest, its ball is a little larger than that one needed,
-and grows if it holds too few. Its walk starts in the leaf that was nearest to that one.
+Consecutive queries are near each other, so each starts from the result of the one before. For the k nearest,
+its ball is a little larger than that query needed, and grows if it holds too few points. Its walk starts in
+the leaf that was nearest to that query.
 """
 
 import math
@@ -24,11 +25,13 @@ _SPREAD = 2.8  # a ball should hold k and this many standard deviations more
 
 
 class _Walk(NamedTuple):
-    nodes: Array  # a stack
-    bounds: Array  # the distance of each one's box
-    squared: Array  # of a run
+    """One thread's scratch arrays for walking the tree."""
+
+    nodes: Array  # a stack of the nodes to visit
+    bounds: Array  # the squared distance to each one's box
+    squared: Array  # the squared distances to one run of points
     shortlist: Shortlist
-    room: int  # once the shortlist has this many, it is cut back
+    room: int  # once the shortlist has this many, it is cut back to k, or emptied into the list of pairs
 
 
 @kernel
@@ -38,21 +41,28 @@ def search_tree(X: Array, queries: Array, tree: KdTree, found: Found, enough: in
     It pauses once it has found `enough` pairs, and returns the number of queries that it has answered.
     Pairs are sought only in the tree of `X` itself.
     """
-    k, power = found.indices.shape[1], 2 / X.shape[1]
-    room, largest_leaf = 2 * k + 8 if k else 256, 2 * tree.order.shape[0] // tree.spans.shape[0] + 1
-    shortlist, squared = new_shortlist(room + largest_leaf), scratch(np.float64, _RUN)
+    k = found.indices.shape[1]
+    power = 2 / X.shape[1]
+    room = 2 * k + 8 if k else 256
+    largest_leaf = 2 * tree.order.shape[0] // tree.spans.shape[0] + 1
+    shortlist = new_shortlist(room + largest_leaf)
+    squared = scratch(np.float64, _RUN)
     walk = _Walk(scratch(np.intp, 64), scratch(np.float64, 64), squared, shortlist, room)
-    margin, limit, home = (1 + _SPREAD / math.sqrt(max(k, 1))) ** power, found.limit, 1
+    margin = (1 + _SPREAD / math.sqrt(max(k, 1))) ** power
+    limit = found.limit
+    home_leaf = 1
     limit *= 1 + (X.shape[1] + 2) * 2 * EPSILON  # the most that the order of summation can change
     for position in range(queries.shape[0]):
-        i, soon = queries[position], queries[min(position + 2, queries.shape[0] - 1)]
-        prefetch_row(X, soon)
-        prefetch_row(found.indices, soon)
-        prefetch_row(found.distances, soon)
+        i = queries[position]
+        upcoming = queries[min(position + 2, queries.shape[0] - 1)]
+        prefetch_row(X, upcoming)
+        prefetch_row(found.indices, upcoming)
+        prefetch_row(found.distances, upcoming)
         for attempt in range(3):
-            count, home = _gather(X, i, tree, home, limit, found, walk)
+            count, home_leaf = _gather(X, i, tree, home_leaf, limit, found, walk)
             if count >= k:
                 break
+            # Grow the ball to the volume that should hold k points. If that fails too, drop the limit.
             limit = math.inf if attempt or not count else limit * margin * (k / count) ** power
         if k:
             keep_sorted(found, i, shortlist)
@@ -64,32 +74,41 @@ def search_tree(X: Array, queries: Array, tree: KdTree, found: Found, enough: in
 
 @helper
 def _gather(
-    X: Array, i: int, tree: KdTree, home: int, limit: float, found: Found, walk: _Walk
+    X: Array, i: int, tree: KdTree, home_leaf: int, limit: float, found: Found, walk: _Walk
 ) -> tuple[int, int]:
-    """Offer the pairs within `limit`, or sort its k nearest.
+    """Offer row `i`'s pairs within `limit`, or sort its k nearest within `limit` into the shortlist.
 
-    Returns their number if that is less than k, and the nearest leaf.
+    Returns the number of neighbours found, up to k, and the nearest leaf.
     """
-    (nodes, bounds, _, shortlist, room), spans, k = walk, tree.spans, found.indices.shape[1]
-    size, count, last, least = _stack_around(X, i, tree, home, limit, walk), 0, tree.order.shape[0], math.inf
+    nodes, bounds, _, shortlist, room = walk
+    spans = tree.spans
+    k = found.indices.shape[1]
+    size = _stack_around(X, i, tree, home_leaf, limit, walk)
+    count = 0
+    kth_index = tree.order.shape[0]
+    least = math.inf
     while size:
         size -= 1
         node, bound = nodes[size], bounds[size]
-        if bound < limit or (bound == limit and spans[node, 2] <= last):
+        # Ties go to the lowest index, so a box right at the limit matters only if it holds a low index.
+        if bound < limit or (bound == limit and spans[node, 2] <= kth_index):
             if has_children(tree, node):
                 left, right = box_distance(X, i, tree, 2 * node), box_distance(X, i, tree, 2 * node + 1)
                 right_first = sorts_before(spans[2 * node + 1, 2], right, spans[2 * node, 2], left)
+                # Without a branch, push the farther child if it is within the limit, and then the nearer.
                 nodes[size], bounds[size] = 2 * node + 1 - right_first, max(left, right)
                 size += max(left, right) <= limit
                 nodes[size], bounds[size] = 2 * node + right_first, min(left, right)
                 size += 1
                 continue
-            home, least = node if bound < least else home, min(bound, least)
+            home_leaf = node if bound < least else home_leaf
+            least = min(bound, least)
             count = _list_leaf(X, i, tree, node, limit, found, walk, count)
         if count >= (room if size else k):
             if k:
                 sort_nearest(shortlist, 0, count, k)
-                limit, last = shortlist.distances[k - 1], shortlist.indices[k - 1]
+                limit = shortlist.distances[k - 1]
+                kth_index = shortlist.indices[k - 1]
             else:
                 for entry in range(count):
                     j, squared = shortlist.indices[entry], shortlist.distances[entry]
@@ -97,17 +116,21 @@ def _gather(
                         squared = squared_distance(X, i, X, j)
                     offer(found, None, i, j, squared)
             count = k
-    return count, home
+    return count, home_leaf
 
 
 @helper
-def _stack_around(X: Array, i: int, tree: KdTree, home: int, limit: float, walk: _Walk) -> int:
-    """Stack the siblings of a node's ancestors, its own, and itself, which together hold every point."""
-    size, depth = 0, 0
-    while home >> depth > 1:
+def _stack_around(X: Array, i: int, tree: KdTree, home_leaf: int, limit: float, walk: _Walk) -> int:
+    """Push the siblings of `home_leaf` and of its ancestors, then the leaf, and return the size of the stack.
+
+    Those nodes hold every point between them. Any that is beyond `limit` is left out.
+    """
+    size = 0
+    depth = 0
+    while (home_leaf >> depth) > 1:
         depth += 1
     for height in range(depth - 1, -2, -1):
-        node = home >> height ^ 1 if height >= 0 else home
+        node = (home_leaf >> height) ^ 1 if height >= 0 else home_leaf
         walk.nodes[size], walk.bounds[size] = node, box_distance(X, i, tree, node)
         size += walk.bounds[size] <= limit
     return size
@@ -118,22 +141,30 @@ def _list_leaf(
     X: Array, i: int, tree: KdTree, node: int, limit: float, found: Found, walk: _Walk, count: int
 ) -> int:
     """Add a leaf's points within `limit` to the `count` in the shortlist, and return their new number."""
-    shortlist, start, stop = walk.shortlist, tree.spans[node, 0], tree.spans[node, 1]
+    shortlist = walk.shortlist
+    start = tree.spans[node, 0]
+    stop = tree.spans[node, 1]
     while start < stop:
-        size, lanes = min(stop - start, _RUN), 0
+        size = min(stop - start, _RUN)
+        lanes = 0
         for at in range(0, size, 2 * OCTET):
-            front, back, feature = zero_octet(), zero_octet(), 0
+            front = zero_octet()
+            back = zero_octet()
+            feature = 0
             while feature < X.shape[1]:
                 left = load_octet(tree.points, (feature, start + at)) - X[i, feature]
                 right = load_octet(tree.points, (feature, start + at + OCTET)) - X[i, feature]
-                front, back, feature = front + left * left, back + right * right, feature + 1
+                front += left * left
+                back += right * right
+                feature += 1
             store(walk.squared, at, front)
             store(walk.squared, at + OCTET, back)
-            lanes |= (bits(front <= limit) | bits(back <= limit) << OCTET) << at
-        lanes &= (2 << size - 1) - 1
+            lanes |= (bits(front <= limit) | (bits(back <= limit) << OCTET)) << at
+        lanes &= (2 << (size - 1)) - 1  # the lowest `size` bits; 1 << size would be undefined at 64
         while lanes:
             j = tree.order[start + lowest_bit(lanes)]
             shortlist.indices[count], shortlist.distances[count] = j, walk.squared[lowest_bit(lanes)]
-            lanes, count = lanes & lanes - 1, count + is_admitted(found, i, j)
+            lanes &= lanes - 1
+            count += is_admitted(found, i, j)
         start += _RUN
     return count
