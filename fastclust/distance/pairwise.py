@@ -39,6 +39,7 @@ def pairwise_distances(
     """Compute the distance from every row of `X` to every row of `Y`.
 
     The relative error is at most 1e-4 in float32 and 1e-10 in float64, whatever the data's offset.
+    Under cosine, a distance near 0 may instead be off by a few units of rounding of 1.
     Equal rows are at exactly 0, and the distances within `X` are exactly symmetric.
 
     Parameters
@@ -87,7 +88,9 @@ def _fill_screened(inputs: Inputs, out: Array) -> None:
     entry = inputs.metric
     kernels = inputs.backend
     sides = [inputs.X, inputs.Y][: len(inputs.named)]
-    in_float32 = out.dtype == FLOAT32 and entry.form != ARC and sides[0].shape[1] <= MOST_FEATURES_IN_FLOAT32
+    # Prepared rows stay in float64. They often lie so close together that rounding them to float32 would
+    # spoil their distances: the correlations between rows of raw measurements are all near 1.
+    in_float32 = out.dtype == FLOAT32 and not entry.prepare and sides[0].shape[1] <= MOST_FEATURES_IN_FLOAT32
     if entry.on_directions:
         units = [directions(side, kernels, FLOAT32 if in_float32 else FLOAT64) for side in sides]
         sides = [unit.rows for unit in units]

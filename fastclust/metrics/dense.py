@@ -13,7 +13,6 @@ from fastclust.metrics.dense_kernels import (
     fill_dense_block,
 )
 from fastclust.metrics.directions import ZERO_ROW_SQUARE, separate_zero_rows
-from fastclust.runtime import checks
 from fastclust.runtime.checks import FLOAT64, Array, read_only
 from fastclust.runtime.memory import aligned_empty
 from fastclust.simd.target import PANEL_BYTES
@@ -69,14 +68,14 @@ class DenseBlocks(DistanceBlocks):
 def manhattan(X: Array, Y: Array, dtype: np.dtype) -> DistanceBlocks:
     largest = _largest_magnitude(X, Y)
     if 2 * largest * X.shape[1] > float(np.finfo(dtype).max):
-        checks.explain_failure(X=X)
+        raise OverflowError  # `Inputs.blocks` names the arguments
     sum_dtype = np.result_type(X, Y, dtype) if X.shape[1] <= _MOST_FEATURES_IN_FLOAT32 else FLOAT64
     return DenseBlocks(MANHATTAN, X, Y, sum_dtype)
 
 
 def chebyshev(X: Array, Y: Array, dtype: np.dtype) -> DistanceBlocks:
     if 2 * _largest_magnitude(X, Y) > float(np.finfo(dtype).max):
-        checks.explain_failure(X=X)
+        raise OverflowError  # `Inputs.blocks` names the arguments
     return DenseBlocks(CHEBYSHEV, X, Y, np.result_type(X, Y, dtype))
 
 

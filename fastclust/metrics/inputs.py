@@ -108,8 +108,13 @@ class Inputs:
         if isinstance(X, Csr) or isinstance(Y, Csr):
             kind = getattr(import_module("fastclust.metrics.sparse_kernels"), str(entry.sparse))
             sides = (side if isinstance(side, Csr) else checks.as_csr(side, "X") for side in (X, Y))
-            return import_module("fastclust.metrics.sparse").SparseBlocks(kind, *sides, entry.on_directions)
-        return getattr(import_module("fastclust.metrics.dense"), str(entry.dense))(X, Y, dtype)
+            sparse = import_module("fastclust.metrics.sparse")
+            return sparse.SparseBlocks(kind, *sides, entry.on_directions, self.named)
+        try:
+            return getattr(import_module("fastclust.metrics.dense"), str(entry.dense))(X, Y, dtype)
+        except OverflowError:
+            pass  # the error below should not show this one as its context
+        checks.explain_failure(**self.named)
 
     def store(self, values: Array, out: Array) -> Array:
         """Write the distances that the deciding `values` stand for. Refuse any that `out` cannot hold."""

@@ -25,7 +25,8 @@ class SparseBlocks(DistanceBlocks):
 
     least_height = 1
 
-    def __init__(self, kind: int, X: Csr, Y: Csr, on_directions: bool = False) -> None:
+    def __init__(self, kind: int, X: Csr, Y: Csr, on_directions: bool, named: dict[str, Array | Csr]) -> None:
+        self.named = named  # the arguments, for errors to name
         self.kind, self.on_directions = kind, on_directions
         self.divisor = X.shape[1] if kind == HAMMING else 1
         self.n_rows, self.n_columns = X.shape[0], Y.shape[0]
@@ -63,7 +64,7 @@ class SparseBlocks(DistanceBlocks):
             rows, columns = np.indices(out.shape).reshape(2, -1)
             values = self.measure(top + rows, left + columns)
             if not values.max(initial=0) <= np.finfo(out.dtype).max:
-                checks.explain_failure(X=self.X)
+                checks.explain_failure(**self.named)
             out[:] = values.reshape(out.shape)
         else:
             self._fill_from_overlaps(top, left, out)
@@ -72,7 +73,7 @@ class SparseBlocks(DistanceBlocks):
             n_unequal = np.empty(len(rows))
             merged_sums(HAMMING, self.X, top + rows, self.Y, left + columns, n_unequal)
             if n_unequal.any():
-                checks.explain_failure(X=self.X)
+                checks.explain_failure(**self.named)
 
     def _fill_from_overlaps(self, top: int, left: int, out: Array) -> None:
         fill_from_overlaps(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, squareform
 
 import fastclust as fc
@@ -59,6 +60,24 @@ def test_cosine_of_equal_opposite_and_zero_rows(dtype, backend):
     np.testing.assert_array_equal(
         fc.pairwise_distances(X, metric="cosine", condensed=True, backend=backend), squareform(square)
     )
+
+
+def test_float32_correlations_near_one_keep_their_relative_accuracy():
+    # One feature dwarfs the others, as in a table of raw measurements.
+    X = np.random.default_rng(0).normal([40, 17, 200, 4000], [5, 2, 14, 800], (300, 4)).astype(np.float32)
+    found = fc.pairwise_distances(X, metric="correlation")
+    assert found.dtype == np.float32
+    exact = fc.pairwise_distances(X.astype(np.float64), metric="correlation")
+    np.testing.assert_allclose(found, exact, rtol=1e-4, atol=0)
+    np.testing.assert_allclose(exact, cdist(X, X, "correlation"), rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize("name", ["manhattan", "chebyshev"])
+@pytest.mark.parametrize("container", [np.array, csr_array])
+def test_an_overflow_in_y_is_not_blamed_on_x_alone(name, container):
+    X, Y = np.array([[1e307, 1.0]]), np.array([[-1.79e308, 1.0]])
+    with pytest.raises(ValueError, match="distances of X and Y overflow"):
+        fc.pairwise_distances(container(X), container(Y), metric=name)
 
 
 @pytest.mark.parametrize("wanted", [np.float32, np.float64])
