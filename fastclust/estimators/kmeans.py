@@ -13,7 +13,7 @@ from fastclust import streams
 from fastclust.cluster.kmeans.fit import kmeans
 from fastclust.cluster.kmeans.lloyd import Step
 from fastclust.cluster.kmeans.online import absorb
-from fastclust.cluster.kmeans.problem import HeldProblem
+from fastclust.cluster.kmeans.problem import InMemoryProblem
 from fastclust.cluster.kmeans.rows import NoDirections
 from fastclust.distance.assignment import assign, search_cost
 from fastclust.estimators.base import generator_from, undone_on_error, validated
@@ -160,12 +160,14 @@ class KMeans(CenterEstimator):
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
         try:
-            problem = HeldProblem(validated(self, X, reset=False), sample_weight, self.metric, self.backend)
+            problem = InMemoryProblem(
+                validated(self, X, reset=False), sample_weight, self.metric, self.backend
+            )
         except NoDirections:
             self.labels_ = self.predict(X)
             self.inertia_ = -self.score(X, sample_weight=sample_weight)
             return self
-        update = absorb(problem, *self._running_state(problem.source.n_features))
+        update = absorb(problem, *self._running_state(problem.data.n_features))
         self.cluster_centers_, self._means, self.cluster_weights_, self.labels_, self.inertia_ = update
         return self
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fastclust.cluster.kmeans.dense_rows import DenseRows
-from fastclust.cluster.kmeans.in_memory_state import Partition
+from fastclust.cluster.kmeans.in_memory_state import InMemoryState
 from fastclust.cluster.kmeans.lloyd import Run, lloyd
 from fastclust.cluster.kmeans.local_search import search_swaps
 from fastclust.cluster.kmeans.minibatch import MOST_PASSES, minibatches
@@ -23,121 +23,138 @@ from fastclust.runtime.threads import map_blocks
 _FEWEST_SEEDING_ROWS = 500
 _ROWS_PER_CLUSTER = 400  # enough to place a centre; the rest count from the first Lloyd iteration on
 _LEAST_WORK_FOR_BATCHES = 2**22  # rows x features x clusters
-_SWAP_BUDGET, _MOST_SWAPS = 400_000, 40  # roughly, cycles for one sweep after each swap
+_SWAP_BUDGET = 400_000  # roughly, the cycles allowed for one sweep after each swap
+_MOST_SWAPS = 40
+_CROWDED_ROWS_PER_CLUSTER = 6  # with fewer rows than this, mini-batches are not used
+_GOLDEN_FRACTION = 0.618  # spreads the blocks' sampling phases over [0, 1)
 _REGROUPING_ROWS_PER_CLUSTER = 50
-LEAST_SHARE = 0.1  # after mini-batches, a smaller gain is not worth unsettling the centres for
+LEAST_SHARE = 0.1  # of a mean cluster's loss: after mini-batches, a smaller gain is not worth a move
 MOST_REGROUPINGS = 12
 LARGE_GAIN = 0.03  # of the loss: on plain data, Lloyd's iteration gains less after the last regrouping
-_STEPS_BETWEEN_REGROUPINGS, _STEPS_AFTER_A_GAMBLE = 3, 8
+_STEPS_BETWEEN_REGROUPINGS = 3
+_STEPS_BEFORE_REVERTING = 8
 
 
 def explore(
-    source: DenseRows,
+    data: DenseRows,
     n_clusters: int,
     choose_rows: Callable[[DenseRows, int, np.random.Generator], Array],
     backend: str,
     run: Run,
     rng: np.random.Generator,
-) -> Partition:
-    """Find centres near a good minimum."""
-    n_usable = int(np.count_nonzero(source.weights)) or source.n_rows
+) -> InMemoryState:
+    """Seed, and then search for centres near a good minimum. The caller finishes with Lloyd's iteration."""
+    n_usable = int(np.count_nonzero(data.weights)) or data.n_rows
 
-    def draw(size: int) -> Array:
+    def draw_usable_rows(size: int) -> Array:
         drawn = rng.choice(n_usable, min(size, n_usable), replace=False)
-        return np.flatnonzero(source.weights)[drawn] if n_usable < source.n_rows else drawn
+        return np.flatnonzero(data.weights)[drawn] if n_usable < data.n_rows else drawn
 
-    batched = n_usable * source.n_features * n_clusters >= _LEAST_WORK_FOR_BATCHES
-    is_crowded = n_usable < 6 * n_clusters
-    batched &= n_clusters > 1 and not is_crowded and run.remaining > 2 * MOST_PASSES
-    size = max((3 if batched else 8) * n_clusters, _FEWEST_SEEDING_ROWS)
+    is_crowded = n_usable < _CROWDED_ROWS_PER_CLUSTER * n_clusters
+    is_large = n_usable * data.n_features * n_clusters >= _LEAST_WORK_FOR_BATCHES
+    batched = is_large and n_clusters > 1 and not is_crowded and run.remaining > 2 * MOST_PASSES
+
+    sample_size = max((3 if batched else 8) * n_clusters, _FEWEST_SEEDING_ROWS)
     # Regrouping finds what the sample misses, if there are iterations left for it.
     can_regroup = run.remaining > _STEPS_BETWEEN_REGROUPINGS
-    sample = source if 2 * size > n_usable or not can_regroup else source.subset(draw(size))
-    centers, rough_labels = sample.take(choose_rows(sample, n_clusters, rng)), None
+    seeds_on_sample = can_regroup and 2 * sample_size <= n_usable
+    sample = data.subset(draw_usable_rows(sample_size)) if seeds_on_sample else data
+    centers = sample.take(choose_rows(sample, n_clusters, rng))
+    rough_labels = None
     if n_clusters == 1:
-        return Partition(source, centers, backend, n_steps=2)
-    n_swaps = min(_SWAP_BUDGET // (n_usable * (40 + centers.size // 2)), _MOST_SWAPS)
+        return InMemoryState(data, centers, backend, n_steps=2)
+
+    sweep_cycles = n_usable * (40 + centers.size // 2)
+    n_swaps = min(_SWAP_BUDGET // sweep_cycles, _MOST_SWAPS)
     if batched:
-        centers, rows, labels = minibatches(source, centers, draw(_ROWS_PER_CLUSTER * n_clusters), run)
-        if len(rows) == source.n_rows:
+        centers, rows, labels = minibatches(
+            data, centers, draw_usable_rows(_ROWS_PER_CLUSTER * n_clusters), run
+        )
+        if len(rows) == data.n_rows:
             rough_labels = np.empty_like(labels)
             rough_labels[rows] = np.maximum(labels, 0)
-    elif n_swaps >= 3 and not source.spherical:
-        centers = _swap(source, centers, draw(n_usable), rng.random((n_swaps, 2)))
+    elif n_swaps >= 3 and not data.spherical:
+        centers = _improve_by_swaps(data, centers, draw_usable_rows(n_usable), rng.random((n_swaps, 2)))
 
-    partition = Partition(source, centers, backend, run.remaining, rough_labels)
+    state = InMemoryState(data, centers, backend, run.remaining, rough_labels)
     if batched:
-        _descend(partition, 1, LEAST_SHARE, run, rng)
-    elif is_crowded and n_clusters >= MANY_CLUSTERS:  # hundreds of gambles at once never pay here
-        _descend(partition, 1, LEAST_SHARE / 2, run, rng)
-    elif source.spherical or n_swaps < 2 * n_clusters:
-        _descend(partition, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
-        if run.trial == 0:  # further trials are gambles enough
-            _gamble(partition, 0, run, rng)
-    return partition
+        _iterate_and_regroup(state, 1, LEAST_SHARE, run, rng)
+    elif is_crowded and n_clusters >= MANY_CLUSTERS:  # hundreds of tentative moves at once never pay here
+        _iterate_and_regroup(state, 1, LEAST_SHARE / 2, run, rng)
+    elif data.spherical or n_swaps < 2 * n_clusters:
+        _iterate_and_regroup(state, _STEPS_BETWEEN_REGROUPINGS, 0, run, rng)
+        if run.trial == 0:  # later trials already try other minima
+            _try_and_revert(state, 0, run, rng)
+    return state
 
 
-def improve(partition: Partition, run: Run, rng: np.random.Generator) -> None:
+def improve(state: InMemoryState, run: Run, rng: np.random.Generator) -> None:
     """Run Lloyd's iteration from seeds that saw every row, and then keep the moves that lower its loss."""
-    if _gamble(partition, LEAST_SHARE, run, rng):  # on text there is seldom a move to try
-        _descend(partition, 1, LEAST_SHARE, run, rng)
-        _gamble(partition, 0, run, rng)
+    if _try_and_revert(state, LEAST_SHARE, run, rng):  # on text there is seldom a move to try
+        _iterate_and_regroup(state, 1, LEAST_SHARE, run, rng)
+        _try_and_revert(state, 0, run, rng)
 
 
-def _descend(
-    partition: Partition, n_steps: int, least_share: float, run: Run, rng: np.random.Generator
+def _iterate_and_regroup(
+    state: InMemoryState, n_steps: int, least_share: float, run: Run, rng: np.random.Generator
 ) -> None:
     """Regroup after every `n_steps` of Lloyd's iteration while that pays, and then iterate to the end.
 
     A far row's cost hides every smaller gain until that row has a centre of its own. So whenever the loss
     has fallen far since the last regrouping, the search starts again.
     """
-    while len(partition.centers) > 1:
+    while len(state.centers) > 1:
         for _ in range(MOST_REGROUPINGS):
-            lloyd(partition, run, n_steps)
-            searched_at = partition.loss()
-            if not _regroup_all(partition, 1, least_share, run, rng):
+            lloyd(state, run, n_steps)
+            loss_at_last_search = state.loss()
+            if not _regroup_once(state, 1, least_share, run, rng):
                 break
-        lloyd(partition, run)
-        if not partition.loss() < (1 - LARGE_GAIN) * searched_at:
+        lloyd(state, run)
+        if not state.loss() < (1 - LARGE_GAIN) * loss_at_last_search:
             return
 
 
-def _gamble(partition: Partition, least_share: float, run: Run, rng: np.random.Generator) -> bool:
-    """Make moves that might pay once the neighbours have adjusted, and take them back if they do not.
+def _try_and_revert(state: InMemoryState, least_share: float, run: Run, rng: np.random.Generator) -> bool:
+    """Make moves that may lower the loss once nearby centres adjust, and revert them if they do not.
 
-    Returns whether there was any to try.
+    Returns whether there was any move to try.
     """
+    if len(state.centers) == 1:
+        return False
     has_tried = False
-    for _ in range(MOST_REGROUPINGS if len(partition.centers) > 1 else 0):
-        lloyd(partition, run)
-        if run.remaining <= _STEPS_AFTER_A_GAMBLE + 2:
+    for _ in range(MOST_REGROUPINGS):
+        lloyd(state, run)
+        if run.remaining <= _STEPS_BEFORE_REVERTING + 2:
             break
-        centers, loss = partition.centers, partition.loss()
-        if not _regroup_all(partition, MERGE_DISCOUNT, least_share, run, rng):
+        centers = state.centers
+        loss = state.loss()
+        if not _regroup_once(state, MERGE_DISCOUNT, least_share, run, rng):
             break
         has_tried = True
-        lloyd(partition, run, _STEPS_AFTER_A_GAMBLE)
-        if not partition.loss() < loss:
-            _move_to(partition, centers, run)
+        lloyd(state, run, _STEPS_BEFORE_REVERTING)
+        if not state.loss() < loss:
+            _move_to(state, centers, run)
             break
     return has_tried
 
 
-def _move_to(partition: Partition, centers: Array, run: Run) -> None:
+def _move_to(state: InMemoryState, centers: Array, run: Run) -> None:
+    """Replace the centres, which counts as an iteration, if the run has one left."""
     if run.remaining:
-        run.record(centers, partition.move_to(centers))
+        run.record(centers, state.move_to(centers))
         run.converged = False
 
 
-def _swap(source: DenseRows, centers: Array, rows: Array, uniforms: Array) -> Array:
-    X, points = source.X[rows].astype(FLOAT64), centers.astype(FLOAT64)
-    search_swaps(X, source.weighted(np.ones(len(X)), rows), uniforms, points)
-    return source.project(points)
+def _improve_by_swaps(data: DenseRows, centers: Array, rows: Array, uniforms: Array) -> Array:
+    """The centres after a local search by random swaps, one for each pair of `uniforms`."""
+    X = data.X[rows].astype(FLOAT64)
+    exact_centers = centers.astype(FLOAT64)
+    search_swaps(X, data.weighted(np.ones(len(X)), rows), uniforms, exact_centers)
+    return data.project(exact_centers)
 
 
-def _regroup_all(
-    partition: Partition,
+def _regroup_once(
+    state: InMemoryState,
     discount: float,
     least_share: float,
     run: Run,
@@ -147,25 +164,37 @@ def _regroup_all(
 
     Costly rows are sure to be in the sample, so no far cluster is too small to be found.
     """
-    source = partition.source
-    points, loss = partition.points.copy(), partition.loss() / source.weight_unit
-    total_weight, size = source.weights.sum() or source.n_rows, _REGROUPING_ROWS_PER_CLUSTER * len(points)
-    if not run.remaining or not loss > max(source.resolution * total_weight, SMALLEST_SAFE_SQUARE):
+    data = state.data
+    exact_centers = state.exact_centers.copy()
+    loss = state.loss() / data.weight_unit
+    total_weight = data.weights.sum() or data.n_rows
+    size = _REGROUPING_ROWS_PER_CLUSTER * len(exact_centers)
+    if not run.remaining or not loss > max(data.resolution * total_weight, SMALLEST_SAFE_SQUARE):
         return False
-    measure, phase = source.measurer(points), rng.random()
+    measure = data.measurer(exact_centers)
+    phase = rng.random()
 
     def sample_block(start: int, stop: int) -> Sample:
-        squared = measure(partition.labels, start, stop)
-        rows, stand_for = np.empty(stop - start, np.intp), np.empty(stop - start)
-        own_phase = (phase + start * 0.618) % 1
+        squared = measure(state.labels, start, stop)
+        rows = np.empty(stop - start, np.intp)
+        sample_weights = np.empty(stop - start)
+        own_phase = (phase + start * _GOLDEN_FRACTION) % 1
         count = sample_by_cost(
-            squared, source.weights[start:stop], size / loss, size / total_weight, own_phase, rows, stand_for
+            squared,
+            data.weights[start:stop],
+            size / loss,
+            size / total_weight,
+            own_phase,
+            rows,
+            sample_weights,
         )
-        return Sample(start + rows[:count], partition.labels[start + rows[:count]], stand_for[:count].copy())
+        return Sample(start + rows[:count], state.labels[start + rows[:count]], sample_weights[:count].copy())
 
-    parts = map_blocks(sample_block, source.n_rows, source.measuring_cost)
+    parts = map_blocks(sample_block, data.n_rows, data.measuring_cost)
     sample = Sample(*map(np.concatenate, zip(*parts, strict=True)))
-    if not regroup(source, points, partition.weigh(), sample, discount, least_share * loss / len(points)):
+    if not regroup(
+        data, exact_centers, state.weigh(), sample, discount, least_share * loss / len(exact_centers)
+    ):
         return False
-    _move_to(partition, source.project(points), run)
+    _move_to(state, data.project(exact_centers), run)
     return True

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastclust import streams
 from fastclust.cluster.kmeans.lloyd import Run, Step, lloyd
-from fastclust.cluster.kmeans.problem import STARTS, HeldProblem, Plan, Problem, Start
+from fastclust.cluster.kmeans.problem import STARTS, InMemoryProblem, Plan, Problem, Start
 from fastclust.cluster.kmeans.seeding import trial_seeds
 from fastclust.distance.assignment import search_cost
 from fastclust.metrics.table import find_metric_with_mean
@@ -133,21 +133,22 @@ def kmeans(
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be callable, got {callback!r}")
     metric = find_metric_with_mean(metric).name
-    n_init, is_drawn = checks.as_count(n_init, "n_init"), isinstance(init, str)
+    n_init = checks.as_count(n_init, "n_init")
+    is_named_init = isinstance(init, str)
     plan = Plan(
         n_clusters=checks.as_count(n_clusters, "n_clusters"),
-        init=checks.as_choice(init, "init", STARTS) if is_drawn else init,
+        init=checks.as_choice(init, "init", STARTS) if is_named_init else init,
         algorithm=algorithm,
         max_iter=checks.as_count(max_iter, "max_iter"),
         tol=checks.as_real(tol, "tol"),
         cutoff=None if cutoff is None else checks.as_real(cutoff, "cutoff"),
         select=select,
-        seeds=trial_seeds(rng, n_init if is_drawn or callable(init) else 1),
+        seeds=trial_seeds(rng, n_init if is_named_init or callable(init) else 1),
         is_seeded=rng is not None,
     )
     X = streams.opened(X)
     if not (streams.should_stream(X) or labels_out is not None or checkpoint is not None):
-        return _solve(HeldProblem(X, sample_weight, metric, backend), plan, callback, progress)
+        return _solve(InMemoryProblem(X, sample_weight, metric, backend), plan, callback, progress)
     from fastclust.cluster.kmeans.streaming.streamed_problem import StreamedProblem
 
     stream = streams.as_stream(X, sample_weight)
@@ -159,11 +160,15 @@ def kmeans(
 def _solve(
     problem: Problem, plan: Plan, callback: Callable[[Step], object] | None, progress: bool
 ) -> KMeansResult:
-    source, stopping, n_trials = problem.source, problem.stopping(plan), len(plan.seeds)
-    n_clusters, max_iter = checks.as_cluster_count(plan.n_clusters, source.n_rows), plan.max_iter
-    source.require_room_for(n_clusters)
-    step_cost = source.n_rows * search_cost(n_clusters, source.n_features)
-    is_small = isinstance(problem, HeldProblem) and step_cost <= _MOST_COST_SIDE_BY_SIDE
+    """Run the trials, several at once if each is too small to use all threads, and return the best."""
+    data = problem.data
+    stopping = problem.stopping(plan)
+    n_trials = len(plan.seeds)
+    n_clusters = checks.as_cluster_count(plan.n_clusters, data.n_rows)
+    max_iter = plan.max_iter
+    data.require_room_for(n_clusters)
+    step_cost = data.n_rows * search_cost(n_clusters, data.n_features)
+    is_small = isinstance(problem, InMemoryProblem) and step_cost <= _MOST_COST_SIDE_BY_SIDE
     is_tiny = is_small and step_cost <= _MOST_COST_ON_ONE_THREAD
     side_by_side = (
         is_small
@@ -176,25 +181,25 @@ def _solve(
         bar.advance()
         return callback is not None and callback(step)
 
-    def attempt(trial: int) -> _Trial:
+    def run_trial(trial: int) -> _Trial:
         watched = not side_by_side and (progress or callback is not None)
         fused = side_by_side or (is_tiny and not watched and not plan.explores)
         run = Run(trial, max_iter, stopping, plan.max_gain, observe if watched else None, fused)
-        partition = problem.start(plan, run, np.random.default_rng(plan.seeds[trial]))
-        lloyd(partition, run)
-        n_occupied, labels, inertia = problem.conclude(partition)
-        bar.advance(max_iter - watched * run.n_iter)
-        return _Trial(
-            problem.score(plan.select, labels, inertia), inertia, partition.centers, labels, n_occupied, run
-        )
+        state = problem.start(plan, run, np.random.default_rng(plan.seeds[trial]))
+        lloyd(state, run)
+        n_occupied, labels, inertia = problem.finish_trial(state)
+        n_reported = run.n_iter if watched else 0
+        bar.advance(max_iter - n_reported)
+        score = problem.score(plan.select, labels, inertia)
+        return _Trial(score, inertia, state.centers, labels, n_occupied, run)
 
     with ProgressBar("k-means", n_trials * max_iter, progress) as bar:
-        best, scores = _best_trial(attempt, n_trials, 16 * thread_count() if side_by_side else 1)
-    kind = "directions" if source.spherical else "rows"
+        best, scores = _best_trial(run_trial, n_trials, 16 * thread_count() if side_by_side else 1)
+    kind = "directions" if data.spherical else "rows"
     warn_if_too_few_clusters(best.n_occupied, n_clusters, f"X has too few distinct {kind}", stacklevel=3)
     return KMeansResult(
         best.centers,
-        problem.deliver(best.labels, best.centers),
+        problem.final_labels(best.labels, best.centers),
         best.inertia,
         best.run.n_iter,
         best.run.converged,
@@ -203,13 +208,13 @@ def _solve(
 
 
 def _best_trial(
-    attempt: Callable[[int], _Trial], n_trials: int, batch_size: int
+    run_trial: Callable[[int], _Trial], n_trials: int, batch_size: int
 ) -> tuple[_Trial, list[float]]:
     """Run trials a batch at a time, so that few sets of labels are held at once."""
     leaders: list[_Trial] = []
     scores: list[float] = []
     for first in range(0, n_trials, batch_size):
-        batch = map_items(attempt, range(first, min(first + batch_size, n_trials)))
+        batch = map_items(run_trial, range(first, min(first + batch_size, n_trials)))
         scores += [trial.score for trial in batch]
         leaders = [min(leaders + batch, key=lambda trial: (trial.score, trial.inertia))]
         if batch[-1].run.interrupted:

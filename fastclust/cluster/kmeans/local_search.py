@@ -18,6 +18,9 @@ from fastclust.simd.target import OCTET
 from fastclust.simd.vector import bits, first_lanes, least, lowest_bit, minimum, where, zero_octet
 
 _MOST_SWEEPS = 30
+# Relative changes smaller than these may be rounding errors, and are ignored.
+_SWAP_TOLERANCE = 1e-12
+_MOVE_TOLERANCE = 1e-9
 
 
 class _Solution(NamedTuple):
@@ -29,12 +32,13 @@ class _Solution(NamedTuple):
 
 
 @kernel
-def search_swaps(X: Array, weights: Array, uniforms: Array, points: Array) -> None:
-    """Improve `points` by one swap for each pair of `uniforms`.
+def search_swaps(X: Array, weights: Array, uniforms: Array, exact_centers: Array) -> None:
+    """Improve `exact_centers` by one swap for each pair of `uniforms`.
 
     `X` is float64, and every weight is positive.
     """
-    (n_rows, n_features), n_clusters = X.shape, points.shape[0]
+    n_rows, n_features = X.shape
+    n_clusters = exact_centers.shape[0]
     width = padded(n_clusters)
     trial = _Solution(
         scratch(np.float64, n_features, width),
@@ -43,85 +47,98 @@ def search_swaps(X: Array, weights: Array, uniforms: Array, points: Array) -> No
         scratch(np.intp, n_rows),
         scratch(np.float64, n_rows),
     )
-    running_costs, squared, best = scratch(np.float64, n_rows), scratch(np.float64, 2, width), math.inf
-    for swap in range(-1, uniforms.shape[0]):
+    cumulative_costs = scratch(np.float64, n_rows)
+    squared = scratch(np.float64, 2, width)
+    best_loss = math.inf
+    for swap in range(-1, uniforms.shape[0]):  # round -1 starts from the given centres, with no swap
         row = moved = -1
-        if swap >= 0:  # a row in proportion to its cost, and any centre
-            row, moved = 0, int(uniforms[swap, 1] * n_clusters)
-            while row < n_rows - 1 and running_costs[row] <= uniforms[swap, 0] * best:
+        if swap >= 0:  # draw a row in proportion to its cost, and a centre uniformly
+            row = 0
+            moved = int(uniforms[swap, 1] * n_clusters)
+            while row < n_rows - 1 and cumulative_costs[row] <= uniforms[swap, 0] * best_loss:
                 row += 1
         for cluster in range(width):
-            trial.masses[cluster], trial.sizes[cluster] = 0, 0
+            trial.masses[cluster] = 0
+            trial.sizes[cluster] = 0
             for feature in range(n_features):
-                start = math.inf if cluster >= n_clusters else points[cluster, feature]
-                trial.means[feature, cluster] = X[row, feature] if cluster == moved else start
-        loss = _descend(X, weights, trial, squared)
-        if loss < best * (1 - 1e-12):
-            best = 0.0
+                coordinate = math.inf if cluster >= n_clusters else exact_centers[cluster, feature]
+                trial.means[feature, cluster] = X[row, feature] if cluster == moved else coordinate
+        loss = _hartigan(X, weights, trial, squared)
+        if loss < best_loss * (1 - _SWAP_TOLERANCE):
+            best_loss = 0.0
             for i in range(n_rows):
-                running_costs[i] = best = best + trial.costs[i]
+                best_loss += trial.costs[i]
+                cumulative_costs[i] = best_loss
             for cluster in range(n_clusters):
                 for feature in range(n_features):
-                    points[cluster, feature] = trial.means[feature, cluster]
+                    exact_centers[cluster, feature] = trial.means[feature, cluster]
 
 
 @subroutine
-def _descend(X: Array, weights: Array, solution: _Solution, squared: Array) -> float:
-    """Deal the rows to their nearest centres, move them while that pays, and return the loss."""
+def _hartigan(X: Array, weights: Array, solution: _Solution, squared: Array) -> float:
+    """Assign rows to their nearest centres, make Hartigan's moves while they pay, and return the loss."""
     _, masses, sizes, labels, costs = solution
     for i in range(X.shape[0]):
-        labels[i] = _cheapest(X, i, 0.0, solution, squared)
+        labels[i] = _cheapest_cluster(X, i, 0.0, solution, squared)
     for i in range(X.shape[0]):
-        _shift(X, i, weights[i], labels[i], solution)
+        _add_to_mean(X, i, weights[i], labels[i], solution)
     loss = 0.0
     for _ in range(_MOST_SWEEPS):
-        n_moves, loss = 0, 0.0
+        n_moves = 0
+        loss = 0.0
         for i in range(X.shape[0]):
-            own, weight = labels[i], weights[i]
-            other = _cheapest(X, i, weight, solution, squared)
+            own = labels[i]
+            weight = weights[i]
+            other = _cheapest_cluster(X, i, weight, solution, squared)
             costs[i] = weight * squared[0, own]
-            loss, rest = loss + costs[i], masses[own] - weight
-            if (
-                sizes[own] > 1
-                and rest > 1e-9 * weight
-                and squared[1, other] * rest < squared[0, own] * masses[own] * (1 - 1e-9)
-            ):
-                _shift(X, i, -weight, own, solution)
-                _shift(X, i, weight, other, solution)
-                labels[i], n_moves = other, n_moves + 1
+            loss += costs[i]
+            rest = masses[own] - weight
+            can_leave = sizes[own] > 1 and rest > _MOVE_TOLERANCE * weight
+            # Leaving saves squared * mass / rest for each unit of weight. Both sides are multiplied by rest.
+            if can_leave and squared[1, other] * rest < squared[0, own] * masses[own] * (1 - _MOVE_TOLERANCE):
+                _add_to_mean(X, i, -weight, own, solution)
+                _add_to_mean(X, i, weight, other, solution)
+                labels[i] = other
+                n_moves += 1
         if n_moves == 0:
             break
     return loss
 
 
 @subroutine
-def _cheapest(X: Array, i: int, weight: float, solution: _Solution, squared: Array) -> int:
-    """The other cluster that a row of this `weight` adds least to; with no weight, the nearest of all.
+def _cheapest_cluster(X: Array, i: int, weight: float, solution: _Solution, squared: Array) -> int:
+    """The other cluster whose loss row `i` would raise least. With `weight` 0, the nearest cluster.
 
-    Leaves the squared distances in ``squared[0]``, and what joining would cost per weight in ``squared[1]``.
+    It writes the squared distances to ``squared[0]``, and the cost of joining for each unit of weight to
+    ``squared[1]``.
     """
-    lowest, width = zero_octet() + math.inf, squared.shape[1]
+    lowest = zero_octet() + math.inf
+    width = squared.shape[1]
     for first in range(0, width, OCTET):
-        sums, feature = zero_octet(), 0
+        sums = zero_octet()
+        feature = 0
         while feature < X.shape[1]:
             differences = load_octet(solution.means, (feature, first)) - X[i, feature]
-            sums, feature = sums + differences * differences, feature + 1
+            sums += differences * differences
+            feature += 1
         store(squared, (0, first), sums)
         if weight > 0:
-            masses, lane = load_octet(solution.masses, first), solution.labels[i] - first
+            masses = load_octet(solution.masses, first)
+            lane = solution.labels[i] - first
             is_own = first_lanes(sums, lane + 1) & ~first_lanes(sums, lane)
             sums = where(is_own | (sums == math.inf), math.inf, sums * (masses / (masses + weight)))
         store(squared, (1, first), sums)
         lowest = minimum(sums, lowest)
-    cheapest, cost = 0, least(lowest)
-    for first in range(width - OCTET, -1, -OCTET):
+    cheapest = 0
+    cost = least(lowest)
+    for first in range(width - OCTET, -1, -OCTET):  # backwards, so that the first of any ties wins
         found = bits(load_octet(squared, (1, first)) == cost)
         cheapest = first + lowest_bit(found) if found else cheapest
     return cheapest
 
 
 @subroutine
-def _shift(X: Array, i: int, weight: float, cluster: int, solution: _Solution) -> None:
+def _add_to_mean(X: Array, i: int, weight: float, cluster: int, solution: _Solution) -> None:
     """Add a row to a cluster's mean; a negative `weight` removes it."""
     solution.masses[cluster] += weight
     solution.sizes[cluster] += 1 if weight > 0 else -1

@@ -1,6 +1,6 @@
 """Mini-batches: their running sums, and their search.
 
-The sums only steer, so plain float64 in a fixed order will do.
+These sums only guide the search and are never returned, so float64 in a fixed order is precise enough.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 
 class RunningSums(NamedTuple):
-    """Per cluster."""
+    """Each cluster's weighted sum of rows, total weight, number of rows and mean."""
 
     sums: Array  # (n_clusters, padded(n_features))
     masses: Array
@@ -36,25 +36,24 @@ class RunningSums(NamedTuple):
 @kernel
 def add_batch(X: Array, batch: Batch, factor: float, running: RunningSums, first: int, last: int) -> None:
     """Add `factor` times the rows of clusters `first` to `last`; a negative one removes them."""
-    n_features, mine, n_mine = X.shape[1], scratch(np.intp, batch.rows.shape[0] + 1), 0
+    n_features = X.shape[1]
+    selected = scratch(np.intp, batch.rows.shape[0] + 1)
+    n_selected = 0
+    # List the rows of these clusters, without a branch.
     for position in range(batch.rows.shape[0]):
-        mine[n_mine] = position
-        n_mine += (first <= batch.labels[position]) & (batch.labels[position] < last)
-    for entry in range(n_mine):
-        prefetch_row(X, batch.rows[mine[min(entry + 4, n_mine - 1)]])
-        i, cluster, weight = (
-            batch.rows[mine[entry]],
-            batch.labels[mine[entry]],
-            factor * batch.weights[mine[entry]],
-        )
+        selected[n_selected] = position
+        n_selected += (first <= batch.labels[position]) & (batch.labels[position] < last)
+    for entry in range(n_selected):
+        prefetch_row(X, batch.rows[selected[min(entry + 4, n_selected - 1)]])
+        position = selected[entry]
+        i = batch.rows[position]
+        cluster = batch.labels[position]
+        weight = factor * batch.weights[position]
         feature = 0
         while feature < n_features:
             values = to_float64(load_octet(X, (i, feature), n_features - feature))
-            store(
-                running.sums,
-                (cluster, feature),
-                load_octet(running.sums, (cluster, feature)) + values * weight,
-            )
+            sums = load_octet(running.sums, (cluster, feature))
+            store(running.sums, (cluster, feature), sums + values * weight)
             feature += OCTET
         running.masses[cluster] += weight
         running.counts[cluster] += 1 if factor > 0 else -1
@@ -62,7 +61,7 @@ def add_batch(X: Array, batch: Batch, factor: float, running: RunningSums, first
 
 @kernel
 def update_means(running: RunningSums, first: int, last: int) -> None:
-    """A cluster with no rows keeps its mean."""
+    """Recompute the means of clusters `first` to `last`. A cluster with no rows keeps its mean."""
     n_features = running.means.shape[1]
     for cluster in range(first, last):
         if running.counts[cluster] > 0 and running.masses[cluster] > 0:
@@ -79,7 +78,8 @@ def label_nearby(
 
     Cluster c has the batch's ``offsets[c]:offsets[c + 1]``.
     """
-    work, size = new_workspace(centers), neighbours.shape[1] - ROWS
+    work = new_workspace(centers)
+    size = neighbours.shape[1] - ROWS
     for cluster in range(first, last):
         for start in range(offsets[cluster], offsets[cluster + 1], LANES):
             span = Span(X, batch.rows, start, min(start + LANES, offsets[cluster + 1]))

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.cluster.kmeans.in_memory_state import Partition
-from fastclust.cluster.kmeans.problem import HeldProblem
+from fastclust.cluster.kmeans.in_memory_state import InMemoryState
+from fastclust.cluster.kmeans.problem import InMemoryProblem
 from fastclust.runtime.checks import FLOAT64, Array
 
 
 class Update(NamedTuple):
-    """The model after a batch, and that batch's fit to it."""
+    """The model after a batch, with that batch's labels and inertia."""
 
     centers: Array
     means: Array  # float64 and not normalised, so that small late steps are not rounded away
@@ -19,15 +19,17 @@ class Update(NamedTuple):
     inertia: float
 
 
-def absorb(batch: HeldProblem, centers: Array, means: Array | None, weights: Array) -> Update:
-    """Add a batch to clusters that hold `weights` so far. The `means` start as the centres."""
-    source = batch.source
-    source.dtype = centers.dtype  # the model's precision outlasts any one batch's
-    partition = Partition(source, centers.copy(), batch.backend, n_steps=1)
-    added = partition.weigh() * source.weight_unit
+def absorb(batch: InMemoryProblem, centers: Array, means: Array | None, weights: Array) -> Update:
+    """Add a batch to clusters of these `weights`. Before the first batch, `means` is None."""
+    data = batch.data
+    data.dtype = centers.dtype  # the model keeps its dtype, whatever the batch's is
+    state = InMemoryState(data, centers.copy(), batch.backend, n_steps=1)
+    added = state.weigh() * data.weight_unit
     shares = np.divide(added, weights + added, out=np.zeros(len(added)), where=added > 0)
     means = centers.astype(FLOAT64) if means is None else means
-    means = means + shares[:, None] * (partition.means - means)
-    moved = (added > 0) & (means.any(axis=1) | (not source.spherical))
-    partition.move_to(np.where(moved[:, None], source.project(means), centers))
-    return Update(partition.centers, means, weights + added, *batch.outcome(partition))
+    means = means + shares[:, None] * (state.means - means)
+    moved = added > 0
+    if data.spherical:
+        moved &= means.any(axis=1)  # a mean of zero has no direction
+    state.move_to(np.where(moved[:, None], data.project(means), centers))
+    return Update(state.centers, means, weights + added, *batch.outcome(state))

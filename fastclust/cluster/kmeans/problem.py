@@ -1,4 +1,4 @@
-"""Between a user's data, metric and arguments, and the plain least-squares problem that k-means solves."""
+"""Turns a user's data, metric and arguments into the least-squares problem that k-means solves."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from fastclust.backends import backend_for, load_backend
 from fastclust.cluster.kmeans.dense_rows import DenseRows
 from fastclust.cluster.kmeans.exploration import explore, improve
-from fastclust.cluster.kmeans.in_memory_state import Partition, as_source
+from fastclust.cluster.kmeans.in_memory_state import InMemoryState, as_data
 from fastclust.cluster.kmeans.lloyd import Run
 from fastclust.cluster.kmeans.lloyd_kernels import Stopping
 from fastclust.cluster.kmeans.rows import Geometry, NoDirections, Rows
 from fastclust.cluster.kmeans.seeding import greedy_rows, random_rows
-from fastclust.cluster.kmeans.state import Division
+from fastclust.cluster.kmeans.state import LloydState
 from fastclust.distance.diameters import cluster_diameters
 from fastclust.metrics.directions import directions, weigh_zero_rows
 from fastclust.metrics.table import find_metric_with_mean
@@ -59,9 +59,12 @@ class Plan(NamedTuple):
 
 
 class Problem(ABC):
-    """Under cosine, the rows searched are directions. Zero rows have none, so they sit out the fit."""
+    """The data of one fit, and how its trials start and end.
 
-    source: Geometry
+    Under cosine, rows are normalised. Zero rows have no direction, so they get weight 0 in the fit.
+    """
+
+    data: Geometry
     metric: str
     backend: str
     zero_weight = 0.0
@@ -71,21 +74,21 @@ class Problem(ABC):
         """X, as a user's function expects it."""
 
     @abstractmethod
-    def start(self, plan: Plan, run: Run, rng: np.random.Generator) -> Division:
+    def start(self, plan: Plan, run: Run, rng: np.random.Generator) -> LloydState:
         """Where a trial's Lloyd iteration begins."""
 
     @abstractmethod
-    def conclude(self, partition: Any) -> tuple[int, Any, float]:
+    def finish_trial(self, state: Any) -> tuple[int, Any, float]:
         """Fill a finished trial's empty clusters. Returns how many have rows, the labels and the inertia."""
 
-    def deliver(self, labels: Any, centers: Array) -> Any:
+    def final_labels(self, labels: Any, centers: Array) -> Any:
         """The labels of the trial that was chosen."""
         return labels
 
     def stopping(self, plan: Plan) -> Stopping:
-        """When centres count as settled. If nothing moves they always do."""
+        """The tolerance on the centres' shifts. Shifts of zero always meet it."""
         if plan.cutoff is None:
-            return Stopping(plan.tol * float(self.source.variance) if self.source.variance else 0.0, 0.0)
+            return Stopping(plan.tol * float(self.data.variance) if self.data.variance else 0.0, 0.0)
         return Stopping(0.0, plan.cutoff * plan.cutoff)
 
     def given_start(self, plan: Plan, rng: np.random.Generator) -> Array:
@@ -93,25 +96,31 @@ class Problem(ABC):
         init = plan.init(self.given_rows(), plan.n_clusters, rng) if callable(plan.init) else plan.init
         centers = checks.as_rows(init.toarray() if hasattr(init, "toarray") else init, "init")
         self.check_centers(centers, plan.n_clusters, "init")
-        return self.source.project(centers).copy()
+        return self.data.project(centers).copy()
 
     def check_centers(self, centers: Array, n_clusters: int, name: str) -> None:
         """Refuse centres from outside the fit that its kernels could not use."""
-        source, shape = self.source, (n_clusters, self.source.n_features)
+        data = self.data
+        shape = (n_clusters, self.data.n_features)
         if centers.shape != shape:
             raise ValueError(
                 f"{name} must have shape (n_clusters, n_features) = {shape}, got {centers.shape}"
             )
         checks.require_finite(**{name: centers})
-        if source.spherical:
-            if not (has_direction := centers.any(axis=1)).all():
+        if data.spherical:
+            has_direction = centers.any(axis=1)
+            if not has_direction.all():
                 raise ValueError(f"{name} has no direction in row {has_direction.argmin()}, which is zero")
-        elif float(np.abs(centers).max()) > min(LARGEST_VALUE, float(np.finfo(source.dtype).max)):
+        elif float(np.abs(centers).max()) > min(LARGEST_VALUE, float(np.finfo(data.dtype).max)):
             checks.explain_failure(**{name: centers})
 
-    def inertia(self, partition: Division) -> float:
-        """Under cosine a zero row is at 1 from every centre."""
-        inertia = partition.loss() / 2 + self.zero_weight if self.source.spherical else partition.loss()
+    def inertia(self, state: LloydState) -> float:
+        """The loss in the user's metric.
+
+        Cosine distance is half the squared distance of unit rows, and a zero row is at 1 from every
+        centre.
+        """
+        inertia = state.loss() / 2 + self.zero_weight if self.data.spherical else state.loss()
         if not math.isfinite(inertia):
             raise ValueError("the inertia overflows: rescale X or sample_weight")
         return float(inertia)
@@ -120,14 +129,14 @@ class Problem(ABC):
         """What trials are ranked by."""
         if select == "inertia":
             return inertia
-        widths = cluster_diameters(self.given_rows(), labels, metric=self.metric, backend=self.backend)
-        return float(widths.max() if select == "max_diameter" else math.fsum(widths) / len(widths))
+        diameters = cluster_diameters(self.given_rows(), labels, metric=self.metric, backend=self.backend)
+        return float(diameters.max() if select == "max_diameter" else math.fsum(diameters) / len(diameters))
 
 
-class HeldProblem(Problem):
+class InMemoryProblem(Problem):
     """Rows in memory."""
 
-    source: Rows
+    data: Rows
 
     def __init__(
         self, X: ArrayLike, sample_weight: ArrayLike | None, metric: str, backend: str | None
@@ -136,7 +145,8 @@ class HeldProblem(Problem):
         self.metric = entry.name
         self.X = rows = checks.as_matrix(X, "X")
         self.backend = backend_for(rows, backend)
-        weights, spherical = checks.as_weights(sample_weight, rows.shape[0]), entry.on_directions
+        weights = checks.as_weights(sample_weight, rows.shape[0])
+        spherical = entry.on_directions
         self.zero_rows = np.empty(0, np.intp)
         if spherical:
             rows, is_zero = directions(rows, load_backend(self.backend))
@@ -145,30 +155,31 @@ class HeldProblem(Problem):
             weights = np.ones(len(is_zero)) if weights is None else weights
             if not weights[~is_zero].any():
                 raise NoDirections
-            self.zero_weight, weights[is_zero] = weigh_zero_rows(is_zero, weights), 0
-        self.source = as_source(rows, weights, self.X.dtype, spherical)
+            self.zero_weight = weigh_zero_rows(is_zero, weights)
+            weights[is_zero] = 0
+        self.data = as_data(rows, weights, self.X.dtype, spherical)
 
     def given_rows(self) -> Any:
         return self.X.to_scipy() if isinstance(self.X, Csr) else self.X
 
-    def start(self, plan: Plan, run: Run, rng: np.random.Generator) -> Division:
-        source = self.source
+    def start(self, plan: Plan, run: Run, rng: np.random.Generator) -> LloydState:
+        data = self.data
         if not isinstance(plan.init, str):
             centers = self.given_start(plan, rng)
-        elif plan.explores and isinstance(source, DenseRows):
-            return explore(source, plan.n_clusters, STARTS[plan.init], self.backend, run, rng)
+        elif plan.explores and isinstance(data, DenseRows):
+            return explore(data, plan.n_clusters, STARTS[plan.init], self.backend, run, rng)
         else:
-            centers = source.take(STARTS[plan.init](source, plan.n_clusters, rng))
-        partition = Partition(source, centers, self.backend, plan.max_iter)
+            centers = data.take(STARTS[plan.init](data, plan.n_clusters, rng))
+        state = InMemoryState(data, centers, self.backend, plan.max_iter)
         if plan.explores:
-            improve(partition, run, rng)
-        return partition
+            improve(state, run, rng)
+        return state
 
-    def conclude(self, partition: Partition) -> tuple[int, Array, float]:
-        return partition.fill_empty_clusters(), *self.outcome(partition)
+    def finish_trial(self, state: InMemoryState) -> tuple[int, Array, float]:
+        return state.fill_empty_clusters(), *self.outcome(state)
 
-    def outcome(self, partition: Partition) -> tuple[Array, float]:
+    def outcome(self, state: InMemoryState) -> tuple[Array, float]:
         """The labels and the inertia. Of the centres that tie for a zero row, the first wins."""
-        inertia = self.inertia(partition)
-        partition.labels[self.zero_rows] = 0
-        return partition.labels, inertia
+        inertia = self.inertia(state)
+        state.labels[self.zero_rows] = 0
+        return state.labels, inertia

@@ -26,50 +26,58 @@ WORD = 64  # rows to a word of marks
 BLOCK = 8 * WORD  # rows that are summed together, so that sums do not depend on the threads
 
 
-class Pool(NamedTuple):
+class CandidatePool(NamedTuple):
     """The state of one seeding. Per-row arrays are padded with zeros to whole blocks."""
 
     X: Array
     weights: Array  # empty if all are 1
     costs: Array
     rows: Array  # the candidates
-    centers: Centers  # the same, ready for the tile
-    marks: Array  # int64, (candidate, word)
-    trials: Array  # the candidates that compete in this step
-    gains: Array  # (block, trial)
+    centers: Centers  # the candidates' values, prepared for the tile
+    marks: Array  # int64, (n_candidates, n_words): a bit for each row whose cost a candidate may lower
+    contenders: Array  # the candidates that compete in this step
+    gains: Array  # (n_blocks, n_local_trials)
 
 
 @kernel
 def draw_rows(costs: Array, weights: Array, uniforms: Array, rows: Array) -> bool:
     """Draw a row for each of the `uniforms`, in proportion to weighted cost. False if that is all 0."""
-    n_blocks, weighted = costs.shape[0] // BLOCK, weights.shape[0] > 0
-    before = scratch(np.float64, n_blocks + 1)
-    before[0] = 0
+    n_blocks = costs.shape[0] // BLOCK
+    weighted = weights.shape[0] > 0
+    cumulative = scratch(np.float64, n_blocks + 1)
+    cumulative[0] = 0
     for block in range(n_blocks):
         sums = zero_octet()
         for i in range(block * BLOCK, (block + 1) * BLOCK, OCTET):
             sums += load_octet(costs, i) * load_octet(weights, i) if weighted else load_octet(costs, i)
-        before[block + 1] = before[block] + total(sums)
-    for draw in range(uniforms.shape[0] if before[n_blocks] > 0 else 0):
-        target, block, beyond = uniforms[draw] * before[n_blocks], 0, n_blocks
+        cumulative[block + 1] = cumulative[block] + total(sums)
+    if not cumulative[n_blocks] > 0:
+        return False
+    for draw in range(uniforms.shape[0]):
+        # Bisect for the block that holds the target, and then scan its rows.
+        target = uniforms[draw] * cumulative[n_blocks]
+        block = 0
+        beyond = n_blocks
         while beyond - block > 1:
             middle = (block + beyond) // 2
-            if before[middle] <= target and before[middle] < before[n_blocks]:
+            if cumulative[middle] <= target and cumulative[middle] < cumulative[n_blocks]:
                 block = middle
             else:
                 beyond = middle
-        reached = before[block]
+        running_total = cumulative[block]
         for i in range(block * BLOCK, (block + 1) * BLOCK):
             chance = costs[i] * weights[i] if weighted else costs[i]
             if chance > 0:
-                rows[draw], reached = i, reached + chance
-                if reached > target:
+                rows[draw] = i
+                running_total += chance
+                if running_total > target:
                     break
-    return before[n_blocks] > 0
+    return True
 
 
 @kernel
-def _load_candidates(pool: Pool, n_candidates: int) -> None:
+def _load_candidates(pool: CandidatePool, n_candidates: int) -> None:
+    """Copy the candidates' values into ``pool.centers``."""
     for candidate in range(n_candidates):
         for feature in range(pool.X.shape[1]):
             pool.centers.exact[candidate, feature] = pool.X[pool.rows[candidate], feature]
@@ -77,10 +85,15 @@ def _load_candidates(pool: Pool, n_candidates: int) -> None:
 
 
 @on_threads
-def _mark_rows(pool: Pool, n_candidates: int, first_word: int, last_word: int) -> None:
-    X, centers, (n_rows, n_features) = pool.X, pool.centers, pool.X.shape
-    square, panel = scratch(np.float32, OCTET, OCTET), scratch(np.float32, 1, centers.shifted.shape[1], LANES)
-    products, ceilings = scratch(np.float32, n_candidates + ROWS, LANES), scratch(np.float32, LANES)
+def _mark_rows(pool: CandidatePool, n_candidates: int, first_word: int, last_word: int) -> None:
+    """Mark each row whose float32 lower bound to a candidate does not exceed its cost."""
+    X = pool.X
+    centers = pool.centers
+    n_rows, n_features = pool.X.shape
+    square = scratch(np.float32, OCTET, OCTET)
+    panel = scratch(np.float32, 1, centers.shifted.shape[1], LANES)
+    products = scratch(np.float32, n_candidates + ROWS, LANES)
+    scaled_costs = scratch(np.float32, LANES)
     words = scratch(np.int64, n_candidates)
     for word in range(first_word, last_word):
         for candidate in range(n_candidates):
@@ -88,75 +101,90 @@ def _mark_rows(pool: Pool, n_candidates: int, first_word: int, last_word: int) -
         for start in range(word * WORD, min((word + 1) * WORD, n_rows), LANES):
             norms = pack_panel(X, None, start, n_rows, centers.frame, square, panel, 0)
             for lane in range(0, LANES, OCTET):
-                store(ceilings, lane, load_octet(pool.costs, start + lane) * screen_units(centers.frame))
-            half_norms, ceiling = lower_row_term(norms, n_features), load(ceilings, 0)
-            unscreened, real = bits(~can_screen(norms)), (1 << min(LANES, n_rows - start)) - 1
+                store(scaled_costs, lane, load_octet(pool.costs, start + lane) * screen_units(centers.frame))
+            half_norms = lower_row_term(norms, n_features)
+            lane_costs = load(scaled_costs, 0)
+            unscreened = bits(~can_screen(norms))
+            used_lanes = (1 << min(LANES, n_rows - start)) - 1
             for first in range(0, n_candidates, ROWS):
                 dot_tile(panel, 0, centers.shifted, (centers.all_indices, first), n_features, products, first)
             for candidate in range(n_candidates):
                 bounds = half_norms + centers.half_norms[candidate] - load(products, (candidate, 0))
-                words[candidate] |= ((bits(bounds <= ceiling) | unscreened) & real) << (start & WORD - 1)
+                may_improve = (bits(bounds <= lane_costs) | unscreened) & used_lanes
+                words[candidate] |= may_improve << (start & (WORD - 1))
         for candidate in range(n_candidates):
             pool.marks[candidate, word] = words[candidate]
 
 
 @on_threads
-def _try_candidates(pool: Pool, commit: bool, first_block: int, last_block: int) -> None:
-    """Sum what each trial would gain in each block; or lower the costs for the first trial."""
-    X, costs, weighted = pool.X, pool.costs, pool.weights.shape[0] > 0
+def _try_candidates(pool: CandidatePool, commit: bool, first_block: int, last_block: int) -> None:
+    """Sum each contender's gain in each block. With `commit`, lower the costs for the first one only."""
+    X = pool.X
+    costs = pool.costs
+    weighted = pool.weights.shape[0] > 0
     marked = scratch(np.intp, BLOCK)
     for block in range(first_block, last_block):
-        for trial in range(1 if commit else pool.trials.shape[0]):
-            candidate, n_marked, gain = pool.trials[trial], 0, 0.0
+        for contender in range(1 if commit else pool.contenders.shape[0]):
+            candidate = pool.contenders[contender]
+            n_marked = 0
+            gain = 0.0
             for word in range(block * (BLOCK // WORD), (block + 1) * (BLOCK // WORD)):
                 marks = pool.marks[candidate, word]
                 while marks:
-                    marked[n_marked] = i = word * WORD + lowest_bit(marks)
+                    i = word * WORD + lowest_bit(marks)
+                    marked[n_marked] = i
                     prefetch(X, (i, 0))
-                    n_marked, marks = n_marked + 1, marks & marks - 1
+                    n_marked += 1
+                    marks &= marks - 1
             for position in range(n_marked):
                 row = marked[position]
                 cost = min(costs[row], squared_distance(X, row, pool.centers.exact, candidate))
                 gain += (costs[row] - cost) * (pool.weights[row] if weighted else 1.0)
                 if commit:
                     costs[row] = cost
-            pool.gains[block, trial] = gain
+            pool.gains[block, contender] = gain
 
 
 @kernel
-def _promote_best(pool: Pool) -> None:
-    """Put the first of the trials that gain most in first place."""
-    best, most = pool.trials[0], -1.0
-    for trial in range(pool.trials.shape[0]):
+def _promote_best(pool: CandidatePool) -> None:
+    """Put the contender that gains most in first place. Ties go to the earlier one."""
+    best = pool.contenders[0]
+    best_gain = -1.0
+    for contender in range(pool.contenders.shape[0]):
         gain = 0.0
         for block in range(pool.gains.shape[0]):
-            gain += pool.gains[block, trial]
-        if gain > most:
-            best, most = pool.trials[trial], gain
-    pool.trials[0] = best
+            gain += pool.gains[block, contender]
+        if gain > best_gain:
+            best = pool.contenders[contender]
+            best_gain = gain
+    pool.contenders[0] = best
 
 
-def spend_pool(pool: Pool, thresholds: Array, chosen: Array, n_chosen: int) -> int:
+def choose_from_pool(pool: CandidatePool, thresholds: Array, chosen: Array, n_chosen: int) -> int:
     """Add centres to `chosen` until the candidates run out, and return how many there then are.
 
     A candidate is accepted if its cost still exceeds its threshold.
     """
-    n_candidates, n_trials, n_features = thresholds.shape[0], pool.trials.shape[0], pool.X.shape[1]
+    n_candidates = thresholds.shape[0]
+    n_local_trials = pool.contenders.shape[0]
+    n_features = pool.X.shape[1]
     _load_candidates(pool, n_candidates)
-    _mark_rows(pool, n_candidates, pool.marks.shape[1], WORD * (5 + n_features) * (0.3 + n_candidates / 45))
+    word_cost = WORD * (5 + n_features) * (0.3 + n_candidates / 45)
+    _mark_rows(pool, n_candidates, pool.marks.shape[1], word_cost)
     n_accepted = 0
     for candidate in range(n_candidates):
         if pool.costs[pool.rows[candidate]] > thresholds[candidate] and n_chosen < chosen.shape[0]:
-            pool.trials[n_accepted] = candidate
+            pool.contenders[n_accepted] = candidate
             n_accepted += 1
-            if n_accepted == n_trials:
+            if n_accepted == n_local_trials:
                 block_cost = 20 + BLOCK * (10 + n_features / 2) / n_chosen
-                _try_candidates(pool, False, pool.gains.shape[0], n_trials * block_cost)
+                _try_candidates(pool, False, pool.gains.shape[0], n_local_trials * block_cost)
                 _promote_best(pool)
                 _try_candidates(pool, True, pool.gains.shape[0], block_cost)
-                chosen[n_chosen] = pool.rows[pool.trials[0]]
-                n_chosen, n_accepted = n_chosen + 1, 0
+                chosen[n_chosen] = pool.rows[pool.contenders[0]]
+                n_chosen += 1
+                n_accepted = 0
     return n_chosen
 
 
-spend_pool_serially = kernel(spend_pool)
+choose_from_pool_serially = kernel(choose_from_pool)

@@ -1,4 +1,4 @@
-"""Rows divided among centres: the state that Lloyd's iteration advances, wherever the rows are."""
+"""The state that Lloyd's iteration advances, whether the rows are in memory or streamed."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,12 +11,14 @@ from fastclust.cluster.kmeans.rows import Geometry
 from fastclust.runtime.checks import FLOAT64, Array
 
 
-class Division(ABC):
+class LloydState(ABC):
     """Centres, and the sums of the rows that are nearest to each."""
 
-    def __init__(self, source: Geometry, centers: Array) -> None:
-        self.source, self.centers, self.points = source, centers, source.place(centers).astype(FLOAT64)
-        self.means = centers.astype(FLOAT64 if source.spherical else source.dtype)
+    def __init__(self, data: Geometry, centers: Array) -> None:
+        self.data = data
+        self.centers = centers
+        self.exact_centers = data.place(centers).astype(FLOAT64)
+        self.means = centers.astype(FLOAT64 if data.spherical else data.dtype)
         self.masses = np.empty(len(centers))
 
     @abstractmethod
@@ -33,21 +35,21 @@ class Division(ABC):
 
     @abstractmethod
     def _farthest(self, count: int) -> tuple[Any, Array]:
-        """Up to `count` rows of positive weight, the farthest and earliest first; and their values."""
+        """Up to `count` rows of positive weight, and their values. The farthest, then earliest, is first."""
 
     @abstractmethod
-    def _hand_over(self, rows: Any, clusters: Array) -> None:
+    def _reassign(self, rows: Any, clusters: Array) -> None:
         """Move those rows into these clusters."""
 
     def step(self) -> Array:
         """Move each centre to its cluster's mean, and relabel. Returns the squared distances moved."""
-        clusters, rows, _ = self._claims()
+        clusters, rows, _ = self._rows_for_empty_clusters()
         if len(clusters):
-            self._hand_over(rows, clusters)
+            self._reassign(rows, clusters)
         return self.move_to(self._next_centers(), always=len(clusters) > 0)
 
     def steps(self, stopping: Stopping, max_steps: int) -> tuple[int, bool]:
-        """Take steps in compiled code, if that can be done. Returns how many, and whether it settled."""
+        """Take steps in compiled code, if possible. Returns how many, and whether they met `stopping`."""
         return 0, False
 
     def gains_at_most(self, share: float) -> bool:
@@ -55,35 +57,36 @@ class Division(ABC):
 
         It is false while an empty cluster could take a row.
         """
-        if len(self._claims()[0]):
+        if len(self._rows_for_empty_clusters()[0]):
             return False
-        targets, squared_shifts = self.source.place(self._next_centers()), np.empty(len(self.centers))
-        measure_shifts(targets, self.points, squared_shifts)
-        gain = math.fsum(self.weigh() * squared_shifts) * self.source.weight_unit
+        targets = self.data.place(self._next_centers())
+        squared_shifts = np.empty(len(self.centers))
+        measure_shifts(targets, self.exact_centers, squared_shifts)
+        gain = math.fsum(self.weigh() * squared_shifts) * self.data.weight_unit
         return gain == 0 or gain <= share * self.loss()
 
     def fill_empty_clusters(self) -> int:
         """Move the centres of empty clusters onto the farthest rows. Returns how many clusters have rows."""
-        for _ in range(len(self.centers)):  # each round settles at least one centre for good
-            clusters, _, values = self._claims()
+        for _ in range(len(self.centers)):  # each round fills at least one cluster for good
+            clusters, _, values = self._rows_for_empty_clusters()
             if not len(clusters):
                 break
             centers = self.centers.copy()
-            centers[clusters] = self.source.project(values)
+            centers[clusters] = self.data.project(values)
             self.move_to(centers)
         return int(np.count_nonzero(self.weigh()))
 
     def _next_centers(self) -> Array:
-        """The means, but an old centre stays where there is no weight, or no direction."""
+        """The means. A cluster keeps its centre if it is empty or, under cosine, its mean is zero."""
         staying = self.weigh() == 0
-        if self.source.spherical:
+        if self.data.spherical:
             staying |= ~self.means.any(axis=1)
-        centers = self.source.project(self.means).copy()
+        centers = self.data.project(self.means).copy()
         centers[staying] = self.centers[staying]
         return centers
 
-    def _claims(self) -> tuple[Array, Any, Array]:
-        """Empty clusters, and the farthest rows for them, with their values."""
+    def _rows_for_empty_clusters(self) -> tuple[Array, Any, Array]:
+        """The empty clusters that can be filled, the farthest rows to fill them, and those rows' values."""
         empty = (self.weigh() == 0).nonzero()[0]
         rows, values = self._farthest(len(empty)) if len(empty) else (empty, empty)
         return empty[: len(values)], rows, values

@@ -1,4 +1,4 @@
-"""Exact sums by cluster, which follow the rows as they move."""
+"""Exact sums by cluster, updated as rows change clusters."""
 
 import math
 import queue
@@ -12,17 +12,18 @@ from fastclust.runtime.settings import thread_count
 from fastclust.runtime.threads import map_ranges
 from fastclust.simd.panels import padded
 
-COPIES_BYTES = 2**25
+COPIES_BYTES = 2**25  # the memory allowed for all threads' copies of the sums
 
 
 class Sums:
     """Each cluster's weighted sum of rows. Threads borrow separate copies, which are added only when read."""
 
-    def __init__(self, source: Rows, n_clusters: int) -> None:
-        self.source = source
-        shape = n_clusters, len(source.rounders), padded(source.n_features + 1)
+    def __init__(self, data: Rows, n_clusters: int) -> None:
+        self.data = data
+        shape = n_clusters, len(data.rounders), padded(data.n_features + 1)
         n_copies = max(1, min(thread_count(), COPIES_BYTES // (8 * math.prod(shape))))
-        self.copies, self.changed = np.zeros((n_copies, *shape)), np.ones(n_clusters, bool)
+        self.copies = np.zeros((n_copies, *shape))
+        self.changed = np.ones(n_clusters, bool)
         self.idle: queue.SimpleQueue[Array] = queue.SimpleQueue()
         for limbs in self.copies:
             self.idle.put(limbs)
@@ -31,14 +32,15 @@ class Sums:
         """Apply moves, each a row, its old cluster (or -1) and its new one."""
         limbs = self.idle.get()
         try:
-            self.source.move_rows(moves, n_moves, limbs, self.changed)
+            self.data.move_rows(moves, n_moves, limbs, self.changed)
         finally:
             self.idle.put(limbs)
 
     def read(self, means: Array, masses: Array) -> None:
         """Update the mean and the weight of each cluster that changed. An empty one's mean is left alone."""
+        cost_if_changed = 20 + self.copies[:, 0].size / 6
         map_ranges(
             lambda start, stop: take_means(self.copies, self.changed, start, stop, means, masses),
             len(means),
-            item_cost=(20 + self.copies[:, 0].size / 6) * np.count_nonzero(self.changed) / len(means),
+            item_cost=cost_if_changed * np.count_nonzero(self.changed) / len(means),
         )

@@ -1,10 +1,10 @@
 """Relabelling with one bound for each centre and each *block* of nearby rows.
 
-A block's *margin* to a centre is a lower bound, over its rows that are labelled otherwise, on how much
-farther that centre is than the row's own. Margins erode by how far the two centres move. A block whose
-margins all hold is skipped. Otherwise its panels are searched, but only against the centres whose margin
-is gone and those that its rows have now, its *residents*. Pruning thus goes by whole rows of the tile,
-and never branches on a single distance.
+A block's *margin* to a centre is a lower bound on how much farther that centre is than a row's own, over
+the block's rows that have other labels. By the triangle inequality, a margin falls by at most the drift
+of the two centres. A block whose margins are all positive is skipped. Any other is searched against the
+centres whose margin is not positive, and those to which its rows are now *assigned*. So pruning skips
+whole rows of the tile, and never branches on a single distance.
 """
 
 import math
@@ -43,23 +43,23 @@ from fastclust.simd.vector import (
 
 
 class Blocks(NamedTuple):
-    """Rows in sorted order, and what is known of them. Margins are square roots of screen units."""
+    """Rows in sorted order, with their labels and bounds. Margins are square roots of screen units."""
 
     order: Array
     labels: Array  # in that order, padded to whole panels
     n_panels: int  # in a block
     margins: Array  # float32, (n_blocks, padded(n_centers))
-    residents: Array  # int64, (n_blocks, words): a bit for each centre
+    assigned: Array  # int64, (n_blocks, n_words): a bit for each centre that labels a row of the block
     panels: Panels  # as many of the first panels as memory allows
     codes: Codes
-    by_pairs: bool  # else what the bytes leave is searched as a shortlist
+    by_pairs: bool  # whether the int8 screen's survivors are rechecked pair by pair, or as a shortlist
 
 
 @kernel
 def keep_panels(
     X: Array, centers: Centers, blocks: Blocks, coded: CodedCenters | None, first: int, last: int
 ) -> None:
-    """Pack panels `first` to `last` for good."""
+    """Pack panels `first` to `last` once, for all later iterations."""
     work = new_workspace(centers)
     for panel in range(first, last):
         span = Span(X, blocks.order, panel * LANES, min((panel + 1) * LANES, X.shape[0]))
@@ -85,35 +85,39 @@ def relabel_blocks(
     last: int,
     moves: Array,
 ) -> tuple[int, int]:
-    """Update blocks `first` to `last`. Returns how many rows moved, and the tile rows that it took."""
-    (n_rows, n_features), n_centers, work = X.shape, centers.exact.shape[0], new_workspace(centers)
+    """Relabel blocks `first` to `last`. Returns the numbers of moves and of (panel, centre) searches."""
+    n_rows, n_features = X.shape
+    n_centers = centers.exact.shape[0]
+    work = new_workspace(centers)
     if coded is not None:
         int8_work = new_int8_workspace(centers)
-    candidates, gaps = scratch(np.int32, n_centers + LANES), scratch(np.float32, padded(n_centers), LANES)
+    candidates = scratch(np.int32, n_centers + LANES)
+    gaps = scratch(np.float32, padded(n_centers), LANES)
     n_moves = n_searched = 0
     for block in range(first, last):
-        n_candidates = _erode(blocks, block, drifts, n_centers, candidates)
+        n_candidates = _apply_drifts(blocks, block, drifts, n_centers, candidates)
         if n_candidates == 0:
             continue
         start, stop = block * blocks.n_panels * LANES, min((block + 1) * blocks.n_panels * LANES, n_rows)
-        upper_bounds, moves_before = splat(np.float32(0)), n_moves
+        upper_bounds = splat(np.float32(0))
+        moves_before = n_moves
         for top in range(start, stop, LANES):
             span = Span(X, blocks.order, top, min(top + LANES, n_rows))
-            panels, panel = blocks.panels, top // LANES
+            panels = blocks.panels
+            panel = top // LANES
             is_kept = panel < panels.norms.shape[0]
             if not is_kept:
-                panels, panel = work.panels, 0
+                panels = work.panels
+                panel = 0
                 pack(span, centers.frame, work.square, panels, panel)
                 prefetch_rows(X, blocks.order, span.stop, n_rows)
             searched = False
             if coded is not None and int8_is_cheaper(int8_work, n_candidates, n_features, max_cost_ratio):
                 if not is_kept:
                     encode(panels, panel, int8_work.codes, panel)
-                codes, searched, by_pairs = (
-                    blocks.codes if is_kept else int8_work.codes,
-                    True,
-                    blocks.by_pairs,
-                )
+                codes = blocks.codes if is_kept else int8_work.codes
+                searched = True
+                by_pairs = blocks.by_pairs
                 search_int8(
                     span,
                     panels,
@@ -129,46 +133,51 @@ def relabel_blocks(
                 )
             if not searched:
                 search_float32(span, panels, panel, centers, candidates, n_candidates, work.bounds, work)
-            _narrow_gaps(work, candidates, n_candidates, gaps, top == start)
+            _update_gaps(work, candidates, n_candidates, gaps, top == start)
             upper_bounds = maximum(upper_bounds, load(work.upper_bounds, 0))
             n_searched += n_candidates
             n_moves = _record_moves(work, span, blocks, block, labels, moves, n_moves)
         _renew_margins(blocks, block, candidates, n_candidates, gaps, greatest(upper_bounds), work.bounds)
         if n_moves > moves_before:
-            _drop_former_residents(blocks, block, start, stop)
+            _drop_unassigned_centers(blocks, block, start, stop)
     return n_moves, n_searched
 
 
 @helper
-def _erode(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates: Array) -> int:
-    """Allow for the centres' drift, then list and count the block's candidates: 0 if no margin is gone."""
+def _apply_drifts(blocks: Blocks, block: int, drifts: Array, n_centers: int, candidates: Array) -> int:
+    """Lower a block's margins by the drifts, and list the centres to search.
+
+    Returns their number, which is 0 if every margin is still positive.
+    """
     own_drift = np.float32(0)
-    for word in range(blocks.residents.shape[1]):
-        residents = blocks.residents[block, word]
-        while residents:
-            own_drift = max(own_drift, drifts[64 * word + lowest_bit(residents)])
-            residents &= residents - 1
-    n_candidates = any_gone = 0
-    for word in range(blocks.residents.shape[1]):
-        gone = 0
+    for word in range(blocks.assigned.shape[1]):
+        assigned = blocks.assigned[block, word]
+        while assigned:
+            own_drift = max(own_drift, drifts[64 * word + lowest_bit(assigned)])
+            assigned &= assigned - 1
+    n_candidates = any_expired = 0
+    for word in range(blocks.assigned.shape[1]):
+        expired = 0
         for center in range(64 * word, min(64 * word + 64, n_centers), OCTET):
-            margins = round_down(load_octet(blocks.margins, (block, center))) - (
-                load_octet(drifts, center) + own_drift
-            )
+            drift = load_octet(drifts, center) + own_drift
+            margins = round_down(load_octet(blocks.margins, (block, center))) - drift
             store(blocks.margins, (block, center), margins)
-            gone |= bits(~(margins > 0) & first_lanes(margins, n_centers - center)) << (center & 63)
-        listed, any_gone = gone | blocks.residents[block, word], any_gone | gone
+            expired |= bits(~(margins > 0) & first_lanes(margins, n_centers - center)) << (center & 63)
+        listed = expired | blocks.assigned[block, word]
+        any_expired = any_expired | expired
         while listed:
-            candidates[n_candidates], n_candidates = 64 * word + lowest_bit(listed), n_candidates + 1
+            candidates[n_candidates] = 64 * word + lowest_bit(listed)
+            n_candidates += 1
             listed &= listed - 1
-    store(candidates, n_candidates, splat(np.int32(n_centers)))
-    return n_candidates if any_gone else 0
+    store(candidates, n_candidates, splat(np.int32(n_centers)))  # pad the list to whole tiles
+    return n_candidates if any_expired else 0
 
 
 @helper
-def _narrow_gaps(work: Workspace, candidates: Array, n_candidates: int, gaps: Array, is_first: bool) -> None:
-    """Keep, by lane, the least excess of each candidate over a row's own centre."""
-    labels, upper_bounds = load(work.labels, 0), load(work.upper_bounds, 0)
+def _update_gaps(work: Workspace, candidates: Array, n_candidates: int, gaps: Array, is_first: bool) -> None:
+    """Keep, for each candidate and lane, the least gap in squared distance to a row's own centre."""
+    labels = load(work.labels, 0)
+    upper_bounds = load(work.upper_bounds, 0)
     for position in range(n_candidates):
         gap = where(labels == candidates[position], NEVER, load(work.bounds, position * LANES) - upper_bounds)
         store(gaps, (position, 0), gap if is_first else minimum(gap, load(gaps, (position, 0))))
@@ -182,47 +191,58 @@ def _renew_margins(
     n_candidates: int,
     gaps: Array,
     upper_bound: float,
-    spare: Array,
+    new_margins: Array,
 ) -> None:
-    """A gap between squares makes the least margin at the greatest `upper_bound`."""
+    """Turn the candidates' gaps in squared distance into margins in distance.
+
+    A gap gives the smallest margin where the row's own distance is greatest, so the block's largest
+    `upper_bound` is safe for all its rows.
+    """
     for position in range(0, n_candidates, OCTET):
         farther = square_root(maximum(row_minima(gaps, position) + upper_bound, 0))
-        store(spare, position, lower_difference(farther, math.sqrt(upper_bound)))
+        store(new_margins, position, lower_difference(farther, math.sqrt(upper_bound)))
     for position in range(n_candidates):
-        blocks.margins[block, candidates[position]] = spare[position]
+        blocks.margins[block, candidates[position]] = new_margins[position]
 
 
 @helper
 def _record_moves(
     work: Workspace, span: Span, blocks: Blocks, block: int, labels: Array, moves: Array, n_moves: int
 ) -> int:
+    """Store a panel's new labels, append those that changed to `moves`, and return the new count."""
     found = load(work.labels, 0)
     moved = bits((found != load(blocks.labels, span.start)) & first_lanes(found, span.stop - span.start))
     while moved:
-        position, label = span.start + lowest_bit(moved), work.labels[lowest_bit(moved)]
+        position = span.start + lowest_bit(moved)
+        label = work.labels[lowest_bit(moved)]
         moves[n_moves, 0] = blocks.order[position]
-        moves[n_moves, 1], moves[n_moves, 2] = blocks.labels[position], label
+        moves[n_moves, 1] = blocks.labels[position]
+        moves[n_moves, 2] = label
         labels[blocks.order[position]] = blocks.labels[position] = label
-        blocks.residents[block, label >> 6] |= 1 << (label & 63)
-        n_moves, moved = n_moves + 1, moved & moved - 1
+        blocks.assigned[block, label >> 6] |= 1 << (label & 63)
+        n_moves += 1
+        moved &= moved - 1
     return n_moves
 
 
 @helper
-def _drop_former_residents(blocks: Blocks, block: int, start: int, stop: int) -> None:
-    for word in range(blocks.residents.shape[1]):
-        residents = blocks.residents[block, word]
-        while residents:
-            center, lanes = 64 * word + lowest_bit(residents), 0
+def _drop_unassigned_centers(blocks: Blocks, block: int, start: int, stop: int) -> None:
+    """Clear the bit of each centre that no longer labels a row of the block."""
+    for word in range(blocks.assigned.shape[1]):
+        assigned = blocks.assigned[block, word]
+        while assigned:
+            center = 64 * word + lowest_bit(assigned)
+            lanes = 0
             for top in range(start, stop, LANES):
                 lanes |= bits(load(blocks.labels, top) == center)
-            blocks.residents[block, word] ^= (residents & -residents) * (lanes == 0)
-            residents &= residents - 1
+            center_bit = assigned & -assigned
+            blocks.assigned[block, word] ^= center_bit * (lanes == 0)  # avoids a branch
+            assigned &= assigned - 1
 
 
 @kernel
-def find_residents(blocks: Blocks, first: int, last: int) -> None:
-    """Note the labels of blocks `first` to `last`."""
+def find_assigned_centers(blocks: Blocks, first: int, last: int) -> None:
+    """Set the bit of each centre that labels a row, in blocks `first` to `last`."""
     size = blocks.n_panels * LANES
     for block in range(first, last):
         for top in range(block * size, min((block + 1) * size, blocks.order.shape[0]), LANES):
@@ -230,5 +250,5 @@ def find_residents(blocks: Blocks, first: int, last: int) -> None:
             unseen = bits(labels >= 0)
             while unseen:
                 label = blocks.labels[top + lowest_bit(unseen)]
-                blocks.residents[block, label >> 6] |= 1 << (label & 63)
+                blocks.assigned[block, label >> 6] |= 1 << (label & 63)
                 unseen &= ~bits(labels == label)

@@ -14,22 +14,26 @@ from fastclust.runtime.plans import SQUARE
 
 
 class Exhaustive:
-    """Searches every row afresh."""
+    """Keeps no bounds, and searches every row in each iteration."""
 
-    def __init__(self, source: DenseRows, points: Array, labels: Array, backend: str) -> None:
-        self.X, self.labels, self.backend = source.X, labels, load_backend(backend)
-        self.n_items, self.item_cost = source.n_rows, search_cost(*points.shape)
-        self.points = points
+    def __init__(self, data: DenseRows, exact_centers: Array, labels: Array, backend: str) -> None:
+        self.X = data.X
+        self.labels = labels
+        self.backend = load_backend(backend)
+        self.n_items = data.n_rows
+        self.item_cost = search_cost(*exact_centers.shape)
+        self.exact_centers = exact_centers
         self.follow(np.empty(0))
 
     def follow(self, squared_shifts: Array) -> Self:
-        self.search = self.backend.nearest(self.points, self.X.dtype, SQUARE, math.inf, self.n_items)
+        self.search = self.backend.nearest(self.exact_centers, self.X.dtype, SQUARE, math.inf, self.n_items)
         return self
 
     def forget(self, rows: Array) -> None:
-        """There is nothing to forget."""
+        """Do nothing, since there are no bounds."""
 
     def relabel(self, start: int, stop: int) -> tuple[Array, int]:
-        labels, before = self.labels[start:stop], self.labels[start:stop].copy()
+        labels = self.labels[start:stop]
+        before = self.labels[start:stop].copy()
         self.search(self.X[start:stop], labels, np.empty(stop - start))
         return list_moves(before, labels, start)

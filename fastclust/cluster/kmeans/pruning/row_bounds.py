@@ -1,4 +1,4 @@
-"""Relabelling only the rows whose margin has run out."""
+"""Relabelling only the rows whose margin is no longer positive."""
 
 from typing import Self
 
@@ -11,18 +11,20 @@ from fastclust.kernels.float32_screen import centers_of
 from fastclust.runtime.checks import Array
 
 
-class Margins:
-    """Four bytes a row, and the float32 screen: it suits any data, and any CPU."""
+class RowBounds:
+    """Keeps one float32 margin a row. It uses only the float32 screen, so it suits any data and CPU."""
 
-    def __init__(self, source: DenseRows, points: Array, labels: Array) -> None:
-        self.X, self.labels, self.centers = source.X, labels, centers_of(points, source.frame)
-        # The first erosion is that of label -1.
-        self.margins = np.zeros(source.n_rows, np.float32)
-        self.erosion = np.zeros(len(points) + 1, np.float32)
-        self.n_items, self.item_cost = source.n_rows, search_cost(*points.shape) * 0.7
+    def __init__(self, data: DenseRows, exact_centers: Array, labels: Array) -> None:
+        self.X = data.X
+        self.labels = labels
+        self.centers = centers_of(exact_centers, data.frame)
+        self.margins = np.zeros(data.n_rows, np.float32)
+        self.drifts = np.zeros(len(exact_centers) + 1, np.float32)  # indexed by label + 1, for label -1
+        self.n_items = data.n_rows
+        self.item_cost = search_cost(*exact_centers.shape) * 0.7
 
     def follow(self, squared_shifts: Array) -> Self:
-        follow_centers(self.centers, squared_shifts, self.erosion)
+        follow_centers(self.centers, squared_shifts, self.drifts)
         return self
 
     def forget(self, rows: Array) -> None:
@@ -31,5 +33,5 @@ class Margins:
     def relabel(self, start: int, stop: int) -> tuple[Array, int]:
         moves = np.empty((stop - start + 1, 3), np.intp)
         return moves, relabel_by_margins(
-            self.X, self.centers, self.erosion, self.margins, self.labels, start, stop, moves
+            self.X, self.centers, self.drifts, self.margins, self.labels, start, stop, moves
         )

@@ -1,7 +1,7 @@
 """Relabelling with one bound per row, after Hamerly (2010).
 
-A row's *margin* is a lower bound on how much farther every other centre is than its own. Moving centres
-erodes it. Rows whose margin is gone are gathered into panels and searched again.
+A row's *margin* is a lower bound on how much farther every other centre is than its own. It falls by the
+drift of the centres. Rows whose margin is no longer positive are gathered into panels and searched again.
 """
 
 import math
@@ -20,24 +20,28 @@ _BATCH = 2048
 
 
 @kernel
-def follow_centers(centers: Centers, squared_shifts: Array, erosion: Array) -> None:
-    """Catch up with ``centers.exact``. A cluster's margins lose its own drift and the largest other."""
+def follow_centers(centers: Centers, squared_shifts: Array, drifts: Array) -> None:
+    """Update the float32 centres from ``centers.exact``, and write each cluster's drift.
+
+    That is how far its own centre moved, plus the farthest that any other moved.
+    """
     largest = second = 0.0
     for center in range(squared_shifts.shape[0]):
         second = max(second, min(largest, squared_shifts[center]))
         largest = max(largest, squared_shifts[center])
         shift_center(centers, center)
     for center in range(squared_shifts.shape[0]):
-        own, other = squared_shifts[center], second if squared_shifts[center] == largest else largest
+        own = squared_shifts[center]
+        other = second if squared_shifts[center] == largest else largest
         drift = math.sqrt(own / 2) + math.sqrt(other / 2)
-        erosion[center + 1] = round_up_past_underflow(drift * centers.frame.scale)
+        drifts[center + 1] = round_up_past_underflow(drift * centers.frame.scale)
 
 
 @kernel
 def relabel_by_margins(
     X: Array,
     centers: Centers,
-    erosion: Array,
+    drifts: Array,
     margins: Array,
     labels: Array,
     start: int,
@@ -45,13 +49,17 @@ def relabel_by_margins(
     moves: Array,
 ) -> int:
     """Update rows `start` to `stop`, list those that moved, and return how many did."""
-    work, stale, found = new_workspace(centers), scratch(np.intp, _BATCH), scratch(np.float32, LANES)
+    work = new_workspace(centers)
+    stale = scratch(np.intp, _BATCH)
+    new_margins = scratch(np.float32, LANES)
     n_moves = 0
     for batch in range(start, stop, _BATCH):
         n_stale = 0
         for row in range(batch, min(batch + _BATCH, stop)):
-            i = stale[n_stale] = row
-            margins[i] = margin = round_down(margins[i]) - erosion[labels[i] + 1]
+            margin = round_down(margins[row]) - drifts[labels[row] + 1]
+            margins[row] = margin
+            # Append without a branch: the entry counts only if the margin is not positive.
+            stale[n_stale] = row
             n_stale += not margin > 0
         for first in range(0, n_stale, LANES):
             span = Span(X, stale, first, min(first + LANES, n_stale))
@@ -60,16 +68,20 @@ def relabel_by_margins(
                 span, work.panels, 0, centers, centers.all_indices, centers.exact.shape[0], work.bounds, work
             )
             farther = square_root(load(work.runners_up, 0))
-            store(found, 0, lower_difference(farther, square_root(load(work.upper_bounds, 0))))
+            store(new_margins, 0, lower_difference(farther, square_root(load(work.upper_bounds, 0))))
             for lane in range(min(LANES, n_stale - first)):
                 i = stale[first + lane]
-                margins[i], n_moves = found[lane], set_label(labels, i, work.labels[lane], moves, n_moves)
+                margins[i] = new_margins[lane]
+                n_moves = set_label(labels, i, work.labels[lane], moves, n_moves)
     return n_moves
 
 
 @helper
 def set_label(labels: Array, i: int, label: int, moves: Array, n_moves: int) -> int:
     """Label a row, list it if that is a move, and return the new number of moves. It does not branch."""
-    move, old = n_moves, labels[i]
-    moves[move, 0], moves[move, 1], moves[move, 2], labels[i] = i, old, label, label
+    old = labels[i]
+    moves[n_moves, 0] = i
+    moves[n_moves, 1] = old
+    moves[n_moves, 2] = label
+    labels[i] = label
     return n_moves + (old != label)

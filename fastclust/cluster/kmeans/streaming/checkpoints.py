@@ -29,7 +29,8 @@ class Checkpoint:
     """The `trials` so far, by number. Whether their centres suit the rows is for the caller to check."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path, self.fingerprint = Path(path), ""
+        self.path = Path(path)
+        self.fingerprint = ""
         self.seeds: list[int] = []
         self.checksum: int | None = None
         self.trials: list[SavedTrial] = []
@@ -46,13 +47,16 @@ class Checkpoint:
         version = _field(stored, "version", "i", 0)
         if not 1 <= version <= _VERSION:
             raise ValueError(f"it is of version {version}")
-        seeds, n_iter = _field(stored, "seeds", "i", 1), _field(stored, "n_iter", "i", 1)
-        centers, converged = _field(stored, "centers", "f", 3), _field(stored, "converged", "b", 1)
+        seeds = _field(stored, "seeds", "i", 1)
+        n_iter = _field(stored, "n_iter", "i", 1)
+        centers = _field(stored, "centers", "f", 3)
+        converged = _field(stored, "converged", "b", 1)
         if not 0 < len(centers) == len(n_iter) == len(converged) <= len(seeds):
             raise ValueError("its centers, n_iter, converged and seeds disagree on the number of trials")
         if seeds.min() < 0 or n_iter.min() < 0:
             raise ValueError("its seeds and n_iter must not be negative")
-        self.seeds, self.fingerprint = seeds.tolist(), str(_field(stored, "fingerprint", "U", 0))
+        self.seeds = seeds.tolist()
+        self.fingerprint = str(_field(stored, "fingerprint", "U", 0))
         self.checksum = int(_field(stored, "checksum", "u", 0)) if version > 1 else None
         self.trials = list(map(SavedTrial, centers, n_iter.tolist(), converged.tolist()))
 
@@ -65,13 +69,15 @@ class Checkpoint:
         return np.array(self.seeds) if len(self.seeds) == len(fresh) else fresh
 
     def claim(self, seeds: Array, fingerprint: str, checksum: int) -> None:
-        """Refuse to go on from, or to overwrite, the progress of another fit."""
+        """Bind the file to this fit. Refuse if it holds the progress of another."""
         is_same_call = self.seeds == seeds.tolist() and self.fingerprint == fingerprint
         if self.trials and not (is_same_call and self.checksum in (None, checksum)):
             raise ValueError(
                 f"checkpoint {self.path} is of other data or arguments: delete it, or name another"
             )
-        self.seeds, self.fingerprint, self.checksum = seeds.tolist(), fingerprint, checksum
+        self.seeds = seeds.tolist()
+        self.fingerprint = fingerprint
+        self.checksum = checksum
 
     def save(self, trial: int, centers: Array, n_iter: int, converged: bool) -> None:
         """Replace the file with one in which this trial has come so far."""

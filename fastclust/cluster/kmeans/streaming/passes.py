@@ -8,7 +8,7 @@ import numpy as np
 
 from fastclust.backends import load_backend
 from fastclust.cluster.kmeans.streaming.checksums import checksum_of
-from fastclust.cluster.kmeans.streaming.priority_sampling import Draw, Drawn
+from fastclust.cluster.kmeans.streaming.priority_sampling import PrioritySampler, SampledRows
 from fastclust.cluster.kmeans.sums_kernels import move_rows, survey_rows
 from fastclust.kernels.frames import frame_of
 from fastclust.kernels.unscreened import deciding_distances
@@ -19,8 +19,8 @@ from fastclust.simd.panels import padded
 from fastclust.streams.base import Chunk
 
 
-class View(NamedTuple):
-    """How a chunk becomes the rows that are searched."""
+class ChunkPreparer(NamedTuple):
+    """Turns a chunk into the rows and weights that are clustered."""
 
     dtype: np.dtype
     spherical: bool
@@ -28,20 +28,23 @@ class View(NamedTuple):
     weight_unit: float = 1
 
     def blocks(self, chunk: Chunk) -> Iterator[tuple[Chunk, Array, float]]:
-        """Each block with its weights; and its zero rows, with their weight. Under cosine those sit out."""
+        """Yield each block, its zero rows under cosine, and their total weight before it is set to 0."""
         for first, rows, tags in chunk.blocks(self.dtype):
             weights = None if tags is None else np.divide(tags, self.weight_unit, dtype=FLOAT64)
-            zero_rows, zero_weight = np.empty(0, np.intp), 0.0
+            zero_rows = np.empty(0, np.intp)
+            zero_weight = 0.0
             if self.spherical:
                 rows, is_zero = directions(rows, load_backend(self.backend))
-                if len(zero_rows := np.flatnonzero(is_zero)):
+                zero_rows = np.flatnonzero(is_zero)
+                if len(zero_rows):
                     weights = np.ones(len(rows)) if weights is None else weights
-                    zero_weight, weights[zero_rows] = weigh_zero_rows(is_zero, weights), 0
+                    zero_weight = weigh_zero_rows(is_zero, weights)
+                    weights[zero_rows] = 0
             yield Chunk(first, rows, weights), zero_rows, zero_weight
 
 
-class Census(NamedTuple):
-    """What the first pass finds in one block."""
+class Summary(NamedTuple):
+    """The statistics that the first pass finds for one block, or for several merged."""
 
     first: int
     n_rows: int
@@ -56,63 +59,76 @@ class Census(NamedTuple):
     varies: bool
 
 
-class Findings(NamedTuple):
+class SurveyTotals(NamedTuple):
     """What the first pass finds in some chunks."""
 
-    lines: list[Array]  # each a `Census`, followed by its mean
-    drawn: list[Drawn]
+    records: list[Array]  # each a `Summary`, followed by its mean
+    drawn: list[SampledRows]
     checksum: int
 
 
-class Survey(NamedTuple):
-    """The first pass: a census, an even sample of the rows that have weight, and a checksum if `hashed`."""
+class SurveyPass(NamedTuple):
+    """The first pass: a `Summary`, a uniform sample of the rows with weight, and a checksum if `hashed`."""
 
-    view: View
-    draw: Draw
+    preparer: ChunkPreparer
+    sampler: PrioritySampler
     hashed: bool
 
-    def run(self, chunk: Chunk) -> Findings:
-        lines, drawn, checksum = [], [], 0
-        for block, *_ in self.view.blocks(chunk):
+    def run(self, chunk: Chunk) -> SurveyTotals:
+        records = []
+        drawn = []
+        checksum = 0
+        for block, *_ in self.preparer.blocks(chunk):
             first, rows, weights = block
             if self.hashed:
                 checksum += checksum_of(first, rows, weights)
-            frame, sums = frame_of(rows, rows.dtype), np.zeros(padded(rows.shape[1]))
-            squares, largest, smallest = survey_rows(rows, frame, sums)
             is_usable = np.ones(len(rows), bool) if weights is None else weights > 0
-            usable = np.ones(1) if weights is None else weights[is_usable]
-            is_bad = np.zeros(1, bool) if weights is None else ~((weights >= 0) & (weights < np.inf))
-            bad_row = None if squares < math.inf else block.first_bad_row()
-            with np.errstate(all="ignore"):
-                census = Census(
-                    first=first,
-                    n_rows=len(rows),
-                    n_usable=int(np.count_nonzero(is_usable)),
-                    bad_row=math.inf if bad_row is None else bad_row,
-                    bad_weight=first + int(is_bad.argmax()) if is_bad.any() else math.inf,
-                    largest=largest,
-                    smallest=smallest,
-                    heaviest=usable.max(initial=0),
-                    lightest=usable.min(initial=math.inf),
-                    squares=max(squares - np.sum(sums**2) / len(rows), 0),
-                    varies=bool(squares > 0 or (rows != rows[0]).any()),
-                )
-                lines.append(np.concatenate([census, (frame.origin[0] + sums / len(rows))[: rows.shape[1]]]))
-            drawn.append(self.draw.offer(first, rows, weights, is_usable, is_usable.astype(FLOAT64)))
-        return Findings([merged_census(np.array(lines))], self.draw.gather(drawn, join=True), checksum)
+            records.append(_summarize(block, is_usable))
+            drawn.append(self.sampler.candidates(first, rows, weights, is_usable, is_usable.astype(FLOAT64)))
+        return SurveyTotals(
+            [merge_summaries(np.array(records))], self.sampler.trim(drawn, join=True), checksum
+        )
 
-    def combine(self, parts: list[Findings]) -> Findings:
-        return Findings(
-            lines=[line for part in parts for line in part.lines],
-            drawn=self.draw.gather([drawn for part in parts for drawn in part.drawn]),
+    def combine(self, parts: list[SurveyTotals]) -> SurveyTotals:
+        return SurveyTotals(
+            records=[record for part in parts for record in part.records],
+            drawn=self.sampler.trim([drawn for part in parts for drawn in part.drawn]),
             checksum=sum(part.checksum for part in parts),
         )
 
 
-def merged_census(lines: Array) -> Array:
-    """One line from many, each a `Census` followed by its mean."""
-    lines = lines[lines[:, 0].argsort()]
-    each, means = Census(*lines.T[: len(Census._fields)]), lines[:, len(Census._fields) :]
+def _summarize(block: Chunk, is_usable: Array) -> Array:
+    """A block's `Summary`, followed by its mean."""
+    first, rows, weights = block
+    frame = frame_of(rows, rows.dtype)
+    sums = np.zeros(padded(rows.shape[1]))
+    squares, largest, smallest = survey_rows(rows, frame, sums)
+    usable_weights = np.ones(1) if weights is None else weights[is_usable]
+    is_bad = np.zeros(1, bool) if weights is None else ~((weights >= 0) & (weights < np.inf))
+    bad_row = None if squares < math.inf else block.first_bad_row()
+    with np.errstate(all="ignore"):
+        summary = Summary(
+            first=first,
+            n_rows=len(rows),
+            n_usable=int(np.count_nonzero(is_usable)),
+            bad_row=math.inf if bad_row is None else bad_row,
+            bad_weight=first + int(is_bad.argmax()) if is_bad.any() else math.inf,
+            largest=largest,
+            smallest=smallest,
+            heaviest=usable_weights.max(initial=0),
+            lightest=usable_weights.min(initial=math.inf),
+            squares=max(squares - np.sum(sums**2) / len(rows), 0),
+            varies=bool(squares > 0 or (rows != rows[0]).any()),
+        )
+        mean = frame.origin[0] + sums / len(rows)
+    return np.concatenate([summary, mean[: rows.shape[1]]])
+
+
+def merge_summaries(records: Array) -> Array:
+    """Merge records, each a `Summary` followed by its mean, in stream order."""
+    records = records[records[:, 0].argsort()]
+    each = Summary(*records.T[: len(Summary._fields)])
+    means = records[:, len(Summary._fields) :]
     with np.errstate(all="ignore"):
         mean = means[0] + np.average(means - means[0], axis=0, weights=each.n_rows)
         between = np.sum(np.sum((means - mean) ** 2, axis=1) * each.n_rows)
@@ -124,82 +140,91 @@ def merged_census(lines: Array) -> Array:
     sums = {name: np.sum(getattr(each, name)) for name in ("n_rows", "n_usable")}
     varies = bool(np.any(each.varies) or (means != means[0]).any())
     return np.concatenate(
-        [Census(**lows, **highs, **sums, squares=np.sum(each.squares) + between, varies=varies), mean]
+        [Summary(**lows, **highs, **sums, squares=np.sum(each.squares) + between, varies=varies), mean]
     )
 
 
-def move(rows: Array, weights: Array | None, moves: Array, rounders: Array, limbs: Array) -> None:
+def apply_moves(rows: Array, weights: Array | None, moves: Array, rounders: Array, limbs: Array) -> None:
     """Apply moves, each a row, its old cluster (or -1) and its new one."""
-    weights, changed = read_only(np.empty(0) if weights is None else weights), np.empty(len(limbs), bool)
+    weights = read_only(np.empty(0) if weights is None else weights)
+    changed = np.empty(len(limbs), bool)
     move_rows(read_only(rows), weights, moves, len(moves), read_only(rounders), limbs, changed)
 
 
-class Totals(NamedTuple):
+class LabellingTotals(NamedTuple):
     """What a labelling pass finds. Limbs add exactly, and losses are kept apart, so order cannot matter."""
 
     limbs: Array
     losses: list[float]
     zero_weights: list[float]
-    drawn: list[Drawn]
+    drawn: list[SampledRows]
 
 
-class Tally(NamedTuple):
-    """A labelling pass.
+class LabellingPass(NamedTuple):
+    """A pass that labels every row, and sums the rows by cluster.
 
-    A `draw` with a key takes rows by their weight times their squared distance plus `typical`. One without
-    takes the farthest. Without `rounders`, clusters are only weighed, and those weights stand for the limbs.
+    A `sampler` with a key samples rows in proportion to ``weight * (squared distance + typical_cost)``. One
+    without a key keeps the farthest rows. Without `rounders`, the clusters are only weighed, and their
+    weights take the place of the limbs.
     """
 
-    view: View
-    points: Array
+    preparer: ChunkPreparer
+    exact_centers: Array
     rounders: Array | None
-    draw: Draw | None = None
-    typical: float = 0
+    sampler: PrioritySampler | None = None
+    typical_cost: float = 0
     write: Callable[[int, Array], None] | None = None
 
-    def run(self, chunk: Chunk) -> Totals:
-        (n_clusters, n_features), draw = self.points.shape, self.draw
-        dtype = FLOAT64 if self.view.spherical else self.view.dtype
-        search = load_backend(self.view.backend).nearest(
-            self.points, dtype, SQUARE, math.inf, len(chunk.rows)
+    def run(self, chunk: Chunk) -> LabellingTotals:
+        n_clusters, n_features = self.exact_centers.shape
+        sampler = self.sampler
+        dtype = FLOAT64 if self.preparer.spherical else self.preparer.dtype
+        search = load_backend(self.preparer.backend).nearest(
+            self.exact_centers, dtype, SQUARE, math.inf, len(chunk.rows)
         )
         limbs = np.zeros(
             n_clusters if self.rounders is None else (n_clusters, len(self.rounders), padded(n_features + 1))
         )
-        all_labels, losses, zero_weight, drawn = np.empty(len(chunk.rows), np.int32), [], 0.0, []
-        for (first, rows, weights), zero_rows, weight in self.view.blocks(chunk):
-            labels, squared = all_labels[first - chunk.first :][: len(rows)], np.empty(len(rows))
+        all_labels = np.empty(len(chunk.rows), np.int32)
+        losses = []
+        zero_weight = 0.0
+        drawn = []
+        for (first, rows, weights), zero_rows, weight in self.preparer.blocks(chunk):
+            labels = all_labels[first - chunk.first :][: len(rows)]
+            squared = np.empty(len(rows))
             search(rows, labels, squared)
             if self.rounders is None:
                 limbs += np.bincount(labels, weights, n_clusters)
             else:
                 moves = np.empty((len(rows), 3), np.intp)
-                moves[:, 0], moves[:, 1], moves[:, 2] = np.arange(len(rows)), -1, labels
-                move(rows, weights, moves, self.rounders, limbs)
+                moves[:, 0] = np.arange(len(rows))
+                moves[:, 1] = -1
+                moves[:, 2] = labels
+                apply_moves(rows, weights, moves, self.rounders, limbs)
             losses.append(squared.sum() if weights is None else (squared * weights).sum())
-            if draw is not None:
-                drawn.append(
-                    draw.offer(
-                        first, rows, weights, labels, self._importances(rows, weights, labels, squared)
-                    )
-                )
-            labels[zero_rows], zero_weight = 0, zero_weight + weight
+            if sampler is not None:
+                importances = self._importances(rows, weights, labels, squared)
+                drawn.append(sampler.candidates(first, rows, weights, labels, importances))
+            labels[zero_rows] = 0
+            zero_weight += weight
         if self.write is not None:
             self.write(chunk.first, all_labels)
-        return Totals(
-            limbs, [math.fsum(losses)], [zero_weight], draw.gather(drawn, join=True) if draw else []
+        return LabellingTotals(
+            limbs, [math.fsum(losses)], [zero_weight], sampler.trim(drawn, join=True) if sampler else []
         )
 
     def _importances(self, rows: Array, weights: Array | None, labels: Array, squared: Array) -> Array:
-        if self.draw is not None and self.draw.key is None:
-            deciding_distances(rows, self.points, labels, squared)
+        if self.sampler is not None and self.sampler.key is None:
+            deciding_distances(rows, self.exact_centers, labels, squared)
             return squared if weights is None else squared * (weights > 0)
-        squared += self.typical
+        squared += self.typical_cost
         return squared if weights is None else squared * weights
 
-    def combine(self, parts: list[Totals]) -> Totals:
-        limbs, *lists = zip(*parts, strict=True)
-        losses, zero_weights, drawn = ([item for items in side for item in items] for side in lists)
-        return Totals(
-            sum(limbs[1:], limbs[0]), losses, zero_weights, self.draw.gather(drawn) if self.draw else []
+    def combine(self, parts: list[LabellingTotals]) -> LabellingTotals:
+        drawn = [rows for part in parts for rows in part.drawn]
+        return LabellingTotals(
+            limbs=sum((part.limbs for part in parts[1:]), parts[0].limbs),
+            losses=[loss for part in parts for loss in part.losses],
+            zero_weights=[weight for part in parts for weight in part.zero_weights],
+            drawn=self.sampler.trim(drawn) if self.sampler else [],
         )

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import fastclust as fc
-from fastclust.cluster.kmeans import in_memory_state as partition
+from fastclust.cluster.kmeans import in_memory_state
 from fastclust.cluster.kmeans.pruning import block_bounds as by_blocks
-from fastclust.cluster.kmeans.pruning.block_bounds import Sorted, Unsorted
+from fastclust.cluster.kmeans.pruning.block_bounds import BlockBounds, FirstSearch
 from fastclust.cluster.kmeans.pruning.exhaustive import Exhaustive
-from fastclust.cluster.kmeans.pruning.row_bounds import Margins
+from fastclust.cluster.kmeans.pruning.row_bounds import RowBounds
 from fastclust.diagnostics.hostile import SHAPES, hostile
 from fastclust.kernels import int8_screen as search
 from fastclust.kernels.row_orders import order_by_position
@@ -19,18 +19,18 @@ from fastclust.runtime.checks import read_only
 pytestmark = pytest.mark.filterwarnings("ignore:only .* clusters exist")
 
 
-def with_little_memory(source, points, labels):
+def with_little_memory(data, exact_centers, labels):
     """Blocks are then wide, and most are packed afresh each time."""
-    source.spare_bytes = by_blocks.BYTES_PER_ROW * source.n_rows + source.X.size + 12 * len(points) + 200
-    return Unsorted(source, points, labels)
+    data.spare_bytes = by_blocks.BYTES_PER_ROW * data.n_rows + data.X.size + 12 * len(exact_centers) + 200
+    return FirstSearch(data, exact_centers, labels)
 
 
 LABELLERS = {
     "exhaustive": lambda *state: Exhaustive(*state, "numba"),
-    "margins": Margins,
-    "blocks by cluster": Unsorted,
-    "blocks by position": lambda source, *state: Sorted(
-        source, *state, order_by_position(read_only(source.X[:, :3].copy()))
+    "margins": RowBounds,
+    "blocks by cluster": FirstSearch,
+    "blocks by position": lambda data, *state: BlockBounds(
+        data, *state, order_by_position(read_only(data.X[:, :3].copy()))
     ),
     "blocks in little memory": with_little_memory,
 }
@@ -43,7 +43,7 @@ def screen(request, monkeypatch):
 
 
 def force(monkeypatch, name):
-    monkeypatch.setattr(partition, "choose_labeller", lambda *state: LABELLERS[name](*state[:3]))
+    monkeypatch.setattr(in_memory_state, "choose_labeller", lambda *state: LABELLERS[name](*state[:3]))
 
 
 @pytest.mark.usefixtures("screen")
