@@ -11,7 +11,7 @@ test: .venv-test/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
-	.venv-test/bin/pytest -q -n auto --maxprocesses 4
+	.venv-test/bin/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # ONLY picks cases, as in: make bench ONLY="assign and noise". Their rows in bench/results/jobs.csv are replaced.
 # Old OpenBLAS builds inside peers take new AMD CPUs for very old ones, unless told otherwise.

@@ -14,7 +14,7 @@ def generate(path, *options):
 
 
 def test_the_file_holds_the_librarys_graph(tmp_path, monkeypatch):
-    monkeypatch.setattr(chunks, "_WRITTEN_AT_ONCE", 5000)
+    monkeypatch.setattr(chunks, "_EDGES_PER_WRITE", 5000)
     printed = generate(path := tmp_path / "edges.npy", "--dmax", "1000", "--seed", "3", "--json")
     assert json.loads(printed)["n_edges"] == 84_078
     (chunk,) = chunks.edge_chunks(fc.powerlaw.distribution(1.3, 1000, 30), rng=3)
