@@ -3,6 +3,7 @@
 A child inherits their locks but not the threads, so it would wait for those locks for ever.
 """
 
+import importlib._bootstrap
 import sys
 import threading
 from contextlib import ExitStack
@@ -24,6 +25,7 @@ def before_fork() -> None:
 
             locks.enter_context(global_compiler_lock)
             locks.enter_context(lib._lock)
+        locks.enter_context(imports.may_begin)
         if not imports.unfinished:
             return
         locks.close()  # another import has begun, and it may need these locks to finish
@@ -32,3 +34,9 @@ def before_fork() -> None:
 def after_fork() -> None:
     """Release the locks, in the parent and in the child."""
     _thread.locks.close()
+
+
+def after_fork_in_child() -> None:
+    """Also drop Python's locks on single modules, which a thread holds while it waits to begin an import."""
+    after_fork()
+    importlib._bootstrap._module_locks.clear()  # type: ignore[attr-defined]

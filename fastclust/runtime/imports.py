@@ -16,6 +16,8 @@ from fastclust.runtime.interrupts import delaying_interrupts
 
 #: The modules that some thread has begun to import for us.
 unfinished: set[str] = set()
+#: A fork holds this, so that no import begins meanwhile.
+may_begin = threading.RLock()
 
 _thread = threading.local()
 
@@ -31,11 +33,12 @@ class UninterruptedImports:
             return None
         if _importing_package(sys._getframe(1)) != "fastclust":
             return None
-        unfinished.add(name)
         return ModuleSpec(name, self)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         with delaying_interrupts():
+            with may_begin:
+                unfinished.add(spec.name)
             _thread.is_importing = True
             try:
                 module = import_module(spec.name)

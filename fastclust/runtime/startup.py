@@ -8,7 +8,7 @@ import sys
 import threadpoolctl
 
 from fastclust.runtime.cpus import ThreadController
-from fastclust.runtime.forks import after_fork, before_fork
+from fastclust.runtime.forks import after_fork, after_fork_in_child, before_fork
 from fastclust.runtime.imports import UninterruptedImports
 
 sys.meta_path.insert(0, UninterruptedImports())
@@ -16,4 +16,4 @@ threadpoolctl.register(ThreadController)
 if hasattr(os, "register_at_fork"):
     # `logging` and `concurrent.futures` also lock before a fork, and the threads that we wait for may need
     # those locks. The hook that is registered last runs first, which is why they are imported above.
-    os.register_at_fork(before=before_fork, after_in_parent=after_fork, after_in_child=after_fork)
+    os.register_at_fork(before=before_fork, after_in_parent=after_fork, after_in_child=after_fork_in_child)

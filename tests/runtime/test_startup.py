@@ -105,6 +105,29 @@ def test_a_fork_during_another_threads_first_call(step):
     assert run_python(code) == "5 5.0"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_an_import_that_begins_just_before_a_fork():
+    """Hooks that were registered earlier run later, so this one runs between ours and the fork itself."""
+    code = """
+        import os, signal, threading, time
+
+        def first_call():
+            forking.wait()
+            fc.config
+
+        forking = threading.Event()
+        os.register_at_fork(before=lambda: (forking.set(), time.sleep(0.02)))
+        import fastclust as fc
+
+        threading.Thread(target=first_call).start()
+        if (child := os.fork()) == 0:
+            signal.alarm(20)  # ends a child that hangs
+            os._exit(5 * callable(fc.config))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run_python(code) == "5"
+
+
 def test_another_numba_is_refused_each_time():
     code = """
         import numba, fastclust as fc
