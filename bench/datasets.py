@@ -33,6 +33,15 @@ def photograph(dtype=np.float32):
     return load_sample_image("china.jpg").reshape(-1, 3).astype(dtype)
 
 
+def patches(n, dtype=np.float32):
+    """Random 7 x 7 pieces of a photograph, in three colours."""
+    from sklearn.datasets import load_sample_image
+    from sklearn.feature_extraction.image import extract_patches_2d
+
+    pieces = extract_patches_2d(load_sample_image("china.jpg"), (7, 7), max_patches=n, random_state=0)
+    return pieces.reshape(n, -1).astype(dtype)
+
+
 def path(name):
     if "FASTCLUST_DATA" not in os.environ:
         pytest.skip("FASTCLUST_DATA is not set")
@@ -46,6 +55,10 @@ def mnist(dtype=np.float32):
 
 def sift(dtype=np.float32):
     return np.loadtxt(path("vectors/sift-dataset-5k.tsv.gz"), dtype, usecols=range(128))
+
+
+def news_embeddings(dtype=np.float32):
+    return np.load(path("vectors/r8-minilm.npy")).astype(dtype)
 
 
 def letter(dtype=np.float32):

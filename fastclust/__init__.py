@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from fastclust.evaluate.stability import stability as stability
     from fastclust.evaluate.summary import summarize as summarize
     from fastclust.migration import reading_old_pickles as reading_old_pickles
+    from fastclust.neighbors.index import Index as Index
     from fastclust.neighbors.search import nearest_neighbors as nearest_neighbors
     from fastclust.neighbors.search import pairs_within as pairs_within
     from fastclust.runtime.settings import config as config
@@ -55,6 +56,7 @@ _HOMES = {
     "BisectingKMeans": "estimators.bisecting",
     "DensityRatioClustering": "estimators.density",
     "FeatureScaler": "estimators.scaler",
+    "Index": "neighbors.index",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "assign": "distance.assignment",

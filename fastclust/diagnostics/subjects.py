@@ -57,6 +57,9 @@ def row_cases(X: Array, name: str) -> Iterator[Case]:
     yield case("divisive", lambda: _is_stable_split(X, k), True)
     if k > 1:
         yield case("nearest_neighbors", lambda: fc.nearest_neighbors(X), *reference.nearest_neighbors(X))
+        yield case(
+            "Index", lambda: fc.Index(X).query(X, len(X)), *reference.nearest_neighbors(X, X, k=len(X))
+        )
         labels = [row % 2 for row in range(len(X))]
         scores = reference.silhouette(X, labels)
         # Scores lie in [-1, 1], and a relative error needs positive values, so 2 is added to both sides.

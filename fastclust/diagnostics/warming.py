@@ -53,6 +53,7 @@ def _distance_calls(wide: Any, narrow: Any, metric: str) -> Iterator[Call]:
     for rows, centers in [(small[:1], small), (narrow, narrow[:9]), (wide, wide[:200])]:
         yield partial(fc.assign, rows, centers, metric=metric)
     yield partial(fc.nearest_neighbors, small[:5], metric=metric)
+    yield lambda: fc.Index(wide[:999], metric=metric).query(small[:1])
     for rows in (narrow[:999], small, wide[:999], _sparse(small)):
         yield partial(fc.nearest_neighbors, rows, metric=metric)
         yield partial(fc.nearest_neighbors, rows, k=50, metric=metric)

@@ -195,7 +195,7 @@ def coded_centers(centers: Centers) -> CodedCenters:
         np.empty((n_rows, n_words), np.int32), np.empty(n_rows, np.float32), np.empty(3, np.float32)
     )
     identity = Frame(np.zeros((1, centers.shifted.shape[1]), np.float32), 1.0)
-    encode_some = functools.partial(_encode_centers, centers, identity, coded)
+    encode_some = functools.partial(encode_centers, centers, identity, coded)
     errors, lengths = zip(*map_ranges(encode_some, n_rows, 3 * n_words, multiple=LANES), strict=True)
     coded.worst[ERROR] = max(errors)
     coded.worst[LENGTH] = max(lengths)
@@ -204,7 +204,7 @@ def coded_centers(centers: Centers) -> CodedCenters:
 
 
 @kernel
-def _encode_centers(
+def encode_centers(
     centers: Centers, identity: Frame, coded: CodedCenters, first: int, last: int
 ) -> tuple[float, float]:
     """Quantise centres `first` to `last`, and return their largest ERROR and LENGTH."""

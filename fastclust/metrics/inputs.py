@@ -79,8 +79,18 @@ class Inputs:
         is_tiny = values < SMALLEST_SQUARE
         rows = np.broadcast_to(rows, values.shape)[is_tiny]
         columns = np.broadcast_to(columns, values.shape)[is_tiny]
-        if len(rows) and any(map(has_tiny_values, self.arrays)) and (self.X[rows] != self.Y[columns]).any():
+        if len(rows) < len(self.Y) and np.array_equal(self.X[rows], self.Y[columns]):
+            return  # a few copies are quicker to compare than all the values are to search
+        if any(map(has_tiny_values, self.arrays)) and (self.X[rows] != self.Y[columns]).any():
             checks.explain_failure(**self.named)
+
+    def against(self, other: Self) -> Self:
+        """Make these screened rows the `X`, and `other`'s the `Y`. Neither is checked or prepared again."""
+        checks.require_same_features(self.named["X"], other.named["Y"], "Y")
+        self.named |= other.named
+        self.Y = other.Y
+        self.dtype = FLOAT64 if other.dtype == FLOAT64 else self.dtype
+        return self
 
     def subset(self, rows: Array) -> Self:
         """The inputs for the distances among these rows of `X`."""

@@ -94,6 +94,13 @@ def _replace_top(found: Found, rows: Rows, i: int, j: int, distance: float) -> N
 
 
 @helper
+def clear_heap(found: Found, i: int) -> None:
+    """Fill a row's heap with entries that any candidate displaces."""
+    for at in range(found.indices.shape[1]):
+        found.indices[i, at], found.distances[i, at] = _NO_INDEX, np.inf
+
+
+@helper
 def start_heap(found: Found, rows: Rows, i: int, shortlist: Shortlist, count: int) -> None:
     """Make a row's heap from the nearest of k or more admitted candidates."""
     k = found.indices.shape[1]
@@ -152,8 +159,7 @@ def collect_block(block: Array, top: int, left: int, found: Found) -> None:
     """Offer every entry of a block of exact distances that holds all of its rows' candidates."""
     shortlist = new_shortlist(found.indices.shape[1])
     for row in range(block.shape[0]):
-        for at in range(found.indices.shape[1]):
-            found.indices[top + row, at], found.distances[top + row, at] = _NO_INDEX, np.inf
+        clear_heap(found, top + row)
         highest = kth_distance(found, top + row)
         for column in range(0, block.shape[1], OCTET):
             values = to_float64(load_octet(block, (row, column), block.shape[1] - column))

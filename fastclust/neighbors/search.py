@@ -14,9 +14,10 @@ from fastclust.kernels.sorting import sort_pairs
 from fastclust.metrics import strips
 from fastclust.metrics.blocks import DistanceBlocks
 from fastclust.metrics.dense import DirectionsAndZeros
-from fastclust.metrics.directions import directions
+from fastclust.metrics.directions import Directions, directions
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.table import MetricName
+from fastclust.neighbors.coded_search import CodedRows, coded_rows, scan_codes
 from fastclust.neighbors.collectors import (
     ALL_PAIRS,
     LATER_ROWS,
@@ -27,7 +28,7 @@ from fastclust.neighbors.collectors import (
     rank_directly,
     room_for,
 )
-from fastclust.neighbors.kd_tree import build_tree
+from fastclust.neighbors.kd_tree import KdTree, build_tree
 from fastclust.neighbors.screened_search import scan_rows
 from fastclust.neighbors.tree_search import search_tree
 from fastclust.runtime import checks
@@ -35,10 +36,14 @@ from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.magnitudes import LARGEST_VALUE, SMALLEST_SQUARE, TINY_DATA
 from fastclust.runtime.memory import available_bytes, require_memory
 from fastclust.runtime.threads import map_items, map_ranges
+from fastclust.simd.target import ROWS
 
 PAIRS_AT_ONCE = 2**22  # the most that one call of a kernel lists or sorts, so that Ctrl-C gets through
 _ROWS_AT_ONCE = 128  # the panels of so many rows stay in cache while the candidates stream by
 _DIRECT_WORK = 2**16  # up to this many pairs times (features + k), no search is worth preparing
+_FEWEST_QUERIES_FOR_A_TREE = 64  # fewer do not repay building one
+_MOST_QUERIES_BY_CODES = 256
+_USUAL_K = 10  # for which an index chooses its method
 _BYTES_PER_PAIR = 56  # at the peak, while the pairs are sorted
 _FIRST_SAMPLE = 512
 _FEWER_PAIRS = "lower the radius, or use nearest_neighbors, which keeps k for each item"
@@ -52,11 +57,20 @@ class Neighbors(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """Pairs with ``i < j``, in order of `i` and then `j`."""
+    """Pairs in order of `i` and then `j`. Within one collection, ``i < j``."""
 
     i: Array
     j: Array
     distances: Array
+
+
+class PreparedRows(NamedTuple):
+    """Dense rows as the searches take them, with whatever has been built for them."""
+
+    rows: Directions
+    largest: float | None = None  # magnitude
+    tree: KdTree | None = None
+    coded: CodedRows | None = None
 
 
 def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName = "euclidean") -> Neighbors:
@@ -80,25 +94,39 @@ def nearest_neighbors(X: Any, Y: Any = None, *, k: int = 1, metric: MetricName =
     >>> fc.nearest_neighbors(["cat", "dog", "cart"], metric="levenshtein").indices.ravel()
     array([2, 0, 0])
     """
-    inputs = Inputs(metric, None, X=X, **({} if Y is None else {"Y": Y}))
+    if Y is None:
+        return find_nearest(Inputs(metric, None, X=X), k, OTHER_ROWS)
+    return find_nearest(Inputs(metric, None, X=X, Y=Y), k, ALL_PAIRS)
+
+
+def find_nearest(
+    inputs: Inputs,
+    k: int,
+    admits: int,
+    prepared: PreparedRows | None = None,
+    max_distance: float | None = None,
+) -> Neighbors:
+    """The `k` nearest of ``inputs.Y``, which may be `prepared` already."""
     k = checks.as_count(k, "k")
     n_rows, n_columns = inputs.shape
-    n_candidates = max(n_columns - 1, 0) if Y is None else n_columns
+    n_candidates = max(n_columns - 1, 0) if admits == OTHER_ROWS else n_columns
     if k > n_candidates:
         raise ValueError(f"k={k} is more than the {n_candidates} items there are to choose from")
     require_memory(24 * n_rows * k, f"{k:,} neighbours of {n_rows:,} items", "pass X a slice at a time")
-    found = new_ranking(n_rows, k, OTHER_ROWS if Y is None else ALL_PAIRS)
+    found = new_ranking(n_rows, k, admits)
     indices = found.indices
     values = found.distances
     if n_rows:
-        _search(inputs, found, lambda task: task(found))
+        _search(inputs, found, lambda task: task(found), prepared)
     if n_rows and inputs.dtype == np.float64:  # only the first columns can hold values that underflowed
         width = bisect.bisect(range(k), SMALLEST_SQUARE, key=lambda column: values[:, column].min())
         inputs.require_no_underflow(np.arange(n_rows)[:, None], indices[:, :width], values[:, :width])
+    if max_distance is not None:
+        indices[values > inputs.metric.limit(max_distance, inputs.dtype)] = -1
     return Neighbors(indices, _distances(inputs, values))
 
 
-def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> Pairs:
+def pairs_within(X: Any, radius: float, *, Y: Any = None, metric: MetricName = "euclidean") -> Pairs:
     """Find every pair of items that are no more than `radius` apart, exactly.
 
     Parameters
@@ -106,12 +134,14 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     X : rows, sets or strings
     radius : float
         A pair whose distance `nearest_neighbors`, `assign` or `diameter` reports as `radius` is within it.
+    Y : the same as `X`, optional
+        Join two collections: each pair is then an item `i` of `X` and an item `j` of `Y`.
     metric : str or compiled function
 
     Returns
     -------
     i, j, distances : arrays
-        With ``i < j``, in order of `i` and then `j`.
+        In order of `i` and then `j`. Without `Y`, ``i < j``.
 
     Examples
     --------
@@ -119,17 +149,28 @@ def pairs_within(X: Any, radius: float, *, metric: MetricName = "euclidean") -> 
     >>> fc.pairs_within([[0], [5], [1]], 2)
     Pairs(i=array([0]), j=array([2]), distances=array([1.]))
     """
-    inputs = Inputs(metric, None, X=X)
+    if Y is None:
+        return find_pairs(Inputs(metric, None, X=X), radius, LATER_ROWS)
+    return find_pairs(Inputs(metric, None, X=X, Y=Y), radius, ALL_PAIRS)
+
+
+def find_pairs(inputs: Inputs, radius: float, admits: int, prepared: PreparedRows | None = None) -> Pairs:
+    """The pairs within `radius`. ``inputs.Y`` may be `prepared` already."""
     limit = inputs.metric.limit(checks.as_real(radius, "radius"), inputs.dtype)
-    _require_room_by_samples(inputs, limit)
-    i, j, values = _unsorted_pairs(inputs, limit)
+    if admits == LATER_ROWS:
+        _require_room_by_samples(inputs, limit)
+    i, j, values = _unsorted_pairs(inputs, limit, admits, prepared)
     if inputs.dtype == np.float64:
 
         def check(start: int, stop: int) -> None:
             inputs.require_no_underflow(i[start:stop], j[start:stop], values[start:stop])
 
         map_ranges(check, len(i), 1)
-    sort_pairs(i, j, values, inputs.shape[0], PAIRS_AT_ONCE)
+    if len(i) < max(inputs.shape) / 16:  # counting would take longer over the items than over the pairs
+        order = np.lexsort((j, i))
+        i, j, values = i[order], j[order], values[order]
+    else:
+        sort_pairs(i, j, values, max(inputs.shape), PAIRS_AT_ONCE)
     return Pairs(i, j, _distances(inputs, values))
 
 
@@ -143,7 +184,7 @@ def _require_room_by_samples(inputs: Inputs, limit: float) -> None:
     while 32 * size <= n_items:
         sample = inputs.subset(np.random.default_rng(0).choice(n_items, size, replace=False))
         try:
-            count = len(_unsorted_pairs(sample, limit)[0])
+            count = len(_unsorted_pairs(sample, limit, LATER_ROWS)[0])
         except ValueError:  # the full search will report the bad input, with the right row numbers
             return
         scale = (n_items / size) ** 2
@@ -156,9 +197,11 @@ def _require_room_by_samples(inputs: Inputs, limit: float) -> None:
         size *= 4
 
 
-def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
-    """The pairs ``i < j`` within the limit, and their deciding values."""
-    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, LATER_ROWS)
+def _unsorted_pairs(
+    inputs: Inputs, limit: float, admits: int, prepared: PreparedRows | None = None
+) -> tuple[Array, Array, Array]:
+    """The admitted pairs within the limit, and their deciding values."""
+    template = Found(np.empty((0, 0), np.intp), np.empty((0, 0)), *room_for(0), limit, admits)
     sizes = [0]
     lists = []
 
@@ -179,18 +222,21 @@ def _unsorted_pairs(inputs: Inputs, limit: float) -> tuple[Array, Array, Array]:
         lists.append((found.pairs[:count].copy(), found.values[:count].copy()))
         return result
 
-    order = _search(inputs, template, gather) if inputs.shape[0] else None
+    order = _search(inputs, template, gather, prepared) if min(inputs.shape) else None
     stop = sum(sizes)
     i = np.empty(stop, np.intp)
     j = np.empty(stop, np.intp)
     values = np.empty(stop)
     while lists:
         pairs, part = lists.pop()
-        first, second = (pairs if order is None else order[pairs]).T
         place = slice(stop - len(part), stop)
         stop -= len(part)
-        np.minimum(first, second, out=i[place])
-        np.maximum(first, second, out=j[place])
+        if order is None:
+            i[place], j[place] = pairs.T
+        else:
+            first, second = order[pairs].T
+            np.minimum(first, second, out=i[place])
+            np.maximum(first, second, out=j[place])
         values[place] = part
     return i, j, values
 
@@ -207,7 +253,7 @@ def _distances(inputs: Inputs, values: Array) -> Array:
 Runner = Callable[[Callable[[Found], Any]], Any]
 
 
-def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
+def _search(inputs: Inputs, wanted: Found, run: Runner, prepared: PreparedRows | None) -> Array | None:
     """Choose a method, and give `run` tasks that between them search every row.
 
     `run` calls each task with the place for its results. Returns the order of the rows, if it was changed.
@@ -220,62 +266,103 @@ def _search(inputs: Inputs, wanted: Found, run: Runner) -> Array | None:
             blocks = inputs.subset(order).blocks()
         _search_strips(blocks, wanted, run)
         return order
-    X = inputs.X
-    Y = inputs.Y
-    if inputs.metric.on_directions:
-        checks.require_finite(**inputs.named)
-        rows = directions(X)
-        columns = rows if Y is X else directions(Y)
-        if rows.is_zero.any() or columns.is_zero.any():
-            _search_strips(DirectionsAndZeros(*rows, *columns), wanted, run)
-            return None
-        X = rows.rows
-        Y = columns.rows
-    elif not _have_safe_size([X] if Y is X else [X, Y]):
-        checks.explain_failure(**inputs.named)
+    rows = _searchable(inputs, inputs.X, "X")
+    if prepared is None:
+        prepared = PreparedRows(rows if inputs.Y is inputs.X else _searchable(inputs, inputs.Y, "Y"))
+    if inputs.metric.on_directions and (rows.is_zero.any() or prepared.rows.is_zero.any()):
+        _search_strips(DirectionsAndZeros(*rows, *prepared.rows), wanted, run)
+        return None
+    X = rows.rows
+    Y = prepared.rows.rows
+    if not inputs.metric.on_directions:
+        _require_safe_size(inputs, _largest(X), prepared.largest or (0.0 if Y is X else _largest(Y)))
     n_rows, n_features = X.shape
     k = wanted.indices.shape[1]
     if k and n_rows * len(Y) * (n_features + k) <= _DIRECT_WORK:
         rank_directly(X, Y, wanted.admits == OTHER_ROWS, wanted.indices, wanted.distances)
-    elif _tree_is_faster(n_rows, len(Y), n_features, k):
-        _search_tree(X, Y, wanted, run)
+    elif prepared.tree is not None:
+        _search_tree(X, Y, prepared.tree, wanted, run)
+    elif n_rows >= _FEWEST_QUERIES_FOR_A_TREE and _tree_is_faster(len(Y), n_features, k):
+        _search_tree(X, Y, _tree_of(Y, k), wanted, run)
+    elif prepared.coded is not None and n_rows <= _MOST_QUERIES_BY_CODES:
+        _scan_codes(X, Y, prepared.coded, wanted, run)
     else:
         _scan(X, Y, wanted, run)
     return None
 
 
-def _tree_is_faster(n_queries: int, n_points: int, n_features: int, k: int) -> bool:
+def _searchable(inputs: Inputs, rows: Array, name: str) -> Directions:
+    """The rows between which the squared Euclidean distance decides. Only directions can be zero."""
+    if not inputs.metric.on_directions:
+        return Directions(rows, np.empty(0, bool))
+    checks.require_finite(**{name: inputs.named.get(name, rows)})
+    return directions(rows)
+
+
+def prepare_rows(inputs: Inputs) -> PreparedRows:
+    """Do once, for ``inputs.Y``, what each search of it would otherwise do."""
+    rows = _searchable(inputs, inputs.Y, "Y")
+    Y = rows.rows
+    _require_safe_size(inputs, largest := _largest(Y))
+    if _tree_is_faster(len(Y), Y.shape[1], _USUAL_K):
+        return PreparedRows(rows, largest, tree=_tree_of(Y, _USUAL_K))
+    return PreparedRows(rows, largest, coded=coded_rows(Y))
+
+
+def _tree_is_faster(n_points: int, n_features: int, k: int) -> bool:
     """Whether a k-d tree is expected to take less time than screening every pair.
 
     A tree prunes less with each feature, so the number of points at which it breaks even grows exponentially
-    with the features, and slowly with k. A few queries do not repay building it.
+    with the features, and slowly with k.
     """
-    if n_queries < 64 or n_features >= 16:
+    if n_features >= 16:
         return False
     break_even_points = 2 ** (1.3 * n_features + 4.5) * max(k, 1) ** 0.3
     return n_points >= break_even_points
 
 
-def _have_safe_size(sides: list[Array]) -> bool:
-    """Whether all values are finite, and squares of the largest neither overflow nor underflow."""
-    sizes = [abs(float(extreme)) for side in sides for extreme in (side.min(), side.max())]
-    return all(size < LARGEST_VALUE for size in sizes) and not 0 < max(sizes) <= TINY_DATA
+def _largest(rows: Array) -> float:
+    """The largest magnitude. It is NaN if any value is."""
+    return max(float(rows.max()), -float(rows.min()))
 
 
-def _search_tree(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
+def _require_safe_size(inputs: Inputs, *largest: float) -> None:
+    """Refuse values that are not finite, and those whose largest squares would overflow or underflow."""
+    if not all(size < LARGEST_VALUE for size in largest) or 0 < max(largest) <= TINY_DATA:
+        checks.explain_failure(**inputs.named)
+
+
+def _tree_of(Y: Array, k: int) -> KdTree:
+    return build_tree(Y, leaf_size=min(64 + k, 128))
+
+
+def _search_tree(X: Array, Y: Array, tree: KdTree, wanted: Found, run: Runner) -> None:
     k = wanted.indices.shape[1]
-    tree = build_tree(Y, leaf_size=min(64 + k, 128))
-    queries = tree.order if X is Y else order_by_position(X).astype(np.intp)
+    if X is Y:
+        queries = tree.order
+    elif len(X) < _FEWEST_QUERIES_FOR_A_TREE:  # so few are seldom near each other in any order
+        queries = np.arange(len(X))
+    else:
+        queries = order_by_position(X).astype(np.intp)
     cost = 100 + 2 ** X.shape[1] * 40 + 25 * k
 
     def search(rows: Array) -> Array:
         """Search rows until `PAIRS_AT_ONCE` pairs are found, and return the rows that remain."""
-        n_searched = run(lambda found: search_tree(X, rows, tree, found, PAIRS_AT_ONCE))
+        n_searched = run(lambda found: search_tree(X, Y, rows, tree, found, PAIRS_AT_ONCE))
         return rows[n_searched:]
 
     remaining = map_ranges(lambda start, stop: search(queries[start:stop]), len(X), cost)
     while any(len(rows) for rows in remaining):
         remaining = map_items(search, [rows for rows in remaining if len(rows)])
+
+
+def _scan_codes(X: Array, Y: Array, coded: CodedRows, wanted: Found, run: Runner) -> None:
+    queries = read_only(X.astype(Y.dtype)) if X.itemsize < Y.itemsize else X
+
+    def scan(start: int, stop: int) -> None:
+        run(lambda found: scan_codes(queries, Y, coded, start, stop, found))
+
+    map_ranges(scan, len(X), len(Y) * (0.15 + X.shape[1] / 120), multiple=ROWS)
 
 
 def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
@@ -311,7 +398,7 @@ def _search_strips(blocks: DistanceBlocks, wanted: Found, run: Runner) -> None:
             block,
             top,
             left,
-            lambda: (0, wanted.limit if is_triangle else np.partition(block, rank)[:, rank]),
+            lambda: (0, np.partition(block, rank)[:, rank] if k else wanted.limit),
         )
         run(lambda found: collect_block(block, top, left, found))
 

@@ -35,11 +35,11 @@ class _Walk(NamedTuple):
 
 
 @kernel
-def search_tree(X: Array, queries: Array, tree: KdTree, found: Found, enough: int) -> int:
+def search_tree(X: Array, Y: Array, queries: Array, tree: KdTree, found: Found, enough: int) -> int:
     """Find the neighbours of each of ``X[queries]``, which is quickest if each is near the one before.
 
     It pauses once it has found `enough` pairs, and returns the number of queries that it has answered.
-    Pairs are sought only in the tree of `X` itself.
+    The tree is that of `Y`.
     """
     k = found.indices.shape[1]
     power = 2 / X.shape[1]
@@ -59,7 +59,7 @@ def search_tree(X: Array, queries: Array, tree: KdTree, found: Found, enough: in
         prefetch_row(found.indices, upcoming)
         prefetch_row(found.distances, upcoming)
         for attempt in range(3):
-            count, home_leaf = _gather(X, i, tree, home_leaf, limit, found, walk)
+            count, home_leaf = _gather(X, Y, i, tree, home_leaf, limit, found, walk)
             if count >= k:
                 break
             # Grow the ball to the volume that should hold k points. If that fails too, drop the limit.
@@ -74,7 +74,7 @@ def search_tree(X: Array, queries: Array, tree: KdTree, found: Found, enough: in
 
 @helper
 def _gather(
-    X: Array, i: int, tree: KdTree, home_leaf: int, limit: float, found: Found, walk: _Walk
+    X: Array, Y: Array, i: int, tree: KdTree, home_leaf: int, limit: float, found: Found, walk: _Walk
 ) -> tuple[int, int]:
     """Offer row `i`'s pairs within `limit`, or sort its k nearest within `limit` into the shortlist.
 
@@ -113,7 +113,7 @@ def _gather(
                 for entry in range(count):
                     j, squared = shortlist.indices[entry], shortlist.distances[entry]
                     if squared > found.limit:  # the other order of summation may have been reported
-                        squared = squared_distance(X, i, X, j)
+                        squared = squared_distance(X, i, Y, j)
                     offer(found, None, i, j, squared)
             count = k
     return count, home_leaf

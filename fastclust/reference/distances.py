@@ -256,14 +256,19 @@ def nearest_neighbors(
     return indices, distances
 
 
-def pairs_within(X: Rows, radius: float, *, metric: str = "euclidean") -> tuple[list[int], list[int], Row]:
-    """Every pair ``i < j`` that is no more than `radius` apart, and their distances."""
+def pairs_within(
+    X: Rows, radius: float, *, Y: Rows | None = None, metric: str = "euclidean"
+) -> tuple[list[int], list[int], Row]:
+    """Every pair of `X` and `Y`, or ``i < j`` of `X`, that is no more than `radius` apart, with distances."""
     decide, report = definition(metric)
     rows = as_lists(X)
-    in_float32 = is_float32(X)
+    columns = rows if Y is None else as_lists(Y)
+    in_float32 = is_float32(X) and (Y is None or is_float32(Y))
     pairs = [
         (i, j)
-        for i, j in itertools.combinations(range(len(rows)), 2)
-        if is_within(least_reported(rows[i], rows[j], metric, X), radius, in_float32)
+        for i, j in itertools.product(range(len(rows)), range(len(columns)))
+        if (Y is not None or i < j)
+        and is_within(least_reported(rows[i], columns[j], metric, X), radius, in_float32)
     ]
-    return [i for i, _ in pairs], [j for _, j in pairs], [report(decide(rows[i], rows[j])) for i, j in pairs]
+    distances = [report(decide(rows[i], columns[j])) for i, j in pairs]
+    return [i for i, _ in pairs], [j for _, j in pairs], distances

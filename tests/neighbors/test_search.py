@@ -71,9 +71,9 @@ def test_many_copies_of_one_point_are_not_quadratic(monkeypatch):
     """Every box is as near as the neighbours found, so only the row numbers can end a walk early."""
     X, counts = np.ones((20_000, 2)), []
 
-    def search_and_count(X, queries, tree, found, enough):
+    def search_and_count(X, Y, queries, tree, found, enough):
         counts.append(points_measured(X, queries[0], tree, found))
-        return balls.search_tree(X, queries, tree, found, enough)
+        return balls.search_tree(X, Y, queries, tree, found, enough)
 
     monkeypatch.setattr(neighbors, "search_tree", search_and_count)
     with fc.config(n_threads=1):

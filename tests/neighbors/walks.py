@@ -36,5 +36,5 @@ def points_measured(X, row, tree, found):
     )
     walk = balls._Walk(np.empty(64, np.intp), np.empty(64), None, shortlist, room=12)
     with mock.patch.multiple(balls, _list_leaf=list_leaf, sort_nearest=sort_nearest):
-        balls._gather(X, row, tree, 1, math.inf, found, walk)
+        balls._gather(X, X, row, tree, 1, math.inf, found, walk)
     return sum(leaf_sizes)

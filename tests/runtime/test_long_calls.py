@@ -19,9 +19,9 @@ from fastclust.runtime import memory
 def pairs_per_call(monkeypatch):
     counts, search_tree = [], neighbors.search_tree
 
-    def counting(X, queries, tree, found, *rest):
+    def counting(X, Y, queries, tree, found, *rest):
         assert len(X) <= 10_000, "all the rows were searched"
-        result = search_tree(X, queries, tree, found, *rest)
+        result = search_tree(X, Y, queries, tree, found, *rest)
         counts.append(int(found.n_pairs[0]))
         return result
 
