@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from fastclust.estimators.density import DensityRatioClustering as DensityRatioClustering
     from fastclust.estimators.kmeans import KMeans as KMeans
     from fastclust.estimators.kmedoids import KMedoids as KMedoids
+    from fastclust.estimators.neighbors import KNeighborsTransformer as KNeighborsTransformer
+    from fastclust.estimators.neighbors import NearestNeighbors as NearestNeighbors
     from fastclust.estimators.scaler import FeatureScaler as FeatureScaler
     from fastclust.evaluate.choose_k.choice import choose_k as choose_k
     from fastclust.evaluate.profile import profile as profile
@@ -59,6 +61,8 @@ _HOMES = {
     "Index": "neighbors.index",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
+    "KNeighborsTransformer": "estimators.neighbors",
+    "NearestNeighbors": "estimators.neighbors",
     "assign": "distance.assignment",
     "available_backends": "backends",
     "choose_k": "evaluate.choose_k.choice",

@@ -91,7 +91,8 @@ def test_a_pickled_estimator_answers_as_it_did(name):
 def test_every_estimator_is_stored():
     public = {name: getattr(fc, name) for name in fc.__all__ if name[0].isupper()}
     estimators = {name for name, value in public.items() if issubclass(value, BaseEstimator)}
-    assert estimators == {name.split("-")[0] for name in ANSWERS["estimators"]}
+    newer_than_0_1_0 = {"KNeighborsTransformer", "NearestNeighbors"}
+    assert estimators == {name.split("-")[0] for name in ANSWERS["estimators"]} | newer_than_0_1_0
 
 
 @pytest.mark.parametrize("name", ANSWERS["results"])
