@@ -58,6 +58,18 @@ def separate_zero_rows(zero_rows: Array, zero_columns: Array, out: Array, apart:
             start += len(later)
 
 
+def with_zero_rows_set_apart(units: Directions) -> Directions:
+    """Dense directions, with any zero rows moved to one point that is far from every direction.
+
+    Euclidean geometry then gives the true value for every pair below `ZERO_ROW_SQUARE`.
+    """
+    if not units.is_zero.any():
+        return units
+    rows = units.rows.copy()
+    rows[units.is_zero, 0] = 3
+    return Directions(read_only(rows), units.is_zero)
+
+
 def with_zero_axis(units: Directions) -> Array:
     """Dense directions, with one more feature for any zero rows. Euclidean geometry then obeys the rule."""
     return np.column_stack(units) if units.is_zero.any() else units.rows

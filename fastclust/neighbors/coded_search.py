@@ -27,7 +27,7 @@ from fastclust.kernels.int8_codes import (
 from fastclust.kernels.int8_screen import bound_by_int8
 from fastclust.neighbors.candidate_sort import new_shortlist
 from fastclust.neighbors.collectors import Found, clear_heap, kth_distance, offer, sort_heap
-from fastclust.runtime.checks import Array
+from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import allocator, kernel
 from fastclust.runtime.memory import aligned_empty
 from fastclust.runtime.threads import map_ranges
@@ -35,6 +35,8 @@ from fastclust.simd.access import load, scratch, store
 from fastclust.simd.panels import Frame
 from fastclust.simd.target import LANES, OCTET, ROWS
 from fastclust.simd.vector import bits, first_lanes, lowest_bit
+
+_SAMPLE_SIZE = 256
 
 
 class CodedRows(NamedTuple):
@@ -55,9 +57,17 @@ def coded_rows(Y: Array) -> CodedRows:
         sizes=aligned_empty((n_panels, 3, LANES), np.float32),
     )
     panels = Panels(np.empty((0, 0, LANES), np.float32), aligned_empty((n_panels, LANES), np.float32))
-    coded = CodedRows(frame_of(Y, Y.dtype), panels, codes)
+    coded = CodedRows(frame_of(_typical_rows(Y), Y.dtype), panels, codes)
     map_ranges(functools.partial(_encode_rows, Y, coded), n_panels, LANES * Y.shape[1])
     return coded
+
+
+def _typical_rows(Y: Array) -> Array:
+    """The half of a sample that is nearest to its median. A frame around a huge row screens nothing."""
+    sample = Y[:: 1 + len(Y) // _SAMPLE_SIZE]
+    median = np.quantile(sample, 0.5, axis=0, method="lower")
+    spreads = np.abs(sample.astype(float) - median).sum(axis=1)
+    return read_only(sample[spreads <= np.median(spreads)])
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import Any
 from fastclust.metrics.inputs import Inputs
 from fastclust.metrics.table import MetricName, find_metric
 from fastclust.neighbors.collectors import ALL_PAIRS
-from fastclust.neighbors.search import Neighbors, Pairs, PreparedRows, find_nearest, find_pairs, prepare_rows
+from fastclust.neighbors.methods import PreparedRows, prepare_rows
+from fastclust.neighbors.search import Neighbors, Pairs, find_nearest, find_pairs
 from fastclust.runtime import checks, items
 from fastclust.runtime.checks import Csr
 

@@ -9,7 +9,7 @@ import scipy.sparse
 
 import fastclust as fc
 from fastclust.diagnostics.hostile import hostile
-from fastclust.neighbors import search
+from fastclust.neighbors import methods
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.standard_normal((300, 12)).round(1)
@@ -25,8 +25,8 @@ ITEMS |= {
 @pytest.fixture
 def prepared_only(monkeypatch):
     """Even a small search must use what the index has built."""
-    monkeypatch.setattr(search, "_DIRECT_WORK", 0)
-    monkeypatch.setattr(search, "_scan", None)
+    monkeypatch.setattr(methods, "_DIRECT_WORK", 0)
+    monkeypatch.setattr(methods, "_scan", None)
 
 
 def deciding_distances(X, Y):
@@ -126,3 +126,31 @@ def test_no_queries_and_nothing_to_join():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("n_features", [3, 30])
+@pytest.mark.parametrize("n_zero", [1, 8])
+def test_a_few_zero_rows_do_not_make_every_pair_be_measured(n_features, n_zero, monkeypatch):
+    Y, strips_of = np.random.default_rng(4).random((900, n_features)), methods.strips.strip
+    Y[np.arange(n_zero) * 50 + 7] = 0
+    distances, heights = fc.pairwise_distances(Y, metric="cosine"), []
+
+    def counting(blocks, top, bottom, *others):
+        heights.append(bottom - top)
+        return strips_of(blocks, top, bottom, *others)
+
+    monkeypatch.setattr(methods.strips, "strip", counting)
+    expected = distances[:60].argsort(kind="stable")[:, :9]
+    np.testing.assert_array_equal(fc.Index(Y, metric="cosine").query(Y[:60], 9).indices, expected)
+    np.fill_diagonal(distances, np.inf)
+    expected = distances.argsort(kind="stable")[:, :9]
+    np.testing.assert_array_equal(fc.nearest_neighbors(Y, k=9, metric="cosine").indices, expected)
+    pairs = fc.pairs_within(Y, 0.05, metric="cosine")
+    np.testing.assert_array_equal(pairs[:2], np.nonzero(np.triu(distances <= 0.05)))
+    assert sum(heights) <= 2 * n_zero
+
+
+def test_a_huge_first_row_does_not_move_the_frame():
+    Y = np.random.default_rng(5).random((900, 30), np.float32)
+    Y[0] = 1e20
+    assert 0 < fc.Index(Y)._prepared.coded.frame.origin.max() < 1

@@ -8,7 +8,7 @@ import fastclust as fc
 from bench import datasets
 from fastclust.diagnostics.hostile import hostile
 from fastclust.kernels import int8_screen as search
-from fastclust.neighbors import search as neighbors
+from fastclust.neighbors import methods as neighbors
 from fastclust.neighbors import tree_search as balls
 from fastclust.reference.distances import least_reported
 from tests.neighbors.walks import points_measured

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 import fastclust as fc
 from fastclust.cluster.divisive import by_means
 from fastclust.metrics import strings
-from fastclust.neighbors import search as neighbors
+from fastclust.neighbors import methods as neighbors
 from fastclust.powerlaw import searches, targets
 from fastclust.runtime import memory
 
@@ -41,6 +41,7 @@ def test_too_many_pairs_are_refused_from_a_sample(pairs_per_call, monkeypatch):
 
 def test_many_pairs_are_found_and_sorted_in_steps(pairs_per_call, monkeypatch):
     monkeypatch.setattr(neighbors, "PAIRS_AT_ONCE", 5000)
+    monkeypatch.setattr("fastclust.neighbors.search.PAIRS_AT_ONCE", 5000)
     X = np.random.default_rng(0).random((900, 2))
     i, j, distances = fc.pairs_within(X, 0.8)
     assert max(pairs_per_call) < 5000 + len(X)
