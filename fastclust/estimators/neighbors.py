@@ -110,7 +110,7 @@ class _NeighborSearch(BaseEstimator):
 
     def _build_index(self, items: Any) -> None:
         self._index = Index(items, metric=self.effective_metric_)
-        self._items = self._index.__getstate__()["items"]  # the index's own copy, so that there is only one
+        self._items = self._index.items  # the index's own copy, so that there is only one
 
     def _queries(self, X: Any) -> Any:
         return validated(self, _rereadable(X), reset=False, metric=self.effective_metric_)

@@ -58,6 +58,11 @@ class Index:
             return queries.against(self._inputs)
         return Inputs(self._metric, None, X=X, Y=self._items)
 
+    @property
+    def items(self) -> Any:
+        """The index's own copy of the items, which must not be changed."""
+        return self._items
+
     def __len__(self) -> int:
         return self._inputs.shape[0]
 
