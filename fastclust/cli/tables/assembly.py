@@ -36,7 +36,7 @@ def table_of(name: str, records: Records, layout: Layout, options: Options) -> T
 
 
 def named_table(name: str, cells: pl.DataFrame, lines: Array, layout: Layout) -> Table:
-    """Name the columns. Those i the start that have no name are an index, as pandas and R write one."""
+    """Name the columns. Those at the start that have no name are an index, as pandas and R write one."""
     given = [text.strip() for text in layout.header or []] + [""] * cells.width
     cells.columns = unique_names(given[: cells.width])
     while not given[cells.width - 1] and cells[:, -1].null_count() == len(cells) and cells.width > 1:

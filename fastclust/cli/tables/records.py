@@ -51,7 +51,7 @@ class Dialect(NamedTuple):
         return records.with_columns(fields=pl.col("tokens").list.eval(self._unquoted(pl.element())))
 
     def _field_pattern(self) -> str:
-        """A quote has meaning only i the start of a field, so that ``5" nail`` needs none."""
+        """A quote has meaning only at the start of a field, so that ``5" nail`` needs none."""
 
         def any_but(excluded: str) -> str:
             return rf"(?:\\(?s:.)|[^\\{excluded}])" if self.quoting == "backslash" else f"[^{excluded}]"

@@ -1,4 +1,4 @@
-"""Delimited text as a `Table`. Polars parses it i every size."""
+"""Delimited text as a `Table`. Polars parses it at every size."""
 
 import codecs
 import re
@@ -23,7 +23,7 @@ from fastclust.cli.tables.table import Options, Table
 from fastclust.cli.tables.vectors import with_vectors_decoded
 
 _LINE = rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z))"
-# The sample that shows the dialect: the comments i the top, 30 lines, and up to 220 more short lines.
+# The sample that shows the dialect: the comments at the top, 30 lines, and up to 220 more short lines.
 _HEAD = re.compile(
     rb"(?:(?=[#%])" + _LINE + rb"){,5000}" + _LINE + rb"{,30}(?:[^\r\n]{,2000}+(?:\r\n?|\n)){,220}"
 )
@@ -55,7 +55,7 @@ def read_text(name: str, suffix: str, content: bytes, options: Options, verbatim
     stop = _end_of(_HEAD, content, start)
     head = decoded(content[start:stop], "utf-8")
     is_whole = stop == len(content)
-    if not is_whole and head.count('"') % 2:  # the sample column_ends inside a quoted field
+    if not is_whole and head.count('"') % 2:  # the sample ends inside a quoted field
         head = head.rstrip() + '"'
     parse = find_delimiter(head, suffix, options)
     layout = find_layout(parse.records, options)
@@ -105,7 +105,7 @@ def _refuse_gaps_in_aligned_rows(parse: Parse, layout: Layout) -> None:
 
 
 def _is_standard(content: bytes, start: int, dialect: Dialect) -> bool:
-    """Whether the text from `start` on has only the quotes and line column_ends of RFC 4180."""
+    """Whether the text from `start` on has only the quotes and line ends of RFC 4180."""
     delimiter, quoting = dialect
     if quoting != "double" or not delimiter.isascii() or has_escapes(content, delimiter):
         return False
