@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.deciding_distance import deciding_distance, squared_distance, too_close_to_call
 from fastclust.kernels.error_bounds import can_screen, round_up
 from fastclust.kernels.float32_screen import Centers, Panels, Span, pack, shift_center
 from fastclust.kernels.frames import frame_of, screen_units
@@ -26,7 +25,7 @@ from fastclust.kernels.int8_codes import (
 )
 from fastclust.kernels.int8_screen import bound_by_int8
 from fastclust.neighbors.candidate_sort import new_shortlist
-from fastclust.neighbors.collectors import Found, clear_heap, kth_distance, offer, sort_heap
+from fastclust.neighbors.collectors import Found, clear_heap, kth_distance, measure_and_offer, sort_heap
 from fastclust.runtime.checks import Array, read_only
 from fastclust.runtime.compiler import allocator, kernel
 from fastclust.runtime.memory import aligned_empty
@@ -108,11 +107,7 @@ def scan_codes(X: Array, Y: Array, coded: CodedRows, start: int, stop: int, foun
             lanes = bits(~(load(bounds, query * LANES) > limits[query]) | unscreened) & real_lanes
             while lanes:
                 i, j = start + query, panel * LANES + lowest_bit(lanes)
-                squared = squared_distance(X, i, Y, j)
-                if too_close_to_call(squared, found.limit, X.shape[1]):
-                    # Either sum may have been reported as the radius.
-                    squared = min(squared, deciding_distance(X, i, Y, j))
-                offer(found, (X, Y), i, j, squared)
+                measure_and_offer(found, X, i, Y, j)
                 limits[query] = kth_distance(found, i) * units
                 lanes &= lanes - 1
 

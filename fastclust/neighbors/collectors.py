@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.kernels.deciding_distance import deciding_distance
+from fastclust.kernels.deciding_distance import deciding_distance, squared_distance, too_close_to_call
 from fastclust.neighbors.candidate_sort import (
     Rows,
     Shortlist,
@@ -71,6 +71,16 @@ def offer(found: Found, rows: Rows, i: int, j: int, distance: float) -> None:
             found.pairs[at, 0], found.pairs[at, 1] = i, j
             found.values[at] = distance
         found.n_pairs[0] = at + 1
+
+
+@helper
+def measure_and_offer(found: Found, X: Array, i: int, Y: Array, j: int) -> None:
+    """Recheck in float64 a pair that a screen could not rule out."""
+    squared = squared_distance(X, i, Y, j)
+    if too_close_to_call(squared, found.limit, X.shape[1]):
+        # Either sum may have been reported as the radius.
+        squared = min(squared, deciding_distance(X, i, Y, j))
+    offer(found, (X, Y), i, j, squared)
 
 
 @subroutine

@@ -69,17 +69,16 @@ def search(inputs: Inputs, wanted: Found, run: Runner, prepared: PreparedRows | 
     rows = _searchable(inputs, inputs.X, "X")
     if prepared is None:
         prepared = PreparedRows(rows if inputs.Y is inputs.X else _searchable(inputs, inputs.Y, "Y"))
-    if not (rows.is_zero.any() or prepared.rows.is_zero.any()):
-        _search_dense(inputs, rows.rows, prepared, wanted, run)
-    elif wanted.indices.shape[1]:
-        _search_dense(inputs, rows.rows, prepared, wanted, run)
+    has_zero_rows = rows.is_zero.any() or prepared.rows.is_zero.any()
+    k = wanted.indices.shape[1]
+    if has_zero_rows and not k and wanted.limit > _NEARER_THAN_ZERO_ROWS:
+        _search_strips(DirectionsAndZeros(*rows, *prepared.rows), wanted, run)
+        return None
+    _search_dense(inputs, rows.rows, prepared, wanted, run)
+    if has_zero_rows and k:
         doubtful = np.flatnonzero(wanted.distances[:, -1] > _NEARER_THAN_ZERO_ROWS)
         if len(doubtful):
             _search_strips(DirectionsAndZeros(*rows, *prepared.rows), wanted, run, doubtful)
-    elif wanted.limit <= _NEARER_THAN_ZERO_ROWS:
-        _search_dense(inputs, rows.rows, prepared, wanted, run)
-    else:
-        _search_strips(DirectionsAndZeros(*rows, *prepared.rows), wanted, run)
     return None
 
 
@@ -167,13 +166,18 @@ def _search_tree(X: Array, Y: Array, tree: KdTree, wanted: Found, run: Runner) -
         remaining = map_items(search_some, [rows for rows in remaining if len(rows)])
 
 
+def _screening_cost(Y: Array) -> float:
+    """Rough nanoseconds to screen one query against every row."""
+    return len(Y) * (0.15 + Y.shape[1] / 120)
+
+
 def _scan_codes(X: Array, Y: Array, coded: CodedRows, wanted: Found, run: Runner) -> None:
     queries = read_only(X.astype(Y.dtype)) if X.itemsize < Y.itemsize else X
 
     def scan(start: int, stop: int) -> None:
         run(lambda found: scan_codes(queries, Y, coded, start, stop, found))
 
-    map_ranges(scan, len(X), len(Y) * (0.15 + X.shape[1] / 120), multiple=ROWS)
+    map_ranges(scan, len(X), _screening_cost(Y), multiple=ROWS)
 
 
 def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
@@ -187,7 +191,7 @@ def _scan(X: Array, Y: Array, wanted: Found, run: Runner) -> None:
 
         run(task)
 
-    cost = len(Y) * (0.15 + X.shape[1] / 120) + (25 + X.shape[1] / 4) * wanted.indices.shape[1]
+    cost = _screening_cost(Y) + (25 + X.shape[1] / 4) * wanted.indices.shape[1]
     map_ranges(scan, len(X), cost, multiple=64 if len(X) > 256 else 16)
 
 
@@ -214,9 +218,8 @@ def _search_strips(blocks: DistanceBlocks, wanted: Found, run: Runner, rows: Arr
         )
         run(lambda found: collect_block(block, top, left, found))
 
-    if (
-        rows is not None and len(rows) * ROWS < blocks.n_rows
-    ):  # a tile measures `ROWS` rows for the cost of one
+    # A tile measures `ROWS` rows for the cost of one.
+    if rows is not None and len(rows) * ROWS < blocks.n_rows:
         map_items(lambda row: search_strip(row, row + 1), rows.tolist())
     else:
         strips.map_strips(blocks, search_strip)

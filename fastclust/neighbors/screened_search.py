@@ -9,13 +9,19 @@ import math
 
 import numpy as np
 
-from fastclust.kernels.deciding_distance import deciding_distance, squared_distance, too_close_to_call
 from fastclust.kernels.error_bounds import can_screen, lower_row_term, round_up
 from fastclust.kernels.float32_screen import Centers, Panels, Span, pack
 from fastclust.kernels.frames import screen_units
 from fastclust.kernels.int8_codes import SEGMENT_WORDS, CodedCenters, Codes, encode
 from fastclust.kernels.int8_screen import bound_by_int8, float32_cost, int8_cost
-from fastclust.neighbors.collectors import LATER_ROWS, OTHER_ROWS, Found, kth_distance, offer, sort_heap
+from fastclust.neighbors.collectors import (
+    LATER_ROWS,
+    OTHER_ROWS,
+    Found,
+    kth_distance,
+    measure_and_offer,
+    sort_heap,
+)
 from fastclust.neighbors.initial_bounds import find_cutoffs, initialize_heaps, new_heap_workspace
 from fastclust.runtime.checks import Array
 from fastclust.runtime.compiler import helper, kernel
@@ -112,11 +118,7 @@ def scan_rows(
                     lanes &= bits(bound > load(cutoffs, 0))
                 while lanes:
                     i, j = top + lowest_bit(lanes), first + position
-                    squared = squared_distance(X, i, centers.exact, j)
-                    if too_close_to_call(squared, found.limit, n_features):
-                        # Either sum may have been reported as the radius.
-                        squared = min(squared, deciding_distance(X, i, centers.exact, j))
-                    offer(found, rows, i, j, squared)
+                    measure_and_offer(found, X, i, centers.exact, j)
                     kth_distances[i - start] = kth_distance(found, i) * units
                     lanes &= lanes - 1
                     measured += 1
